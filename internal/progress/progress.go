@@ -1,0 +1,91 @@
+// Package progress shows how far long work has come: a live bar on a terminal,
+// and an occasional line where the output goes to a file or a pipe.
+package progress
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+)
+
+// A Bar counts work toward a total, and estimates the time left. It is safe
+// for concurrent use. Bytes written to it count as work.
+type Bar struct {
+	bar   *progressbar.ProgressBar
+	label string
+}
+
+// Count starts a bar over total items. A nil writer shows nothing.
+func Count(w io.Writer, label string, total int) *Bar {
+	return start(w, label, int64(total))
+}
+
+// Bytes starts a bar over a transfer; a total of -1 means unknown.
+func Bytes(w io.Writer, label string, total int64) *Bar {
+	return start(w, label, total, progressbar.OptionShowBytes(true), progressbar.OptionShowTotalBytes(true))
+}
+
+func start(w io.Writer, label string, total int64, extra ...progressbar.Option) *Bar {
+	if w == nil {
+		w = io.Discard
+	}
+	if file, ok := w.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
+		w = &lines{out: w, next: time.Now().Add(firstLine)}
+	}
+	options := append([]progressbar.Option{
+		progressbar.OptionSetWriter(w),
+		progressbar.OptionSetDescription(label),
+		progressbar.OptionSetWidth(16),
+		progressbar.OptionShowCount(),
+		progressbar.OptionThrottle(100 * time.Millisecond),
+		progressbar.OptionClearOnFinish(),
+	}, extra...)
+	return &Bar{bar: progressbar.NewOptions64(max(total, -1), options...), label: label}
+}
+
+// Add counts n more items. A bar that cannot be drawn never stops the work.
+func (b *Bar) Add(n int) { _ = b.bar.Add(n) }
+
+// Note sets the text shown after the label, such as the current loss.
+func (b *Bar) Note(note string) { b.bar.Describe(b.label + " " + note) }
+
+func (b *Bar) Write(data []byte) (int, error) {
+	b.Add(len(data))
+	return len(data), nil
+}
+
+// Clear wipes the bar until its next change, so that a line can be printed.
+func (b *Bar) Clear() { _ = b.bar.Clear() }
+
+// Close removes the bar.
+func (b *Bar) Close() { _ = b.bar.Finish() }
+
+const (
+	firstLine    = 2 * time.Second
+	betweenLines = 15 * time.Second
+)
+
+// lines turns a bar's redrawings into a line now and then.
+type lines struct {
+	mu   sync.Mutex
+	out  io.Writer
+	next time.Time
+}
+
+func (l *lines) Write(drawing []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	line := strings.TrimSpace(string(drawing))
+	if line == "" || time.Now().Before(l.next) {
+		return len(drawing), nil
+	}
+	l.next = time.Now().Add(betweenLines)
+	_, err := fmt.Fprintln(l.out, line)
+	return len(drawing), err
+}
