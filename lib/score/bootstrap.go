@@ -1,0 +1,149 @@
+package score
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+)
+
+// Bootstrap sets how images are resampled. The zero value is ready to use, and
+// the same value always gives the same answer.
+type Bootstrap struct {
+	Samples int // 1,000 unless positive
+	Seed    uint64
+}
+
+// An Interval is a 95% percentile bootstrap interval.
+type Interval struct {
+	Low  float64 `json:"low"`
+	High float64 `json:"high"`
+}
+
+// Intervals says how far each score would move on another sample of images
+// like these. It is empty without Statistics for at least two images.
+func (r *Result) Intervals(b Bootstrap) map[Metric]Interval {
+	intervals := make(map[Metric]Interval)
+	images := imagesOf(r.Statistics)
+	if len(images) < 2 {
+		return intervals
+	}
+	t := newTable(r.Statistics, images, slices.Collect(maps.Keys(r.Scores)))
+	for m, samples := range b.resample(len(images), func(draws []float64) map[Metric]float64 { return t.scores(t.sum(draws)) }) {
+		intervals[m] = central(samples)
+	}
+	return intervals
+}
+
+// A Comparison is the outcome of [Paired].
+type Comparison struct {
+	// Images counts the images that both results have. Only they are compared.
+	Images      int                   `json:"images"`
+	Differences map[Metric]Difference `json:"differences"`
+	Warnings    []string              `json:"warnings,omitempty"`
+}
+
+// A Difference compares two results on one metric.
+type Difference struct {
+	A float64 `json:"a"`
+	B float64 `json:"b"`
+	// Delta is B − A, and Interval is its uncertainty.
+	Delta    float64  `json:"delta"`
+	Interval Interval `json:"interval"`
+	// P is the two-sided p-value: the chance of a Delta this large if the two
+	// were equally good. It cannot fall below 1/(Samples+1).
+	P float64 `json:"p"`
+}
+
+// Paired tests whether b differs from a on each metric that both have, by
+// drawing the same images for both (Koehn, 2004). Differing signatures or
+// images give warnings; fewer than two images in common is an error.
+func Paired(a, b *Result, bootstrap Bootstrap) (*Comparison, error) {
+	if len(a.Statistics) == 0 || len(b.Statistics) == 0 {
+		return nil, errors.New("a paired test needs the per-image statistics of both results")
+	}
+	inA, inB := imagesOf(a.Statistics), imagesOf(b.Statistics)
+	shared := slices.DeleteFunc(slices.Clone(inA), func(id string) bool {
+		_, found := slices.BinarySearch(inB, id)
+		return !found
+	})
+	if len(shared) < 2 {
+		return nil, fmt.Errorf("a paired test needs two images or more in common, and these results share %d", len(shared))
+	}
+	c := &Comparison{Images: len(shared)}
+	if err := CheckComparable(a.Signature, b.Signature); err != nil {
+		c.Warnings = append(c.Warnings, err.Error())
+	}
+	if len(shared) < max(len(inA), len(inB)) {
+		c.Warnings = append(c.Warnings, fmt.Sprintf("the results cover different images (%d and %d): only the %d in both are compared", len(inA), len(inB), len(shared)))
+	}
+	metrics := among(slices.Collect(maps.Keys(a.Scores)), slices.Collect(maps.Keys(b.Scores)))
+	c.Differences = bootstrap.differences(newTable(a.Statistics, shared, metrics), newTable(b.Statistics, shared, metrics))
+	if len(c.Differences) == 0 {
+		c.Warnings = append(c.Warnings, "the results have no metric in common")
+	}
+	return c, nil
+}
+
+// differences compares two tables of the same images.
+func (b Bootstrap) differences(first, second *table) map[Metric]Difference {
+	deltas := b.resample(len(first.images), func(draws []float64) map[Metric]float64 {
+		before, deltas := first.scores(first.sum(draws)), make(map[Metric]float64)
+		for m, after := range second.scores(second.sum(draws)) {
+			if _, ok := before[m]; ok {
+				deltas[m] = after - before[m]
+			}
+		}
+		return deltas
+	})
+	before, after := first.scores(first.total()), second.scores(second.total())
+	differences := make(map[Metric]Difference)
+	for m, samples := range deltas {
+		delta := after[m] - before[m]
+		differences[m] = Difference{A: before[m], B: after[m], Delta: delta, Interval: central(samples), P: pValue(delta, samples)}
+	}
+	return differences
+}
+
+// resample draws images with replacement, again and again, and collects what
+// measure makes of each draw. measure is told how often each image was drawn.
+func (b Bootstrap) resample(images int, measure func(draws []float64) map[Metric]float64) map[Metric][]float64 {
+	if b.Samples <= 0 {
+		b.Samples = 1000
+	}
+	random := rand.New(rand.NewPCG(b.Seed, 0))
+	samples := make(map[Metric][]float64)
+	draws := make([]float64, images)
+	for range b.Samples {
+		clear(draws)
+		for range images {
+			draws[random.IntN(images)]++
+		}
+		for m, value := range measure(draws) {
+			samples[m] = append(samples[m], value)
+		}
+	}
+	return samples
+}
+
+func central(samples []float64) Interval {
+	slices.Sort(samples)
+	return Interval{Low: stat.Quantile(0.025, stat.Empirical, samples, nil), High: stat.Quantile(0.975, stat.Empirical, samples, nil)}
+}
+
+// pValue centres the samples on zero, as they would be with no real difference,
+// and counts those at least as far out as the observed one.
+func pValue(observed float64, samples []float64) float64 {
+	const rounding = 1e-12
+	extreme := 1
+	for _, sample := range samples {
+		if math.Abs(sample-observed) >= math.Abs(observed)-rounding {
+			extreme++
+		}
+	}
+	return float64(extreme) / float64(len(samples)+1)
+}

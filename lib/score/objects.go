@@ -1,0 +1,56 @@
+package score
+
+import (
+	"context"
+	"slices"
+)
+
+// measureObjects compares what each caption names with the image's objects.
+// Images whose objects are unknown take no part.
+func measureObjects(_ context.Context, c *corpus, opts Options) ([]Statistic, error) {
+	finder := newClassFinder(classesOf(c.items, opts))
+	var statistics []Statistic
+	for _, item := range c.items {
+		if item.Objects == nil || len(finder) == 0 {
+			continue
+		}
+		present := make(map[string]int)
+		for _, object := range item.Objects {
+			present[classKey(object)]++
+		}
+		named := finder.find(item.Caption)
+		var found, countsSaid, countsRight float64
+		for class, count := range named {
+			if present[class] > 0 {
+				found++
+			}
+			if count != uncounted {
+				countsSaid++
+			}
+			if count == present[class] {
+				countsRight++
+			}
+		}
+		statistics = append(statistics,
+			share(item.ID, ObjectF1, 2*found, float64(len(named)+len(present))),
+			share(item.ID, CountAccuracy, countsRight, countsSaid))
+	}
+	return statistics, nil
+}
+
+// classesOf returns the keys of every class, sorted; none if no item's objects
+// are known.
+func classesOf(items []Item, opts Options) []string {
+	if !slices.ContainsFunc(items, func(item Item) bool { return item.Objects != nil }) {
+		return nil
+	}
+	names := slices.Clone(opts.Classes)
+	for _, item := range items {
+		names = append(names, item.Objects...)
+	}
+	keys := distinct(names)
+	for i, name := range keys {
+		keys[i] = classKey(name)
+	}
+	return distinct(keys)
+}

@@ -1,0 +1,102 @@
+package score
+
+import (
+	"fmt"
+	"hash/fnv"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// scoringVersion is raised when a fix changes any score.
+const scoringVersion = "1"
+
+// sign builds a signature: "key:value" fields joined by bars. The settings of
+// a single metric appear only when that metric was asked for.
+func sign(items []Item, opts Options) string {
+	tokenizer := "ptb"
+	if opts.Protocol == NLTK {
+		tokenizer = "words"
+	}
+	fields := []string{
+		"protocol:" + string(opts.Protocol),
+		"tokenizer:" + tokenizer,
+		"images:" + strconv.Itoa(len(items)),
+		"refs:" + referenceCount(items),
+		"data:" + referenceDigest(items),
+	}
+	if slices.Contains(opts.Metrics, METEOR) {
+		fields = append(fields, "meteor:"+meteorVariant(opts.Protocol))
+	}
+	if opts.Semantic != nil && slices.ContainsFunc(opts.Metrics, Metric.IsSemantic) {
+		fields = append(fields, "bertscore:"+strings.ReplaceAll(opts.Semantic.Signature(), "|", ","))
+	}
+	if classes := classesOf(items, opts); len(classes) > 0 && len(among(objectMetrics, opts.Metrics)) > 0 {
+		fields = append(fields, fmt.Sprintf("classes:%d-%08x", len(classes), uint32(digest(classes))))
+	}
+	return strings.Join(append(fields, "version:"+scoringVersion), "|")
+}
+
+func meteorVariant(protocol Protocol) string {
+	if protocol == NLTK {
+		return "nltk"
+	}
+	return "1.5"
+}
+
+// referenceCount is "5" or, where images differ, "4-7".
+func referenceCount(items []Item) string {
+	fewest, most := len(items[0].References), 0
+	for _, item := range items {
+		fewest, most = min(fewest, len(item.References)), max(most, len(item.References))
+	}
+	if fewest == most {
+		return strconv.Itoa(most)
+	}
+	return fmt.Sprintf("%d-%d", fewest, most)
+}
+
+// referenceDigest ignores the order of the images and of their references.
+func referenceDigest(items []Item) string {
+	var sum uint64
+	for _, item := range items {
+		sum += digest(slices.Sorted(slices.Values(item.References)))
+	}
+	return fmt.Sprintf("%08x", uint32(sum>>32))
+}
+
+func digest(texts []string) uint64 {
+	h := fnv.New64a()
+	_, _ = h.Write([]byte(strings.Join(texts, "\x00"))) // A hash's Write never fails.
+	return h.Sum64()
+}
+
+// CheckComparable returns nil if scores with these two signatures can stand
+// side by side, and otherwise a warning that names each differing setting. A
+// setting of a metric that only one side computed is no difference.
+func CheckComparable(a, b string) error {
+	ours, theirs := signatureFields(a), signatureFields(b)
+	if a != b && (ours["protocol"] == "" || theirs["protocol"] == "") {
+		return fmt.Errorf("the scores may not be comparable: their signatures are %q and %q", a, b)
+	}
+	var differences []string
+	for field := range strings.SplitSeq(a, "|") {
+		key, value, _ := strings.Cut(field, ":")
+		if other, ok := theirs[key]; ok && other != value {
+			differences = append(differences, fmt.Sprintf("%s (%s against %s)", key, value, other))
+		}
+	}
+	if len(differences) == 0 {
+		return nil
+	}
+	return fmt.Errorf("the scores are not comparable: their signatures differ in %s", strings.Join(differences, ", "))
+}
+
+func signatureFields(signature string) map[string]string {
+	fields := make(map[string]string)
+	for field := range strings.SplitSeq(signature, "|") {
+		key, value, _ := strings.Cut(field, ":")
+		fields[key] = value
+	}
+	return fields
+}
