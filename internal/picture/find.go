@@ -1,0 +1,79 @@
+package picture
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+var extensions = []string{".jpg", ".jpeg", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff", ".heic", ".heif", ".avif"}
+
+// Named reports whether a file's name is that of an image.
+func Named(name string) bool {
+	return slices.Contains(extensions, strings.ToLower(filepath.Ext(name)))
+}
+
+// Walk lists the files under dir in order, by their slash-separated paths
+// inside it. It follows links, and leaves out hidden files and the __MACOSX
+// folder that archives from a Mac carry.
+func Walk(dir string) ([]string, error) {
+	var files []string
+	var walk func(inside string, above []fs.FileInfo) error
+	walk = func(inside string, above []fs.FileInfo) error {
+		here, err := os.Stat(filepath.Join(dir, inside))
+		if err != nil || slices.ContainsFunc(above, func(a fs.FileInfo) bool { return os.SameFile(a, here) }) {
+			return err // a link back to a folder above is passed over
+		}
+		entries, err := os.ReadDir(filepath.Join(dir, inside))
+		for _, entry := range entries {
+			name := filepath.Join(inside, entry.Name())
+			switch {
+			case strings.HasPrefix(entry.Name(), ".") || entry.Name() == "__MACOSX":
+			case entry.IsDir() || entry.Type()&fs.ModeSymlink != 0 && isDir(filepath.Join(dir, name)):
+				err = errors.Join(err, walk(name, append(above, here)))
+			default:
+				files = append(files, filepath.ToSlash(name))
+			}
+		}
+		return err
+	}
+	err := walk(".", nil)
+	return files, err
+}
+
+// Expand returns paths with each folder replaced by the images under it.
+func Expand(paths []string) ([]string, error) {
+	var images []string
+	for _, path := range paths {
+		if _, err := os.Stat(path); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, errors.Unwrap(err))
+		}
+		if !isDir(path) {
+			images = append(images, path)
+			continue
+		}
+		files, err := Walk(path)
+		if err != nil {
+			return nil, err
+		}
+		before := len(images)
+		for _, file := range files {
+			if Named(file) {
+				images = append(images, filepath.Join(path, file))
+			}
+		}
+		if len(images) == before {
+			return nil, fmt.Errorf("%s holds no images", path)
+		}
+	}
+	return images, nil
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}

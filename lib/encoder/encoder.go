@@ -1,0 +1,117 @@
+package encoder
+
+import (
+	"context"
+	"fmt"
+	"image"
+	"io"
+
+	"github.com/gomlx/gomlx/pkg/core/dtypes"
+
+	"github.com/caplab/caplab/lib/experiment"
+	"github.com/caplab/caplab/lib/nn"
+)
+
+// Features are what a decoder is told about a batch of images.
+type Features struct {
+	Pooled *nn.Node // [images, Shape.Pooled]
+	Grid   *nn.Node // [images, Shape.Cells, Shape.Width], row by row; nil if there are no cells
+}
+
+// A Shape gives the dimensions of [Features].
+type Shape struct {
+	Pooled int `json:"pooled"`
+	Cells  int `json:"cells"`
+	Width  int `json:"width"`
+}
+
+func (s Shape) size() int { return s.Pooled + s.Cells*s.Width }
+
+// A Tail is the part of an encoder that belongs to the trained model. It turns
+// a batch of [Rows] into features.
+type Tail interface {
+	Shape() Shape
+	// Start sets whatever depends on pretrained weights or on the training
+	// images. It is called once, before the first step.
+	Start(training *Rows) error
+	Forward(p *nn.Pass, rows *nn.Node) Features
+}
+
+// A Pin identifies an encoder's weights and preprocessing, so that a run can
+// tell whether it is given the encoder that it was trained with.
+type Pin struct {
+	Name          string `json:"name"`
+	Revision      string `json:"revision,omitempty"`
+	SHA256        string `json:"sha256,omitempty"`
+	Preprocessing string `json:"preprocessing"`
+}
+
+// An Encoder turns images into rows, which are cached, and makes the [Tail]
+// that takes them on to features. It is not safe for concurrent use.
+type Encoder struct {
+	settings experiment.Encoder
+	pin      Pin
+	prepare  preprocessing
+	format   format
+	network  *pretrained // nil where the rows are the pixels
+}
+
+// Open finds the encoder that the settings name, and downloads it if need be.
+// The weights stay on disk until an image is encoded. status may be nil.
+func Open(ctx context.Context, settings experiment.Encoder, status io.Writer) (*Encoder, error) {
+	e := &Encoder{settings: settings, pin: Pin{Name: settings.Name}}
+	var side int
+	if settings.Name == experiment.ConvEncoder {
+		e.prepare, side = preprocessing{size: settings.Size, filter: bicubic}, convSide(settings.Size)
+		e.format = format{dtypes.Uint8, e.prepare.bytes()}
+	} else {
+		var err error
+		if e.network, err = openPretrained(ctx, settings, status); err != nil {
+			return nil, err
+		}
+		e.prepare, side = e.network.prepare, e.network.side
+		e.pin.Revision, e.pin.SHA256 = e.network.revision, e.network.hash
+		e.format = e.network.format()
+	}
+	if settings.Grid > side {
+		return nil, fmt.Errorf("encoder.grid is %d, but %s sees only %d×%d regions", settings.Grid, settings.Name, side, side)
+	}
+	e.pin.Preprocessing = e.prepare.String()
+	return e, nil
+}
+
+// Pin identifies the encoder.
+func (e *Encoder) Pin() Pin { return e.pin }
+
+// Tail adds the encoder's own share of a model to scope.
+func (e *Encoder) Tail(scope nn.Scope) Tail {
+	if e.network == nil {
+		return newConv(scope, e.settings)
+	}
+	return NewFrozenTail(scope, e.network.shape(), e.settings.Standardize)
+}
+
+// Encode returns the rows of images that are in memory, and caches nothing.
+func (e *Encoder) Encode(ctx context.Context, device *nn.Device, images []image.Image) (*Rows, error) {
+	encoded := make([][]byte, len(images))
+	err := e.run(ctx, device, len(images),
+		func(i int) (image.Image, error) { return images[i], nil },
+		func(i int, row []byte) error { encoded[i] = row; return nil })
+	return &Rows{format: e.format, indices: every(len(images)), read: func(i int, row []byte) error {
+		copy(row, encoded[i])
+		return nil
+	}}, err
+}
+
+// Blank returns one row of zeros, with which a model's graph can be built
+// before any image is encoded.
+func (e *Encoder) Blank() *Rows {
+	return &Rows{format: e.format, indices: every(1), read: func(int, []byte) error { return nil }}
+}
+
+// Close frees the network's weights and code. They load again if they are needed.
+func (e *Encoder) Close() {
+	if e.network != nil {
+		e.network.unload()
+	}
+}

@@ -1,0 +1,103 @@
+package encoder
+
+import (
+	"encoding/json"
+	"image"
+	"math"
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/caplab/caplab/internal/picture"
+	"github.com/caplab/caplab/internal/testenv"
+	"github.com/caplab/caplab/lib/experiment"
+	"github.com/caplab/caplab/lib/nn"
+)
+
+type golden struct {
+	Model string `json:"model"`
+	Cases []struct {
+		Input     string    `json:"input"`
+		Pooled    []float32 `json:"pooled"`
+		LastToken []float32 `json:"last_token"`
+	} `json:"cases"`
+}
+
+func TestEncodersMatchTransformers(t *testing.T) {
+	for _, name := range []string{"siglip"} {
+		t.Run(name, func(t *testing.T) {
+			content, err := os.ReadFile(testenv.Shared(t, "golden/encoders/"+name+".json"))
+			require.NoError(t, err)
+			var want golden
+			require.NoError(t, json.Unmarshal(content, &want))
+			e, err := Open(t.Context(), experiment.Encoder{Name: want.Model, Precision: "float32"}, nil)
+			require.NoError(t, err)
+			defer e.Close()
+
+			for _, c := range want.Cases {
+				if c.Input == "wave" {
+					pooled, last := encodeWave(t, e)
+					t.Logf("wave: relative errors %.1e and %.1e", relativeError(pooled, c.Pooled), relativeError(last, c.LastToken))
+					require.Less(t, relativeError(pooled, c.Pooled), 1e-3)
+					require.Less(t, relativeError(last, c.LastToken), 1e-3)
+					continue
+				}
+				img, err := picture.Decode(testenv.Shared(t, "data/"+c.Input))
+				require.NoError(t, err)
+				rows, err := e.Encode(t.Context(), cpu(t), []image.Image{img})
+				require.NoError(t, err)
+				pooled, err := rows.Floats(0)
+				require.NoError(t, err)
+				t.Logf("%s: cosine %.4f", c.Input, cosine(pooled, c.Pooled))
+				require.Greater(t, cosine(pooled, c.Pooled), 0.98, c.Input)
+			}
+		})
+	}
+}
+
+// encodeWave gives the network pixels that are already normalised.
+func encodeWave(t *testing.T, e *Encoder) (pooled, lastRegion []float32) {
+	t.Helper()
+	var wave []float32
+	for i := range 224 * 224 * 3 {
+		y, x, c := float64(i/3/224), float64(i/3%224), float64(i%3)
+		wave = append(wave, float32(math.Sin(0.05*(c+1)*x+0.03*y+c)))
+	}
+	scope := nn.NewScope(0)
+	net := e.network.build(scope)
+	_, err := nn.Load(e.network.weights, scope.Params())
+	require.NoError(t, err)
+	defer nn.Release(scope.Params())
+	outputs, err := nn.NewProgram(cpu(t), func(p *nn.Pass, in []*nn.Node) []*nn.Node {
+		pooled, regions := net.forward(p, in[0])
+		return []*nn.Node{pooled, regions}
+	}).Run(nn.NewTensor(wave, 1, 224, 224, 3))
+	require.NoError(t, err)
+	regions := nn.Floats(outputs[1])
+	return nn.Floats(outputs[0]), regions[len(regions)-e.network.width:]
+}
+
+func cpu(t *testing.T) *nn.Device {
+	t.Helper()
+	device, err := nn.Open(t.Context(), "cpu", nil)
+	require.NoError(t, err)
+	return device
+}
+
+func dot(a, b []float32) (sum float64) {
+	for i := range a {
+		sum += float64(a[i]) * float64(b[i])
+	}
+	return sum
+}
+
+func cosine(a, b []float32) float64 { return dot(a, b) / math.Sqrt(dot(a, a)*dot(b, b)) }
+
+func relativeError(got, want []float32) float64 {
+	difference := make([]float32, len(want))
+	for i := range want {
+		difference[i] = got[i] - want[i]
+	}
+	return math.Sqrt(dot(difference, difference) / dot(want, want))
+}

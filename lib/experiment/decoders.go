@@ -1,0 +1,73 @@
+package experiment
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"sync"
+
+	"github.com/caplab/caplab/internal/suggest"
+)
+
+// A Decoder is the options of one architecture, as a struct value whose fields
+// have json and validate tags. If it has a method Validate() error, that is
+// asked about what tags cannot say.
+type Decoder interface {
+	// Name is the architecture's name, and the value of decoder.name.
+	Name() string
+}
+
+var (
+	decodersMu sync.Mutex
+	decoders   = map[string]Decoder{"transformer": DefaultTransformer()}
+)
+
+// RegisterDecoder lets experiments name an architecture, starting from these
+// options. The decoder package's Register calls it.
+func RegisterDecoder(defaults Decoder) {
+	if reflect.TypeOf(defaults).Kind() != reflect.Struct {
+		panic(fmt.Sprintf("the options of decoder %s must be a struct, not %T", defaults.Name(), defaults))
+	}
+	decodersMu.Lock()
+	defer decodersMu.Unlock()
+	decoders[defaults.Name()] = defaults
+}
+
+func decoderNamed(name string) (Decoder, error) {
+	decodersMu.Lock()
+	defer decodersMu.Unlock()
+	if defaults, ok := decoders[name]; ok {
+		return defaults, nil
+	}
+	nearest := suggest.Nearest(name, slices.Sorted(maps.Keys(decoders)))
+	return nil, fmt.Errorf("this program has no decoder named %q; the nearest is %s", name, nearest)
+}
+
+// Transformer is the options of a Transformer decoder with cross-attention.
+type Transformer struct {
+	Layers int `json:"layers" validate:"gte=1,lte=128"`
+	Width  int `json:"width" validate:"gte=2,lte=8192"`
+	Heads  int `json:"heads" validate:"gte=1"`
+	// FeedForward is the width inside each feed-forward block; 0 means four times Width.
+	FeedForward int     `json:"feed_forward" validate:"gte=0,lte=65536"`
+	Dropout     float64 `json:"dropout" validate:"gte=0,lt=1"`
+	// FeatureDropout applies to the encoder's features.
+	FeatureDropout float64 `json:"feature_dropout" validate:"gte=0,lt=1"`
+}
+
+// DefaultTransformer returns a size that suits a few thousand images.
+func DefaultTransformer() Transformer {
+	return Transformer{Layers: 2, Width: 256, Heads: 8, Dropout: 0.1, FeatureDropout: 0.2}
+}
+
+// Name returns "transformer".
+func (Transformer) Name() string { return "transformer" }
+
+// Validate checks that the heads share the width evenly.
+func (t Transformer) Validate() error {
+	if t.Width%t.Heads != 0 {
+		return fmt.Errorf("decoder.width (%d) must be a multiple of decoder.heads (%d)", t.Width, t.Heads)
+	}
+	return nil
+}

@@ -1,0 +1,139 @@
+package experiment
+
+// An Experiment is everything that decides a run. Each field's json tag is its
+// key in YAML and for [Experiment.Set], and its validate tag gives its range.
+//
+// A setting added in a later release must do nothing at its zero value. That
+// keeps stored runs readable, and their fingerprints as they were.
+type Experiment struct {
+	Name    string   `json:"name" validate:"required,max=200"`
+	Tags    []string `json:"tags"`
+	Seed    uint64   `json:"seed"`
+	Data    Data     `json:"data"`
+	Encoder Encoder  `json:"encoder"`
+	Decoder Decoder  `json:"decoder" validate:"required"`
+	Train   Train    `json:"train"`
+	Search  Search   `json:"search"`
+	Score   Score    `json:"score"`
+}
+
+// Data says where the images and captions are, and how they become examples.
+type Data struct {
+	// Dir is the data set's folder, in which the rest is found unless named.
+	Dir string `json:"dir" path:"true"`
+	// Source tells a user who lacks the data where to get it.
+	Source   string `json:"source"`
+	Images   string `json:"images" path:"true"`
+	Captions string `json:"captions" path:"true"`
+	// Features stands in for the encoder: a .npy file beside its .ids.txt, or a
+	// folder with a .npy for each image.
+	Features string `json:"features" path:"true"`
+	// TrainList, ValList and TestList are files with an image's name on each line.
+	TrainList string `json:"train_list" path:"true"`
+	ValList   string `json:"val_list" path:"true"`
+	TestList  string `json:"test_list" path:"true"`
+	// ValShare, TestShare and SplitSeed divide data that has no splits of its
+	// own. The split does not follow Seed, so that seeds can be compared.
+	ValShare  float64 `json:"val_share" validate:"gt=0,lt=1"`
+	TestShare float64 `json:"test_share" validate:"gte=0,lt=1"`
+	SplitSeed uint64  `json:"split_seed"`
+	// MinCount is how often the training split must use a word for it to be learned.
+	MinCount int `json:"min_count" validate:"gte=1"`
+	// MaxWords is where longer captions are cut, for training only.
+	MaxWords int `json:"max_words" validate:"gte=1,lte=500"`
+}
+
+// ConvEncoder names the small convolutional encoder that is trained from scratch.
+const ConvEncoder = "conv"
+
+// Encoder says how an image becomes features.
+type Encoder struct {
+	// Name is a model on the Hugging Face hub, a folder with its files, or [ConvEncoder].
+	Name     string `json:"name" validate:"required"`
+	Revision string `json:"revision"`
+	// Grid is the side of the grid of regions that the decoder gets beside the
+	// pooled vector. With 0 it gets the pooled vector alone.
+	Grid int `json:"grid" validate:"gte=0,lte=64"`
+	// Precision is how the cache stores features.
+	Precision string `json:"precision" validate:"oneof=float16 float32"`
+	// Standardize centres and scales frozen features by the training split's statistics.
+	Standardize bool `json:"standardize"`
+	// Size and Width are the image's side in pixels and the last layer's
+	// channels, for [ConvEncoder] only.
+	Size  int `json:"size" validate:"gte=8,lte=512"`
+	Width int `json:"width" validate:"gte=4,lte=2048"`
+}
+
+// Train says how the model learns.
+type Train struct {
+	Epochs int `json:"epochs" validate:"gte=1,lte=100000"`
+	// Batch is the number of examples in a step. An example is an image with up
+	// to Captions of its captions, which share the work done on the image.
+	Batch    int `json:"batch" validate:"gte=1,lte=65536"`
+	Captions int `json:"captions" validate:"gte=1,lte=100"`
+	// LearningRate is reached after the share Warmup of all steps, and then follows Schedule.
+	LearningRate float64 `json:"learning_rate" validate:"gt=0"`
+	Warmup       float64 `json:"warmup" validate:"gte=0,lt=1"`
+	Schedule     string  `json:"schedule" validate:"oneof=cosine linear constant"`
+	// WeightDecay is AdamW's, and spares biases and norms.
+	WeightDecay float64 `json:"weight_decay" validate:"gte=0,lte=10"`
+	Beta1       float64 `json:"beta1" validate:"gte=0,lt=1"`
+	Beta2       float64 `json:"beta2" validate:"gte=0,lt=1"`
+	// ClipNorm bounds the norm of the whole gradient; 0 is no bound.
+	ClipNorm       float64 `json:"clip_norm" validate:"gte=0"`
+	LabelSmoothing float64 `json:"label_smoothing" validate:"gte=0,lt=1"`
+	// BestBy is the validation metric that picks the best checkpoint.
+	BestBy string `json:"best_by" validate:"oneof=loss bleu4 cider"`
+	// Patience ends training after so many epochs with no gain in StopBy, which
+	// defaults to BestBy. With 0, every epoch runs.
+	Patience int    `json:"patience" validate:"gte=0"`
+	StopBy   string `json:"stop_by" validate:"omitempty,oneof=loss bleu4 cider"`
+	// KeepEpochs keeps every epoch's checkpoint beside the best and the last.
+	KeepEpochs bool `json:"keep_epochs"`
+	// CheckpointSeconds is the most training that a killed process loses.
+	CheckpointSeconds float64 `json:"checkpoint_seconds" validate:"gte=0,lte=86400"`
+}
+
+// Search says how a trained model writes captions.
+type Search struct {
+	// Beam is how many captions are kept at each word; 1 is greedy search.
+	Beam int `json:"beam" validate:"gte=1,lte=256"`
+	// LengthPenalty is the power of its length by which a finished caption's
+	// log-probability is divided. Higher favours longer captions.
+	LengthPenalty float64 `json:"length_penalty" validate:"gte=0,lte=10"`
+	// MaxWords ends a caption. It cannot exceed what the model was trained for,
+	// Data.MaxWords, which is what 0 means.
+	MaxWords int `json:"max_words" validate:"gte=0"`
+}
+
+// Score says how a trained model is scored.
+type Score struct {
+	Protocol string `json:"protocol" validate:"oneof=coco nltk"`
+	// Metrics are metric keys, or the sets quick and full. None means all that
+	// need no neural network.
+	Metrics []string `json:"metrics"`
+	// Splits are scored when training ends, those that the data has.
+	Splits []string `json:"splits" validate:"dive,oneof=train val test"`
+}
+
+// Default returns the settings on which every experiment file builds.
+func Default() Experiment {
+	return Experiment{
+		Name: "experiment",
+		Seed: 1,
+		Data: Data{ValShare: 0.1, TestShare: 0.1, MinCount: 1, MaxWords: 30},
+		Encoder: Encoder{
+			Name: "google/siglip-base-patch16-224", Grid: 4, Precision: "float16", Standardize: true,
+			Size: 48, Width: 64,
+		},
+		Decoder: DefaultTransformer(),
+		Train: Train{
+			Epochs: 8, Batch: 32, Captions: 5,
+			LearningRate: 1e-3, Warmup: 0.05, Schedule: "cosine",
+			WeightDecay: 0.05, Beta1: 0.9, Beta2: 0.98, ClipNorm: 1, LabelSmoothing: 0.1,
+			BestBy: "cider", CheckpointSeconds: 60,
+		},
+		Search: Search{Beam: 3, LengthPenalty: 0.7},
+		Score:  Score{Protocol: "coco", Splits: []string{"val", "test"}},
+	}
+}

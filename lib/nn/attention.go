@@ -1,0 +1,30 @@
+package nn
+
+import (
+	"math"
+
+	"github.com/gomlx/gomlx/pkg/core/graph"
+)
+
+// SplitHeads takes [batch, time, width] to [batch, heads, time, width/heads].
+func SplitHeads(x *Node, heads int) *Node {
+	dims := Dims(x)
+	return graph.Transpose(graph.Reshape(x, dims[0], dims[1], heads, dims[2]/heads), 1, 2)
+}
+
+// Attend is scaled dot-product attention over inputs from [SplitHeads]. visible,
+// which may be nil, says which keys each query sees, and broadcasts from the
+// right to [batch, heads, queries, keys]. Attend returns the joined heads,
+// [batch, queries, width], and the weights, [batch, heads, queries, keys].
+func Attend(query, key, value, visible *Node) (mixed, weights *Node) {
+	batch, heads, queries, size := Dims(query)[0], Dims(query)[1], Dims(query)[2], Dims(query)[3]
+	scores := graph.Einsum("bhqd,bhkd->bhqk", graph.DivScalar(query, math.Sqrt(float64(size))), key)
+	if visible != nil {
+		g, dtype := scores.Graph(), scores.DType()
+		penalty := graph.Where(visible, graph.ScalarZero(g, dtype), graph.Scalar(g, dtype, -1e9))
+		scores = graph.Add(scores, Along(scores, penalty))
+	}
+	weights = graph.Softmax(scores, -1)
+	mixed = graph.Einsum("bhqk,bhkd->bhqd", weights, value)
+	return graph.Reshape(graph.Transpose(mixed, 1, 2), batch, queries, heads*size), weights
+}

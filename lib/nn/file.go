@@ -1,0 +1,125 @@
+package nn
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/google/renameio/v2"
+	"github.com/nlpodyssey/safetensors"
+	"github.com/x448/float16"
+	"golang.org/x/sys/unix"
+)
+
+// Save writes parameters and notes to a safetensors file, whole or not at all.
+func Save(path string, params []*Param, notes map[string]string) error {
+	views := make(map[string]view, len(params))
+	for _, param := range params {
+		views[param.name] = view{param}
+	}
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o644))
+	if err != nil {
+		return err
+	}
+	buffered := bufio.NewWriter(file)
+	if err := errors.Join(safetensors.SerializeToWriter(views, notes, buffered), buffered.Flush()); err != nil {
+		return errors.Join(fmt.Errorf("cannot write %s: %w", path, err), file.Cleanup())
+	}
+	return errors.Join(file.CloseAtomicallyReplace(), file.Cleanup())
+}
+
+// Load fills parameters from the tensors of the same names in a safetensors
+// file, and returns its notes. The file may hold other tensors too, which are
+// not read, and may be in half precision.
+func Load(path string, params []*Param) (notes map[string]string, err error) {
+	content, err := mapFile(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, unix.Munmap(content)) }()
+	headerSize, header, err := safetensors.ReadMetadata(content)
+	if err != nil {
+		return nil, fmt.Errorf("%s is damaged or is not a safetensors file: %w", path, err)
+	}
+	stored, data := header.Tensors(), content[8+headerSize:]
+	for _, param := range params {
+		info := stored[param.name]
+		if info == nil {
+			return nil, fmt.Errorf("%s has no tensor %s", path, param.name)
+		}
+		if want := (view{param}).Shape(); !slices.Equal(info.Shape, want) {
+			return nil, fmt.Errorf("%s: tensor %s is %v, and the model needs %v", path, param.name, info.Shape, want)
+		}
+		values, err := widen(info.DType, data[info.DataOffsets[0]:info.DataOffsets[1]])
+		if err != nil {
+			return nil, fmt.Errorf("%s: tensor %s %w", path, param.name, err)
+		}
+		param.Set(values)
+	}
+	return header.Metadata(), nil
+}
+
+func mapFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if info.Size() == 0 {
+		return nil, fmt.Errorf("%s is empty", path)
+	}
+	content, err := unix.Mmap(int(file.Fd()), 0, int(info.Size()), unix.PROT_READ, unix.MAP_PRIVATE)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", path, err)
+	}
+	return content, nil
+}
+
+func widen(dtype safetensors.DType, data []byte) ([]float32, error) {
+	var read func(at []byte) float32
+	switch dtype {
+	case safetensors.F32:
+		read = func(at []byte) float32 { return math.Float32frombits(binary.LittleEndian.Uint32(at)) }
+	case safetensors.F16:
+		read = func(at []byte) float32 { return float16.Frombits(binary.LittleEndian.Uint16(at)).Float32() }
+	case safetensors.BF16:
+		read = func(at []byte) float32 { return math.Float32frombits(uint32(binary.LittleEndian.Uint16(at)) << 16) }
+	default:
+		return nil, fmt.Errorf("is %s, and must be F32, F16 or BF16", dtype)
+	}
+	size := int(dtype.Size())
+	values := make([]float32, len(data)/size)
+	for i := range values {
+		values[i] = read(data[i*size:])
+	}
+	return values, nil
+}
+
+// A view shows a parameter to the safetensors writer, which asks for the data
+// of one tensor at a time.
+type view struct{ *Param }
+
+func (view) DType() safetensors.DType { return safetensors.F32 }
+func (v view) DataLen() uint64        { return 4 * uint64(v.size()) }
+
+func (v view) Shape() []uint64 {
+	shape := make([]uint64, len(v.dims))
+	for i, dim := range v.dims {
+		shape[i] = uint64(dim)
+	}
+	return shape
+}
+
+func (v view) Data() []byte {
+	data, _ := binary.Append(nil, binary.LittleEndian, v.Floats()) // float32 always encodes
+	return data
+}

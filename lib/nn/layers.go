@@ -1,0 +1,76 @@
+package nn
+
+import (
+	"math"
+	"slices"
+
+	"github.com/gomlx/gomlx/pkg/core/graph"
+)
+
+// Linear maps the last axis. Its weight is [out, in], as PyTorch's files hold it.
+type Linear struct {
+	Weight *Param
+	Bias   *Param // may be nil
+}
+
+// NewLinear returns a layer whose weight starts uniform in ±1/√in, and its bias at zero.
+func NewLinear(s Scope, in, out int) Linear {
+	return Linear{
+		Weight: s.Param("weight", Uniform(1/math.Sqrt(float64(in))), out, in),
+		Bias:   s.Param("bias", Constant(0), out),
+	}
+}
+
+// Forward takes [..., in] to [..., out].
+func (l Linear) Forward(p *Pass, x *Node) *Node {
+	y := Project(x, p.Value(l.Weight))
+	if l.Bias == nil {
+		return y
+	}
+	return graph.Add(y, Along(y, p.Value(l.Bias)))
+}
+
+// Project multiplies [..., in] by a weight of [out, in], as one flat product.
+func Project(x, weight *Node) *Node {
+	lead, in := Dims(x)[:x.Rank()-1], Dims(x)[x.Rank()-1]
+	y := graph.DotGeneral(graph.Reshape(x, -1, in), []int{1}, nil, weight, []int{1}, nil)
+	return graph.Reshape(y, append(slices.Clone(lead), Dims(weight)[0])...)
+}
+
+// Along lines v up with the last axes of x, so that the two broadcast.
+func Along(x, v *Node) *Node { return graph.ExpandLeftToRank(v, x.Rank()) }
+
+// LayerNorm standardises the last axis, then scales and shifts it.
+type LayerNorm struct {
+	weight, bias *Param
+	epsilon      float64
+}
+
+// NewLayerNorm returns a layer that adds epsilon to the variance.
+func NewLayerNorm(s Scope, width int, epsilon float64) LayerNorm {
+	return LayerNorm{s.Param("weight", Constant(1), width), s.Param("bias", Constant(0), width), epsilon}
+}
+
+// Forward keeps the shape of x.
+func (l LayerNorm) Forward(p *Pass, x *Node) *Node {
+	centred := graph.Sub(x, graph.ReduceAndKeep(x, graph.ReduceMean, -1))
+	variance := graph.ReduceAndKeep(graph.Square(centred), graph.ReduceMean, -1)
+	scale := graph.Reciprocal(graph.Sqrt(graph.AddScalar(variance, l.epsilon))) // Rsqrt has no gradient
+	return graph.Add(graph.Mul(graph.Mul(centred, scale), Along(x, p.Value(l.weight))), Along(x, p.Value(l.bias)))
+}
+
+// Embed looks up integer ids of any shape in a table of [count, width].
+func Embed(p *Pass, table *Param, ids *Node) *Node {
+	return graph.Gather(p.Value(table), graph.InsertAxes(ids, -1))
+}
+
+// ReLU is max(x, 0).
+func ReLU(x *Node) *Node {
+	zeros := graph.ZerosLike(x)
+	return graph.Where(graph.LessOrEqual(x, zeros), zeros, x) // so written that NaN stays NaN
+}
+
+// GELU is x times the normal distribution function of x.
+func GELU(x *Node) *Node {
+	return graph.Mul(graph.MulScalar(x, 0.5), graph.OnePlus(graph.Erf(graph.DivScalar(x, math.Sqrt2))))
+}

@@ -1,0 +1,142 @@
+package nn
+
+import (
+	"fmt"
+	"hash/fnv"
+	"math/rand/v2"
+	"slices"
+)
+
+// A Param is a named float32 array that a model reads, and training changes.
+type Param struct {
+	name   string
+	dims   []int
+	init   Init
+	frozen bool
+	seed   uint64
+	value  *Tensor // nil until it is loaded or first needed
+}
+
+// Name is the parameter's dotted path, under which files store it.
+func (p *Param) Name() string { return p.name }
+
+// Dims returns the parameter's dimensions.
+func (p *Param) Dims() []int { return slices.Clone(p.dims) }
+
+// Floats copies out the parameter's values.
+func (p *Param) Floats() []float32 { return Floats(p.tensor()) }
+
+// Set replaces the parameter's values.
+func (p *Param) Set(values []float32) { p.replace(NewTensor(values, p.dims...)) }
+
+func (p *Param) replace(value *Tensor) {
+	Free(p.value)
+	p.value = value
+}
+
+func (p *Param) size() int {
+	size := 1
+	for _, dim := range p.dims {
+		size *= dim
+	}
+	return size
+}
+
+// tensor draws the first values in Go, as a graph for that would take seconds
+// to compile. They depend on the seed and the name alone, so adding a layer
+// leaves the others as they were.
+func (p *Param) tensor() *Tensor {
+	if p.value == nil {
+		name := fnv.New64a()
+		name.Write([]byte(p.name))
+		random := rand.New(rand.NewPCG(p.seed, name.Sum64()))
+		values := make([]float32, p.size())
+		for i := range values {
+			values[i] = p.init.draw(random)
+		}
+		p.Set(values)
+	}
+	return p.value
+}
+
+// An Init says how a parameter's first values are drawn.
+type Init struct{ constant, deviation, bound float64 }
+
+// Constant starts every element at value.
+func Constant(value float64) Init { return Init{constant: value} }
+
+// Normal draws around zero with the given standard deviation.
+func Normal(deviation float64) Init { return Init{deviation: deviation} }
+
+// Uniform draws between -bound and bound.
+func Uniform(bound float64) Init { return Init{bound: bound} }
+
+func (i Init) draw(random *rand.Rand) float32 {
+	switch {
+	case i.deviation != 0:
+		return float32(i.deviation * random.NormFloat64())
+	case i.bound != 0:
+		return float32(i.bound * (2*random.Float64() - 1))
+	}
+	return float32(i.constant)
+}
+
+// A Scope makes parameters under a dotted path, and lists them. Scopes that
+// come from the same [NewScope] share one set of parameters.
+type Scope struct {
+	all    *[]*Param
+	seed   uint64
+	prefix string
+	frozen bool
+}
+
+// NewScope starts an empty model whose first values follow from seed.
+func NewScope(seed uint64) Scope { return Scope{all: new([]*Param), seed: seed} }
+
+// In returns the scope one level down.
+func (s Scope) In(name string) Scope {
+	s.prefix += name + "."
+	return s
+}
+
+// At returns the scope of one of a list of layers.
+func (s Scope) At(name string, index int) Scope { return s.In(fmt.Sprint(name, ".", index)) }
+
+// Frozen returns a scope whose parameters are saved, but not trained.
+func (s Scope) Frozen() Scope {
+	s.frozen = true
+	return s
+}
+
+// Param adds a parameter. It panics if the name is taken.
+func (s Scope) Param(name string, init Init, dims ...int) *Param {
+	param := &Param{name: s.prefix + name, dims: dims, init: init, frozen: s.frozen, seed: s.seed}
+	if slices.ContainsFunc(*s.all, func(other *Param) bool { return other.name == param.name }) {
+		panic(fmt.Errorf("two parameters are named %s", param.name))
+	}
+	*s.all = append(*s.all, param)
+	return param
+}
+
+// Params lists the whole model's parameters, in the order that they were made.
+func (s Scope) Params() []*Param { return slices.Clone(*s.all) }
+
+// Trainable lists the parameters that are not frozen.
+func (s Scope) Trainable() []*Param {
+	return slices.DeleteFunc(s.Params(), func(p *Param) bool { return p.frozen })
+}
+
+// Count returns how many numbers the parameters hold.
+func Count(params []*Param) (count int) {
+	for _, param := range params {
+		count += param.size()
+	}
+	return count
+}
+
+// Release frees the values of parameters that are no longer needed.
+func Release(params []*Param) {
+	for _, param := range params {
+		param.replace(nil)
+	}
+}

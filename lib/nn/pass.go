@@ -1,0 +1,65 @@
+package nn
+
+import (
+	"github.com/gomlx/gomlx/pkg/core/dtypes"
+	"github.com/gomlx/gomlx/pkg/core/graph"
+	"github.com/gomlx/gomlx/pkg/core/shapes"
+)
+
+// A Pass is one computation as it is being built. Layers get their
+// parameters' values from it.
+type Pass struct {
+	graph   *graph.Graph
+	nodes   map[*Param]*Node
+	read    []*Param // inputs of the graph, after the caller's
+	written []*Param // outputs of the graph, after the caller's
+	updates []*Node
+	noise   *Node // seeds dropout; nil outside training
+	masks   uint32
+}
+
+// Value returns a parameter as it is when the computation starts.
+func (p *Pass) Value(param *Param) *Node {
+	if p.nodes[param] == nil {
+		p.nodes[param] = graph.Parameter(p.graph, param.name, shapes.Make(dtypes.Float32, param.dims...))
+		p.read = append(p.read, param)
+	}
+	return p.nodes[param]
+}
+
+// Update gives a parameter a new value for when the computation has run.
+func (p *Pass) Update(param *Param, value *Node) {
+	value.AssertDims(param.dims...)
+	p.written, p.updates = append(p.written, param), append(p.updates, value)
+}
+
+// Train makes this a training pass. The uint32 scalar noise decides every
+// dropout mask, so the same noise gives the same step.
+func (p *Pass) Train(noise *Node) { p.noise = noise }
+
+// Training reports whether [Pass.Train] was called.
+func (p *Pass) Training() bool { return p.noise != nil }
+
+// Dropout zeroes a share of x in training, and scales up the rest. The mask is
+// a hash of each element's position, which on a CPU costs a tenth of what
+// XLA's random generator does, and leaves no state to save.
+func (p *Pass) Dropout(x *Node, rate float64) *Node {
+	if !p.Training() || rate == 0 {
+		return x
+	}
+	p.masks++
+	seed := scramble(graph.Add(p.noise, graph.Const(p.graph, p.masks*0x9e3779b9)))
+	bits := scramble(graph.Add(graph.IotaFull(p.graph, shapes.Make(dtypes.Uint32, Dims(x)...)), seed))
+	keep := graph.GreaterOrEqual(bits, graph.Const(p.graph, uint32(rate*(1<<32))))
+	return graph.Where(keep, graph.DivScalar(x, 1-rate), graph.ZerosLike(x))
+}
+
+// scramble is the finishing mix of MurmurHash3.
+func scramble(x *Node) *Node {
+	fold := func(x *Node, shift uint32) *Node {
+		return graph.BitwiseXor(x, graph.BitwiseShiftRightLogicalScalar(x, shift))
+	}
+	x = graph.Mul(fold(x, 16), graph.Const(x.Graph(), uint32(0x85ebca6b)))
+	x = graph.Mul(fold(x, 13), graph.Const(x.Graph(), uint32(0xc2b2ae35)))
+	return fold(x, 16)
+}

@@ -1,0 +1,119 @@
+package nn
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/gomlx/gomlx/pkg/core/graph"
+)
+
+func init() {
+	// GoMLX forgets the value of a constant past this size, and Digest needs it.
+	graph.MinConstValueSizeToKeep = math.MaxInt
+}
+
+// A Program is a computation that is compiled once for each shape of its
+// inputs. That takes seconds, so callers pad to a few shapes. A Program is not
+// safe for concurrent use.
+type Program struct {
+	device   *Device
+	build    func(p *Pass, inputs []*Node) []*Node
+	compiled map[string]*Pass
+}
+
+// NewProgram returns the program that build describes.
+func NewProgram(device *Device, build func(p *Pass, inputs []*Node) []*Node) *Program {
+	return &Program{device: device, build: build, compiled: map[string]*Pass{}}
+}
+
+// Run computes the outputs and applies the pass's updates to their parameters.
+// The caller should [Free] both the inputs and the outputs.
+func (p *Program) Run(inputs ...*Tensor) (outputs []*Tensor, err error) {
+	err = Try(func() {
+		pass := p.compile(inputs)
+		arguments := make([]any, 0, len(inputs)+len(pass.read))
+		for _, input := range inputs {
+			arguments = append(arguments, input)
+		}
+		for _, param := range pass.read {
+			arguments = append(arguments, param.tensor())
+		}
+		results := pass.graph.Run(arguments...)
+		count := len(results) - len(pass.written)
+		for i, param := range pass.written {
+			param.replace(results[count+i])
+		}
+		outputs = results[:count]
+	})
+	return outputs, err
+}
+
+// Digest identifies the computation for inputs of these shapes, without
+// compiling it: its operations, its constants and how its parameters start.
+func (p *Program) Digest(inputs ...*Tensor) (string, error) {
+	hash := sha256.New()
+	err := Try(func() {
+		pass, _ := p.trace(inputs)
+		defer pass.graph.Finalize()
+		for _, node := range pass.graph.Nodes() {
+			fmt.Fprintln(hash, node)
+			if constant := node.ConstantValue(); constant != nil {
+				fmt.Fprintln(hash, constant.Value())
+			}
+		}
+		for _, param := range pass.read {
+			fmt.Fprintln(hash, param.name, param.init, param.frozen)
+		}
+	})
+	return hex.EncodeToString(hash.Sum(nil)), err
+}
+
+// Close releases the compiled code.
+func (p *Program) Close() {
+	for _, pass := range p.compiled {
+		pass.graph.Finalize()
+	}
+	clear(p.compiled)
+}
+
+func (p *Program) compile(inputs []*Tensor) *Pass {
+	var key strings.Builder
+	for _, input := range inputs {
+		key.WriteString(input.Shape().String())
+	}
+	pass := p.compiled[key.String()]
+	if pass == nil {
+		var outputs []*Node
+		pass, outputs = p.trace(inputs)
+		pass.graph.Compile(outputs...)
+		p.compiled[key.String()] = pass
+	}
+	return pass
+}
+
+func (p *Program) trace(inputs []*Tensor) (*Pass, []*Node) {
+	pass := &Pass{graph: graph.NewGraph(p.device.backend, "caplab"), nodes: map[*Param]*Node{}}
+	nodes := make([]*Node, len(inputs))
+	for i, input := range inputs {
+		nodes[i] = graph.Parameter(pass.graph, fmt.Sprint("input#", i), input.Shape())
+	}
+	outputs := p.build(pass, nodes)
+	return pass, slices.Concat(outputs, pass.updates)
+}
+
+// Try runs code that builds models or graphs, and returns its panic, which is
+// how GoMLX reports a mistake, as a one-line error.
+func Try(build func()) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			line, _, _ := strings.Cut(fmt.Sprint(cause), "\n")
+			err = fmt.Errorf("cannot build or run the model: %s", line)
+		}
+	}()
+	build()
+	return nil
+}
