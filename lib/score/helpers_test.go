@@ -28,8 +28,7 @@ func sharedJSON[T any](t testing.TB, name string) (value T) {
 	return value
 }
 
-// flickrItems pairs a golden set of predictions, "a" or "b", with its references.
-func flickrItems(t testing.TB, set string) []score.Item {
+func flickrReferences(t testing.TB) map[string][]string {
 	t.Helper()
 	references := make(map[string][]string)
 	for line := range strings.Lines(string(readShared(t, "data/flickr8k/Flickr8k.token.txt"))) {
@@ -37,6 +36,13 @@ func flickrItems(t testing.TB, set string) []score.Item {
 		id, _, _ := strings.Cut(key, "#")
 		references[id] = append(references[id], caption)
 	}
+	return references
+}
+
+// flickrItems pairs a golden set of predictions, "a" or "b", with its references.
+func flickrItems(t testing.TB, set string) []score.Item {
+	t.Helper()
+	references := flickrReferences(t)
 	type record struct {
 		ID      string `json:"image_id"`
 		Caption string `json:"caption"`
