@@ -92,6 +92,9 @@ func (f classFinder) longestAt(words []string) (form string, size int) {
 var numberWords = strings.Fields(`zero one two three four five six seven eight nine ten eleven twelve thirteen
 	fourteen fifteen sixteen seventeen eighteen nineteen twenty`)
 
+// vagueAmounts keep "a few sheep" from counting as one.
+var vagueAmounts = []string{"few", "couple", "dozen", "several", "many", "some"}
+
 // countBefore reads the number that governs a class name, looking back over a
 // few adjectives: "two small brown dogs".
 func countBefore(words []string, singular bool) int {
@@ -106,7 +109,7 @@ func countBefore(words []string, singular bool) int {
 		if singular && (word == "a" || word == "an" || word == "another") {
 			return 1
 		}
-		if linkingWords[word] {
+		if linkingWords[word] || slices.Contains(vagueAmounts, word) {
 			break
 		}
 	}

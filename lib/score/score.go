@@ -74,6 +74,9 @@ func Score(ctx context.Context, items []Item, opts Options) (*Result, error) {
 		computed = append(computed, wanted...)
 	}
 	result.summarise(computed)
+	if len(result.Scores) == 0 && len(result.Absent) == 0 {
+		result.warn("nothing was scored: the metrics asked for need the images' objects, and none are known")
+	}
 	return result, nil
 }
 

@@ -3,7 +3,6 @@ package lexicon
 import (
 	"encoding/binary"
 	"sort"
-	"strings"
 )
 
 // A Table maps keys to lists of numbers. It is searched as it lies in the
@@ -44,21 +43,33 @@ func (l List) AppendTo(dst []uint32) []uint32 {
 	return dst
 }
 
-// Search returns the number of the first key that is not below prefix, and
-// what that key has after prefix. ok is false if no key starts with prefix.
-func (t *Table) Search(prefix string) (number int, rest []byte, ok bool) {
-	n := t.keyEnds.Len() - 1
-	number = sort.Search(n, func(i int) bool { return string(t.key(i)) >= prefix })
-	if number == n || !strings.HasPrefix(string(t.key(number)), prefix) {
-		return 0, nil, false
-	}
-	return number, t.key(number)[len(prefix):], true
+// A Range is the keys numbered from Low up to, but not including, High.
+type Range struct{ Low, High int }
+
+// All returns the range of every key.
+func (t *Table) All() Range { return Range{0, t.keyEnds.Len() - 1} }
+
+// Find returns the number of a key, looking only within r. If there is no such
+// key, it returns the number of the next.
+func (t *Table) Find(r Range, key string) (number int, found bool) {
+	number = r.Low + sort.Search(r.High-r.Low, func(i int) bool { return string(t.key(r.Low+i)) >= key })
+	return number, number < r.High && string(t.key(number)) == key
+}
+
+// Narrow returns the part of r whose keys start with prefix.
+func (t *Table) Narrow(r Range, prefix string) Range {
+	r.Low, _ = t.Find(r, prefix)
+	r.High = r.Low + sort.Search(r.High-r.Low, func(i int) bool {
+		key := t.key(r.Low + i)
+		return len(key) < len(prefix) || string(key[:len(prefix)]) != prefix
+	})
+	return r
 }
 
 // Get returns a key's list, and whether the table has that key.
 func (t *Table) Get(key string) (List, bool) {
-	number, rest, ok := t.Search(key)
-	if !ok || len(rest) > 0 {
+	number, found := t.Find(t.All(), key)
+	if !found {
 		return nil, false
 	}
 	return t.List(number), true

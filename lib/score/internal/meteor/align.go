@@ -1,8 +1,8 @@
 package meteor
 
 import (
-	"cmp"
 	"slices"
+	"sort"
 )
 
 // beamWidth is the number of partial alignments that METEOR keeps.
@@ -10,13 +10,14 @@ const beamWidth = 40
 
 // A path is an alignment of the reference's words up to some position.
 type path struct {
-	covered  int // what the matches are worth; more is better
-	chunks   int // finished runs of adjacent matches; fewer is better
-	distance int // less is better
-	next     int // the first reference word that is not yet decided
-	chunkEnd int // where the open run ends in the caption, or -1
-	last     int // the latest match, in aligner.steps, or -1
-	used     int // where this path's set of used caption words is, in aligner.sets
+	covered  int    // what the matches are worth; more is better
+	chunks   int    // finished runs of adjacent matches; fewer is better
+	distance int    // less is better
+	next     int    // the first reference word that is not yet decided
+	chunkEnd int    // where the open run ends in the caption, or -1
+	last     int    // the latest match, in aligner.steps, or -1
+	used     int    // where this path's set of used caption words is, in aligner.sets
+	pending  *match // a match that is counted above, but not yet in last and used
 }
 
 // A step is a match, linked to the one before it on its path.
@@ -27,8 +28,7 @@ type step struct {
 
 // An aligner holds the buffers of the search, to reuse them between sentences.
 type aligner struct {
-	beam, grown []path
-	order       []int32
+	beam, grown []path // best first
 	steps       []step
 	sets        []uint64 // bit sets of caption words, setSize numbers each
 	setSize     int
@@ -47,15 +47,18 @@ func (a *aligner) align(candidates [][]match, captionLength int) (matches []matc
 		for _, p := range a.beam {
 			switch {
 			case at < p.next:
-				a.grown = append(a.grown, p)
+				a.offer(p)
 			case certain[at]:
 				p.distance += options[0].offset()
-				a.grown = append(a.grown, a.extend(p, &options[0]))
+				a.offer(p.with(&options[0]))
 			default:
 				a.branch(p, options)
 			}
 		}
-		a.prune()
+		a.beam, a.grown = a.grown, a.beam
+		for i := range a.beam {
+			a.record(&a.beam[i])
+		}
 	}
 	for i := range a.beam {
 		a.beam[i].closeChunk()
@@ -71,7 +74,7 @@ func (a *aligner) align(candidates [][]match, captionLength int) (matches []matc
 func (a *aligner) branch(p path, options []match) {
 	for i := range options {
 		if m := &options[i]; a.free(p, m.caption) {
-			a.grown = append(a.grown, a.extend(p, m))
+			a.offer(p.with(m))
 			// METEOR 1.5 charges an option's distance to the options after it,
 			// not to itself. Published scores depend on the ties that this breaks.
 			p.distance += m.offset()
@@ -79,7 +82,7 @@ func (a *aligner) branch(p path, options []match) {
 	}
 	p.closeChunk()
 	p.next++
-	a.grown = append(a.grown, p)
+	a.offer(p)
 }
 
 func (a *aligner) free(p path, s span) bool {
@@ -91,33 +94,41 @@ func (a *aligner) free(p path, s span) bool {
 	return true
 }
 
-func (a *aligner) extend(p path, m *match) path {
-	if m.caption.start != p.chunkEnd {
-		p.closeChunk()
+// offer keeps a path if it is among the best so far. The earlier wins a tie.
+func (a *aligner) offer(p path) {
+	if len(a.grown) == beamWidth {
+		if p.compare(&a.grown[beamWidth-1]) >= 0 {
+			return
+		}
+		a.grown = a.grown[:beamWidth-1]
 	}
-	p.covered += m.worth()
-	p.next, p.chunkEnd = m.reference.end(), m.caption.end()
+	at := sort.Search(len(a.grown), func(i int) bool { return p.compare(&a.grown[i]) < 0 })
+	a.grown = slices.Insert(a.grown, at, p)
+}
+
+// record stores a path's pending match. Only paths that survive pay for this.
+func (a *aligner) record(p *path) {
+	m := p.pending
+	if m == nil {
+		return
+	}
 	a.steps = append(a.steps, step{m, p.last})
-	p.last = len(a.steps) - 1
 	a.sets = append(a.sets, a.sets[p.used:p.used+a.setSize]...)
-	p.used = len(a.sets) - a.setSize
+	p.pending, p.last, p.used = nil, len(a.steps)-1, len(a.sets)-a.setSize
 	for i := m.caption.start; i < m.caption.end(); i++ {
 		a.sets[p.used+i/64] |= 1 << (i % 64)
 	}
-	return p
 }
 
-// prune keeps the best of the grown paths; the earlier wins a tie.
-func (a *aligner) prune() {
-	a.order = a.order[:0]
-	for i := range a.grown {
-		a.order = append(a.order, int32(i))
+// with returns a copy of the path that takes one more match.
+func (p *path) with(m *match) path {
+	q := *p
+	if m.caption.start != q.chunkEnd {
+		q.closeChunk()
 	}
-	slices.SortFunc(a.order, func(i, j int32) int { return cmp.Or(a.grown[i].compare(&a.grown[j]), int(i-j)) })
-	a.beam = a.beam[:0]
-	for _, i := range a.order[:min(beamWidth, len(a.order))] {
-		a.beam = append(a.beam, a.grown[i])
-	}
+	q.covered += m.worth()
+	q.next, q.chunkEnd, q.pending = m.reference.end(), m.caption.end(), m
+	return q
 }
 
 func (p *path) compare(q *path) int {

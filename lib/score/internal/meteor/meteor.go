@@ -40,9 +40,10 @@ const (
 // A Scorer aligns captions. It is not safe for concurrent use, but further
 // ones share its language data and cost little.
 type Scorer struct {
-	tables  []*lexicon.Table
-	words   map[string]*word
-	aligner aligner
+	tables   []*lexicon.Table
+	words    map[string]*word
+	openings map[extension]*opening
+	aligner  aligner
 }
 
 // New loads the language data, fetching and indexing it on first use.
@@ -51,7 +52,7 @@ func New(ctx context.Context, progress io.Writer) (*Scorer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Scorer{tables: tables, words: make(map[string]*word)}, nil
+	return &Scorer{tables: tables, words: make(map[string]*word), openings: make(map[extension]*opening)}, nil
 }
 
 // Counts returns the counts of a caption against the reference that suits it

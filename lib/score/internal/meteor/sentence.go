@@ -14,20 +14,15 @@ import (
 // A word is what the matchers need to know of it. A Scorer makes one for each
 // spelling, so equal words are equal pointers.
 type word struct {
-	stem     string
-	synsets  []uint32
-	function bool
+	text, stem string
+	synsets    []uint32
+	function   bool
 }
 
 type sentence struct {
 	words []*word
 	// Its runs of words that the paraphrase table knows, by position and by number.
 	phrases, byNumber []phrase
-}
-
-type phrase struct {
-	span
-	number uint32
 }
 
 // A span is a run of words in a sentence.
@@ -38,29 +33,15 @@ func (s span) end() int { return s.start + s.length }
 func (s *Scorer) newSentence(tokens []string) sentence {
 	tokens = s.normalize(tokens)
 	result := sentence{words: make([]*word, len(tokens))}
-	for start, token := range tokens {
-		result.words[start] = s.word(token)
-		result.phrases = s.appendPhrases(result.phrases, tokens, start)
+	for i, token := range tokens {
+		result.words[i] = s.word(token)
 	}
+	result.phrases = s.findPhrases(result.words)
 	result.byNumber = slices.Clone(result.phrases)
 	slices.SortFunc(result.byNumber, func(a, b phrase) int {
 		return cmp.Or(cmp.Compare(a.number, b.number), a.start-b.start)
 	})
 	return result
-}
-
-// appendPhrases adds the known phrases that begin at start, shortest first.
-func (s *Scorer) appendPhrases(phrases []phrase, tokens []string, start int) []phrase {
-	for end := start + 1; end <= len(tokens); end++ {
-		number, rest, ok := s.tables[paraphrases].Search(strings.Join(tokens[start:end], " "))
-		if !ok {
-			break
-		}
-		if len(rest) == 0 {
-			phrases = append(phrases, phrase{span{start, end - start}, uint32(number)})
-		}
-	}
-	return phrases
 }
 
 func (s *Scorer) word(text string) *word {
@@ -70,7 +51,7 @@ func (s *Scorer) word(text string) *word {
 	stemmer := snowballstem.NewEnv(text)
 	english.Stem(stemmer)
 	own, _ := s.tables[synsets].Get(text)
-	w := &word{stem: stemmer.Current(), synsets: s.baseSynsets(text).AppendTo(own.AppendTo(nil))}
+	w := &word{text: text, stem: stemmer.Current(), synsets: s.baseSynsets(text).AppendTo(own.AppendTo(nil))}
 	slices.Sort(w.synsets)
 	_, w.function = s.tables[functionWords].Get(text)
 	s.words[text] = w
