@@ -47,7 +47,7 @@ func (c conv) Shape() Shape {
 	return Shape{c.width, c.grid * c.grid, c.width}
 }
 
-func (conv) Start(*Rows) error { return nil }
+func (conv) Start(*nn.Device, *Rows) error { return nil }
 
 func (c conv) Forward(p *nn.Pass, rows *nn.Node) Features {
 	x := graph.Reshape(graph.ConvertDType(rows, dtypes.Float32), -1, c.size, c.size, 3)

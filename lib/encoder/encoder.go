@@ -33,7 +33,7 @@ type Tail interface {
 	Shape() Shape
 	// Start sets whatever depends on pretrained weights or on the training
 	// images. It is called once, before the first step.
-	Start(training *Rows) error
+	Start(device *nn.Device, training *Rows) error
 	Forward(p *nn.Pass, rows *nn.Node) Features
 }
 

@@ -34,7 +34,7 @@ func NewFrozenTail(scope nn.Scope, shape Shape, standardize bool) Tail {
 
 func (t frozenTail) Shape() Shape { return t.shape }
 
-func (t frozenTail) Start(training *Rows) error {
+func (t frozenTail) Start(_ *nn.Device, training *Rows) error {
 	if t.pooled == nil {
 		return nil
 	}

@@ -66,9 +66,9 @@ func encodeWave(t *testing.T, e *Encoder) (pooled, lastRegion []float32) {
 	}
 	scope := nn.NewScope(0)
 	net := e.network.build(scope)
-	_, err := nn.Load(e.network.weights, scope.Params())
+	_, err := scope.Load(e.network.weights)
 	require.NoError(t, err)
-	defer nn.Release(scope.Params())
+	defer scope.Release()
 	outputs, err := nn.NewProgram(cpu(t), func(p *nn.Pass, in []*nn.Node) []*nn.Node {
 		pooled, regions := net.forward(p, in[0])
 		return []*nn.Node{pooled, regions}

@@ -46,7 +46,7 @@ type pretrained struct {
 	settings                experiment.Encoder
 	weights, hash, revision string
 
-	params  []*nn.Param
+	scope   nn.Scope
 	program *nn.Program // nil until it is needed
 }
 
@@ -126,12 +126,11 @@ func (n *pretrained) encode(device *nn.Device, pixels []uint8) (rows []byte, err
 }
 
 func (n *pretrained) load(device *nn.Device) error {
-	scope := nn.NewScope(0)
-	net := n.build(scope)
-	if _, err := nn.Load(n.weights, scope.Params()); err != nil {
+	n.scope = nn.NewScope(0)
+	net := n.build(n.scope)
+	if _, err := n.scope.Load(n.weights); err != nil {
 		return err
 	}
-	n.params = scope.Params()
 	n.program = nn.NewProgram(device, func(p *nn.Pass, inputs []*nn.Node) []*nn.Node {
 		row, regions := net.forward(p, n.prepare.normalize(inputs[0]))
 		if n.settings.Grid > 0 {
@@ -146,8 +145,8 @@ func (n *pretrained) load(device *nn.Device) error {
 func (n *pretrained) unload() {
 	if n.program != nil {
 		n.program.Close()
-		nn.Release(n.params)
-		n.program, n.params = nil, nil
+		n.scope.Release()
+		n.program = nil
 	}
 }
 

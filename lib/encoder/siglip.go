@@ -96,7 +96,7 @@ func (a attentionPool) forward(p *nn.Pass, tokens *nn.Node) *nn.Node {
 		return nn.SplitHeads(graph.Add(nn.Project(x, weights[i]), nn.Along(x, biases[i])), a.heads)
 	}
 	probe := graph.BroadcastToDims(p.Value(a.probe), images, 1, width)
-	mixed, _ := nn.Attend(heads(0, probe), heads(1, tokens), heads(2, tokens), nil)
+	mixed, _ := nn.Attend(p, heads(0, probe), heads(1, tokens), heads(2, tokens), nil, 0)
 	x := graph.Reshape(a.out.Forward(p, mixed), images, width)
 	return graph.Add(x, a.mlp.forward(p, a.norm.Forward(p, x)))
 }

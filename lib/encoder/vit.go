@@ -87,7 +87,7 @@ func newViTBlock(s nn.Scope, c vitConfig) vitBlock {
 func (b vitBlock) forward(p *nn.Pass, x *nn.Node) *nn.Node {
 	normed := b.norm1.Forward(p, x)
 	heads := func(l nn.Linear) *nn.Node { return nn.SplitHeads(l.Forward(p, normed), b.heads) }
-	mixed, _ := nn.Attend(heads(b.query), heads(b.key), heads(b.value), nil)
+	mixed, _ := nn.Attend(p, heads(b.query), heads(b.key), heads(b.value), nil, 0)
 	x = graph.Add(x, b.out.Forward(p, mixed))
 	return graph.Add(x, b.mlp.forward(p, b.norm2.Forward(p, x)))
 }

@@ -54,11 +54,25 @@ type Transformer struct {
 	Dropout     float64 `json:"dropout" validate:"gte=0,lt=1"`
 	// FeatureDropout applies to the encoder's features.
 	FeatureDropout float64 `json:"feature_dropout" validate:"gte=0,lt=1"`
+	// Norm is "pre" to normalise what enters each block, and the image's tokens,
+	// or "post" to normalise each residual sum, as the first Transformer did.
+	Norm       string `json:"norm" validate:"oneof=pre post"`
+	Activation string `json:"activation" validate:"oneof=gelu relu"`
+	// Positions that are sinusoidal come with embeddings scaled by √Width.
+	Positions string `json:"positions" validate:"oneof=learned sinusoidal"`
+	// Tied makes the output layer share the embeddings' weights.
+	Tied bool `json:"tied"`
+	// InitRange, if set, starts the embeddings, the features' projection and
+	// the output layer uniform in ± this.
+	InitRange float64 `json:"init_range" validate:"gte=0,lte=10"`
 }
 
 // DefaultTransformer returns a size that suits a few thousand images.
 func DefaultTransformer() Transformer {
-	return Transformer{Layers: 2, Width: 256, Heads: 8, Dropout: 0.1, FeatureDropout: 0.2}
+	return Transformer{
+		Layers: 2, Width: 256, Heads: 8, Dropout: 0.1, FeatureDropout: 0.2,
+		Norm: "pre", Activation: "gelu", Positions: "learned", Tied: true,
+	}
 }
 
 // Name returns "transformer".

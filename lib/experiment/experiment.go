@@ -49,7 +49,7 @@ const ConvEncoder = "conv"
 // Encoder says how an image becomes features.
 type Encoder struct {
 	// Name is a model on the Hugging Face hub, a folder with its files, or [ConvEncoder].
-	Name     string `json:"name" validate:"required"`
+	Name     string `json:"name" path:"maybe" validate:"required"`
 	Revision string `json:"revision"`
 	// Grid is the side of the grid of regions that the decoder gets beside the
 	// pooled vector. With 0 it gets the pooled vector alone.

@@ -15,8 +15,8 @@ func SplitHeads(x *Node, heads int) *Node {
 // Attend is scaled dot-product attention over inputs from [SplitHeads]. visible,
 // which may be nil, says which keys each query sees, and broadcasts from the
 // right to [batch, heads, queries, keys]. Attend returns the joined heads,
-// [batch, queries, width], and the weights, [batch, heads, queries, keys].
-func Attend(query, key, value, visible *Node) (mixed, weights *Node) {
+// [batch, queries, width], and the weights before their dropout.
+func Attend(p *Pass, query, key, value, visible *Node, dropout float64) (mixed, weights *Node) {
 	batch, heads, queries, size := Dims(query)[0], Dims(query)[1], Dims(query)[2], Dims(query)[3]
 	scores := graph.Einsum("bhqd,bhkd->bhqk", graph.DivScalar(query, math.Sqrt(float64(size))), key)
 	if visible != nil {
@@ -25,6 +25,6 @@ func Attend(query, key, value, visible *Node) (mixed, weights *Node) {
 		scores = graph.Add(scores, Along(scores, penalty))
 	}
 	weights = graph.Softmax(scores, -1)
-	mixed = graph.Einsum("bhqk,bhkd->bhqd", weights, value)
+	mixed = graph.Einsum("bhqk,bhkd->bhqd", p.Dropout(weights, dropout), value)
 	return graph.Reshape(graph.Transpose(mixed, 1, 2), batch, queries, heads*size), weights
 }

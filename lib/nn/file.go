@@ -1,42 +1,36 @@
 package nn
 
 import (
-	"bufio"
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"os"
-	"path/filepath"
 	"slices"
+	"strings"
 
-	"github.com/google/renameio/v2"
 	"github.com/nlpodyssey/safetensors"
 	"github.com/x448/float16"
 	"golang.org/x/sys/unix"
+
+	"github.com/caplab/caplab/internal/durable"
 )
 
-// Save writes parameters and notes to a safetensors file, whole or not at all.
-func Save(path string, params []*Param, notes map[string]string) error {
-	views := make(map[string]view, len(params))
-	for _, param := range params {
-		views[param.name] = view{param}
+// Save writes the scope's parameters, named by their paths inside it, and notes
+// to a safetensors file, whole or not at all.
+func (s Scope) Save(path string, notes map[string]string) error {
+	views := map[string]view{}
+	for _, param := range s.Params() {
+		views[strings.TrimPrefix(param.name, s.prefix)] = view{param}
 	}
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithPermissions(0o644))
-	if err != nil {
-		return err
-	}
-	buffered := bufio.NewWriter(file)
-	if err := errors.Join(safetensors.SerializeToWriter(views, notes, buffered), buffered.Flush()); err != nil {
-		return errors.Join(fmt.Errorf("cannot write %s: %w", path, err), file.Cleanup())
-	}
-	return errors.Join(file.CloseAtomicallyReplace(), file.Cleanup())
+	return durable.Write(path, func(w io.Writer) error { return safetensors.SerializeToWriter(views, notes, w) })
 }
 
-// Load fills parameters from the tensors of the same names in a safetensors
-// file, and returns its notes. The file may hold other tensors too, which are
-// not read, and may be in half precision.
-func Load(path string, params []*Param) (notes map[string]string, err error) {
+// Load fills the scope's parameters from a safetensors file, by their paths
+// inside the scope, and returns the file's notes. The file may hold other
+// tensors too, which are not read, and may be in half precision.
+func (s Scope) Load(path string) (notes map[string]string, err error) {
 	content, err := mapFile(path)
 	if err != nil {
 		return nil, err
@@ -47,17 +41,18 @@ func Load(path string, params []*Param) (notes map[string]string, err error) {
 		return nil, fmt.Errorf("%s is damaged or is not a safetensors file: %w", path, err)
 	}
 	stored, data := header.Tensors(), content[8+headerSize:]
-	for _, param := range params {
-		info := stored[param.name]
+	for _, param := range s.Params() {
+		name := strings.TrimPrefix(param.name, s.prefix)
+		info := stored[name]
 		if info == nil {
-			return nil, fmt.Errorf("%s has no tensor %s", path, param.name)
+			return nil, fmt.Errorf("%s has no tensor %s", path, name)
 		}
 		if want := (view{param}).Shape(); !slices.Equal(info.Shape, want) {
-			return nil, fmt.Errorf("%s: tensor %s is %v, and the model needs %v", path, param.name, info.Shape, want)
+			return nil, fmt.Errorf("%s: tensor %s is %v, and the model needs %v", path, name, info.Shape, want)
 		}
 		values, err := widen(info.DType, data[info.DataOffsets[0]:info.DataOffsets[1]])
 		if err != nil {
-			return nil, fmt.Errorf("%s: tensor %s %w", path, param.name, err)
+			return nil, fmt.Errorf("%s: tensor %s %w", path, name, err)
 		}
 		param.Set(values)
 	}

@@ -15,10 +15,12 @@ type Linear struct {
 
 // NewLinear returns a layer whose weight starts uniform in ±1/√in, and its bias at zero.
 func NewLinear(s Scope, in, out int) Linear {
-	return Linear{
-		Weight: s.Param("weight", Uniform(1/math.Sqrt(float64(in))), out, in),
-		Bias:   s.Param("bias", Constant(0), out),
-	}
+	return NewLinearFrom(s, Uniform(1/math.Sqrt(float64(in))), in, out)
+}
+
+// NewLinearFrom is [NewLinear] with another start for the weight.
+func NewLinearFrom(s Scope, init Init, in, out int) Linear {
+	return Linear{Weight: s.Param("weight", init, out, in), Bias: s.Param("bias", Constant(0), out)}
 }
 
 // Forward takes [..., in] to [..., out].

@@ -5,6 +5,7 @@ import (
 	"hash/fnv"
 	"math/rand/v2"
 	"slices"
+	"strings"
 )
 
 // A Param is a named float32 array that a model reads, and training changes.
@@ -118,25 +119,27 @@ func (s Scope) Param(name string, init Init, dims ...int) *Param {
 	return param
 }
 
-// Params lists the whole model's parameters, in the order that they were made.
-func (s Scope) Params() []*Param { return slices.Clone(*s.all) }
+// Params lists the parameters under the scope's path, in the order that they were made.
+func (s Scope) Params() []*Param {
+	return slices.DeleteFunc(slices.Clone(*s.all), func(p *Param) bool { return !strings.HasPrefix(p.name, s.prefix) })
+}
 
-// Trainable lists the parameters that are not frozen.
+// Trainable lists those of [Scope.Params] that are not frozen.
 func (s Scope) Trainable() []*Param {
 	return slices.DeleteFunc(s.Params(), func(p *Param) bool { return p.frozen })
 }
 
-// Count returns how many numbers the parameters hold.
-func Count(params []*Param) (count int) {
-	for _, param := range params {
+// Count returns how many numbers the trainable parameters hold.
+func (s Scope) Count() (count int) {
+	for _, param := range s.Trainable() {
 		count += param.size()
 	}
 	return count
 }
 
-// Release frees the values of parameters that are no longer needed.
-func Release(params []*Param) {
-	for _, param := range params {
+// Release frees the values of the scope's parameters, once they are not needed.
+func (s Scope) Release() {
+	for _, param := range s.Params() {
 		param.replace(nil)
 	}
 }

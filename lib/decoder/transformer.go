@@ -1,0 +1,230 @@
+package decoder
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/gomlx/gomlx/pkg/core/dtypes"
+	"github.com/gomlx/gomlx/pkg/core/graph"
+	"github.com/gomlx/gomlx/pkg/core/shapes"
+
+	"github.com/caplab/caplab/lib/encoder"
+	"github.com/caplab/caplab/lib/experiment"
+	"github.com/caplab/caplab/lib/nn"
+)
+
+func init() { Register(experiment.DefaultTransformer(), newTransformer) }
+
+const normEpsilon = 1e-5
+
+// transformer is the decoder of Vaswani et al. (2017). What it attends to is a
+// token for the pooled vector, followed by one for each cell of the grid.
+//
+// Its memory is each layer's keys and values for those tokens, and its state is
+// each layer's keys and values for the words so far.
+type transformer struct {
+	experiment.Transformer
+	sizes Sizes
+
+	pooled, cell nn.Linear
+	cellPlaces   *nn.Param
+	imageNorm    nn.LayerNorm
+
+	embeddings *nn.Param
+	wordPlaces *nn.Param // nil where they are sinusoidal
+	layers     []transformerLayer
+	finalNorm  nn.LayerNorm
+	output     nn.Linear
+}
+
+type transformerLayer struct {
+	self, cross                   attention
+	up, down                      nn.Linear
+	selfNorm, crossNorm, feedNorm nn.LayerNorm
+}
+
+type attention struct{ query, key, value, out nn.Linear }
+
+func newTransformer(s nn.Scope, o experiment.Transformer, sizes Sizes) (Decoder, error) {
+	t := &transformer{Transformer: o, sizes: sizes}
+	small := nn.Normal(0.02) // keeps the first logits of a tied output near zero
+	table, outer := small, nn.NewLinear
+	if o.InitRange > 0 {
+		table = nn.Uniform(o.InitRange)
+		outer = func(s nn.Scope, in, out int) nn.Linear { return nn.NewLinearFrom(s, table, in, out) }
+	}
+	t.pooled = outer(s.In("pooled"), sizes.Features.Pooled, o.Width)
+	if t.hasGrid() {
+		t.cell = outer(s.In("cell"), sizes.Features.Width, o.Width)
+		// On the scale of the cells themselves, so that place counts from the start.
+		t.cellPlaces = s.Param("cell_places", nn.Normal(0.2), sizes.Features.Cells, o.Width)
+	}
+	t.embeddings = s.Param("embeddings", table, sizes.Vocabulary, o.Width)
+	if o.Positions == "learned" {
+		t.wordPlaces = s.Param("word_places", small, sizes.Positions, o.Width)
+	}
+	for i := range o.Layers {
+		t.layers = append(t.layers, t.newLayer(s.At("layers", i)))
+	}
+	if o.Norm == "pre" {
+		t.imageNorm = nn.NewLayerNorm(s.In("image_norm"), o.Width, normEpsilon)
+		t.finalNorm = nn.NewLayerNorm(s.In("final_norm"), o.Width, normEpsilon)
+	}
+	if o.Tied {
+		t.output = nn.Linear{Weight: t.embeddings, Bias: s.Param("output.bias", nn.Constant(0), sizes.Vocabulary)}
+	} else {
+		t.output = outer(s.In("output"), o.Width, sizes.Vocabulary)
+	}
+	return t, nil
+}
+
+func (t *transformer) newLayer(s nn.Scope) transformerLayer {
+	square := func(name string) nn.Linear { return nn.NewLinear(s.In(name), t.Width, t.Width) }
+	norm := func(name string) nn.LayerNorm { return nn.NewLayerNorm(s.In(name), t.Width, normEpsilon) }
+	inner := cmp.Or(t.FeedForward, 4*t.Width)
+	layer := transformerLayer{
+		self:  attention{square("self.query"), square("self.key"), square("self.value"), square("self.out")},
+		cross: attention{value: square("cross.value"), out: square("cross.out")},
+		up:    nn.NewLinear(s.In("up"), t.Width, inner),
+		down:  nn.NewLinear(s.In("down"), inner, t.Width),
+
+		selfNorm: norm("self_norm"), crossNorm: norm("cross_norm"), feedNorm: norm("feed_norm"),
+	}
+	if t.hasGrid() {
+		layer.cross.query, layer.cross.key = square("cross.query"), square("cross.key")
+	}
+	return layer
+}
+
+func (t *transformer) hasGrid() bool { return t.sizes.Features.Cells > 0 }
+
+func (t *transformer) Prepare(p *nn.Pass, image encoder.Features) (memory Memory) {
+	tokens := graph.InsertAxes(t.pooled.Forward(p, p.Dropout(image.Pooled, t.FeatureDropout)), 1) // [images, 1, width]
+	if t.hasGrid() {
+		cells := t.cell.Forward(p, p.Dropout(image.Grid, t.FeatureDropout))
+		cells = graph.Add(cells, nn.Along(cells, p.Value(t.cellPlaces)))
+		tokens = graph.Concatenate([]*nn.Node{tokens, cells}, 1) // [images, 1+cells, width]
+	}
+	if t.Norm == "pre" {
+		tokens = t.imageNorm.Forward(p, tokens)
+	}
+	for _, layer := range t.layers {
+		values := layer.cross.value.Forward(p, tokens)
+		if t.hasGrid() {
+			memory = append(memory, nn.SplitHeads(layer.cross.key.Forward(p, tokens), t.Heads), nn.SplitHeads(values, t.Heads))
+		} else {
+			// Attention over one token always gives that token, whatever the query.
+			memory = append(memory, layer.cross.out.Forward(p, values))
+		}
+	}
+	return memory
+}
+
+func (t *transformer) Forward(p *nn.Pass, memory Memory, words *nn.Node) Output {
+	time := nn.Dims(words)[2]
+	places := graph.SliceAxis(t.places(p, words.Graph()), 0, graph.AxisRangeFromStart(time))
+	earlier := graph.LowerTriangular(words.Graph(), time)
+	return t.read(p, memory, words, places, earlier, func(_ int, fresh *nn.Node) *nn.Node { return fresh })
+}
+
+func (t *transformer) Start(_ *nn.Pass, memory Memory, beams int) (state State) {
+	cache := shapes.Make(dtypes.Float32, nn.Dims(memory[0])[0], beams, t.Heads, t.sizes.Positions, t.Width/t.Heads)
+	for range 2 * len(t.layers) {
+		state = append(state, graph.Zeros(memory[0].Graph(), cache))
+	}
+	return state
+}
+
+func (t *transformer) Step(p *nn.Pass, memory Memory, state State, words, position *nn.Node) (Output, State) {
+	g := words.Graph()
+	zero := graph.ScalarZero(g, dtypes.Int32)
+	place := graph.DynamicSlice(t.places(p, g), []*nn.Node{position, zero}, []int{1, t.Width})
+	earlier := graph.LessOrEqual(graph.Iota(g, shapes.Make(dtypes.Int32, t.sizes.Positions), 0), position)
+	next := make(State, len(state))
+	out := t.read(p, memory, graph.InsertAxes(words, -1), place, earlier, func(slot int, fresh *nn.Node) *nn.Node {
+		cache := graph.Reshape(state[slot], -1, t.Heads, t.sizes.Positions, t.Width/t.Heads)
+		cache = graph.DynamicUpdateSlice(cache, fresh, []*nn.Node{zero, zero, position, zero})
+		next[slot] = graph.ReshapeWithShape(cache, state[slot].Shape())
+		return cache
+	})
+	out.Hidden = graph.Squeeze(out.Hidden, 2)
+	if out.Attention != nil {
+		out.Attention = graph.Squeeze(out.Attention, 2)
+	}
+	return out, next
+}
+
+func (t *transformer) Logits(p *nn.Pass, hidden *nn.Node) *nn.Node {
+	return t.output.Forward(p, hidden)
+}
+
+// read runs the layers over words, [images, captions, time]. recall is given
+// each layer's keys and then its values for these words, and returns them with
+// those of any words before.
+func (t *transformer) read(p *nn.Pass, memory Memory, words, places, visible *nn.Node, recall func(slot int, fresh *nn.Node) *nn.Node) Output {
+	images, captions, time := nn.Dims(words)[0], nn.Dims(words)[1], nn.Dims(words)[2]
+	x := nn.Embed(p, t.embeddings, graph.Reshape(words, images*captions, time)) // [images·captions, time, width]
+	if t.wordPlaces == nil {
+		x = graph.MulScalar(x, math.Sqrt(float64(t.Width)))
+	}
+	x = p.Dropout(graph.Add(x, nn.Along(x, places)), t.Dropout)
+
+	var looked *nn.Node
+	for i, layer := range t.layers {
+		x = t.residual(p, layer.selfNorm, x, func(x *nn.Node) *nn.Node {
+			heads := func(l nn.Linear) *nn.Node { return nn.SplitHeads(l.Forward(p, x), t.Heads) }
+			keys, values := recall(2*i, heads(layer.self.key)), recall(2*i+1, heads(layer.self.value))
+			mixed, _ := nn.Attend(p, heads(layer.self.query), keys, values, visible, t.Dropout)
+			return layer.self.out.Forward(p, mixed)
+		})
+		x = t.residual(p, layer.crossNorm, x, func(x *nn.Node) (mixed *nn.Node) {
+			// All of an image's words query it together.
+			queries := graph.Reshape(x, images, captions*time, t.Width)
+			if !t.hasGrid() {
+				return graph.ReshapeWithShape(graph.BroadcastToShape(memory[i], queries.Shape()), x.Shape())
+			}
+			queries = nn.SplitHeads(layer.cross.query.Forward(p, queries), t.Heads)
+			mixed, looked = nn.Attend(p, queries, memory[2*i], memory[2*i+1], nil, t.Dropout)
+			return graph.ReshapeWithShape(layer.cross.out.Forward(p, mixed), x.Shape())
+		})
+		x = t.residual(p, layer.feedNorm, x, func(x *nn.Node) *nn.Node {
+			activate := nn.GELU
+			if t.Activation == "relu" {
+				activate = nn.ReLU
+			}
+			return layer.down.Forward(p, p.Dropout(activate(layer.up.Forward(p, x)), t.Dropout))
+		})
+	}
+	if t.Norm == "pre" {
+		x = t.finalNorm.Forward(p, x)
+	}
+	out := Output{Hidden: graph.Reshape(x, images, captions, time, t.Width)}
+	if looked != nil {
+		// The last layer's weights, over all heads, without the pooled token's.
+		cells := graph.SliceAxis(graph.ReduceSum(looked, 1), 2, graph.AxisRangeToEnd(1))
+		out.Attention = graph.Reshape(graph.Div(cells, graph.ReduceAndKeep(cells, graph.ReduceSum, -1)), images, captions, time, -1)
+	}
+	return out
+}
+
+func (t *transformer) residual(p *nn.Pass, norm nn.LayerNorm, x *nn.Node, block func(*nn.Node) *nn.Node) *nn.Node {
+	if t.Norm == "post" {
+		return norm.Forward(p, graph.Add(x, p.Dropout(block(x), t.Dropout)))
+	}
+	return graph.Add(x, p.Dropout(block(norm.Forward(p, x)), t.Dropout))
+}
+
+// places returns what is added to the word at each position, [positions, width].
+func (t *transformer) places(p *nn.Pass, g *graph.Graph) *nn.Node {
+	if t.wordPlaces != nil {
+		return p.Value(t.wordPlaces)
+	}
+	table := make([][]float32, t.sizes.Positions)
+	for position := range table {
+		for i := range t.Width {
+			angle := float64(position) / math.Pow(10000, float64(i-i%2)/float64(t.Width))
+			table[position] = append(table[position], float32(math.Sin(angle+float64(i%2)*math.Pi/2)))
+		}
+	}
+	return graph.Const(g, table)
+}

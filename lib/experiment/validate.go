@@ -1,0 +1,69 @@
+package experiment
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/go-playground/validator/v10"
+
+	"github.com/caplab/caplab/internal/suggest"
+	"github.com/caplab/caplab/lib/score"
+)
+
+var tagChecker = sync.OnceValue(func() *validator.Validate {
+	checker := validator.New()
+	checker.RegisterTagNameFunc(keyOf)
+	return checker
+})
+
+// Validate returns the first setting that cannot be right, named by its key.
+func (e Experiment) Validate() error {
+	var failures validator.ValidationErrors
+	if errors.As(tagChecker().Struct(e), &failures) {
+		return explain(failures[0])
+	}
+	if _, err := e.Score.Selected(); err != nil {
+		return fmt.Errorf("score.metrics cannot be used: %w", err)
+	}
+	switch {
+	case e.Data.ValShare+e.Data.TestShare >= 1:
+		return errors.New("data.val_share and data.test_share leave nothing to train on")
+	case e.Search.MaxWords > e.Data.MaxWords:
+		return fmt.Errorf("search.max_words (%d) cannot exceed data.max_words (%d)", e.Search.MaxWords, e.Data.MaxWords)
+	}
+	if decoder, ok := e.Decoder.(interface{ Validate() error }); ok {
+		return decoder.Validate()
+	}
+	return nil
+}
+
+// Selected returns the metrics that Metrics names, or nil for the default ones.
+func (s Score) Selected() ([]score.Metric, error) {
+	if len(s.Metrics) == 0 {
+		return nil, nil
+	}
+	return score.ParseMetrics(strings.Join(s.Metrics, ","))
+}
+
+var bounds = map[string]string{"gt": "above", "gte": "at least", "min": "at least", "lt": "below", "lte": "at most", "max": "at most"}
+
+func explain(failure validator.FieldError) error {
+	_, key, _ := strings.Cut(failure.Namespace(), ".")
+	key, _, _ = strings.Cut(key, "[")
+	value := fmt.Sprint(failure.Value())
+	switch tag := failure.Tag(); {
+	case tag == "required":
+		return fmt.Errorf("%s must be set", key)
+	case tag == "oneof":
+		choices := strings.Fields(failure.Param())
+		return fmt.Errorf("%s is %q, and must be one of %s; did you mean %s?", key, value, strings.Join(choices, ", "), suggest.Nearest(value, choices))
+	case tag == "max" && failure.Value() == value:
+		return fmt.Errorf("%s is longer than %s characters", key, failure.Param())
+	case bounds[tag] != "":
+		return fmt.Errorf("%s is %s, and must be %s %s", key, value, bounds[tag], failure.Param())
+	default:
+		return fmt.Errorf("%s is %s, which breaks the rule %s %s", key, value, tag, failure.Param())
+	}
+}

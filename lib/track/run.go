@@ -1,0 +1,123 @@
+package track
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/caplab/caplab/internal/durable"
+)
+
+// format is the version of a run's layout. It rises when older code could
+// misread a run, and not for a new key or file.
+const format = 1
+
+const (
+	runFile  = "run.json"
+	tagsFile = "tags.json"
+	logFile  = "log.txt"
+	lockFile = ".lock"
+)
+
+// A Status is where a run stands.
+type Status string
+
+// The statuses. A run whose process died is Interrupted.
+const (
+	Running     Status = "running"
+	Interrupted Status = "interrupted"
+	Finished    Status = "finished"
+	Failed      Status = "failed"
+)
+
+// A Run is a stored run, as it stood when it was read.
+type Run struct {
+	Format int    `json:"format"`
+	ID     string `json:"id"`
+	Name   string `json:"name"`
+	Status Status `json:"status"`
+	// Error says why the run stopped short.
+	Error string `json:"error,omitempty"`
+	// Dir and Tags are not kept in run.json, since they can change after it is final.
+	Dir     string    `json:"dir,omitempty"`
+	Tags    []string  `json:"tags,omitempty"`
+	Created time.Time `json:"created"`
+	// Elapsed is the seconds spent running, over all attempts.
+	Elapsed float64 `json:"elapsed"`
+	// Fingerprint is equal for runs that do the same work.
+	Fingerprint string          `json:"fingerprint,omitempty"`
+	Config      json.RawMessage `json:"config,omitempty"`
+	// Details is whatever else the run's program wants kept.
+	Details json.RawMessage `json:"details,omitempty"`
+	// Attempts has the run's start, and then each time that it was resumed.
+	Attempts []Attempt `json:"attempts"`
+	// Minimize names the metrics for which lower is better.
+	Minimize []string           `json:"minimize,omitempty"`
+	Metrics  map[string]Summary `json:"metrics"`
+	// Scores are final results, by the data that they were measured on and then by name.
+	Scores map[string]map[string]float64 `json:"scores"`
+}
+
+// An Attempt is one process's work on a run.
+type Attempt struct {
+	Started time.Time `json:"started"`
+	Command []string  `json:"command"`
+	Device  string    `json:"device,omitempty"`
+	// Go is the version of Go, the system and the processor.
+	Go string `json:"go"`
+}
+
+// ReadRun reads the run in a folder.
+func ReadRun(dir string) (*Run, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	run, err := readRecord(dir)
+	if err != nil || run.Status != Running || isLocked(dir) {
+		return run, err
+	}
+	// The writer may have finished between the read and the look at its lock.
+	if run, err = readRecord(dir); err == nil && run.Status == Running {
+		run.Status = Interrupted
+	}
+	return run, err
+}
+
+func readRecord(dir string) (*Run, error) {
+	path := filepath.Join(dir, runFile)
+	run, err := durable.ReadJSON[Run](path)
+	switch {
+	case run.Format > format:
+		return nil, fmt.Errorf("%s has format %d, and this caplab reads up to %d; upgrade it", path, run.Format, format)
+	case err != nil:
+		return nil, err
+	case run.Format < 1 || run.ID == "":
+		return nil, fmt.Errorf("%s is not the record of a run", path)
+	}
+	run.Dir = dir
+	if run.Tags, err = durable.ReadJSON[[]string](filepath.Join(dir, tagsFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	return &run, nil
+}
+
+func (r Run) save(dir string) error {
+	r.Dir, r.Tags = "", nil
+	return durable.WriteJSON(filepath.Join(dir, runFile), r)
+}
+
+// isLocked reports whether a live process is writing the run. The system
+// drops the lock when the process ends, however it ends.
+func isLocked(dir string) bool {
+	lock := flock.New(filepath.Join(dir, lockFile), flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
+	free, err := lock.TryRLock()
+	return err == nil && !free
+}

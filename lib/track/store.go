@@ -1,0 +1,134 @@
+package track
+
+import (
+	"cmp"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/caplab/caplab/internal/durable"
+	"github.com/caplab/caplab/internal/project"
+	"github.com/caplab/caplab/internal/suggest"
+)
+
+// A Store is a folder with a folder for each run.
+type Store struct{ dir string }
+
+// Open returns the store in dir, which is made when a run first needs it. An
+// empty dir means CAPLAB_RUNS if that is set, and else "runs" in the project's
+// root: the nearest folder at or above the working one that has a go.mod.
+func Open(dir string) Store {
+	return Store{cmp.Or(dir, os.Getenv("CAPLAB_RUNS"), filepath.Join(project.Root(), "runs"))}
+}
+
+// Dir is the store's folder.
+func (s Store) Dir() string { return s.dir }
+
+// A Spec describes a new run. Only Name is needed; see [Run] for the fields.
+type Spec struct {
+	Name        string
+	Tags        []string
+	Fingerprint string
+	Config      json.RawMessage
+	Details     json.RawMessage
+	Minimize    []string
+	Device      string
+}
+
+// Create starts a run. The caller must close its writer.
+func (s Store) Create(spec Spec) (*Writer, error) {
+	if err := os.MkdirAll(s.dir, 0o755); err != nil {
+		return nil, err
+	}
+	// The id is random, and the name is never part of a path. A leading letter
+	// stops a spreadsheet from taking the id for a number.
+	id := strings.ToLower(strings.TrimLeft(rand.Text(), "234567")[:8])
+	dir, err := filepath.Abs(filepath.Join(s.dir, id))
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Mkdir(dir, 0o755); err != nil {
+		return nil, err
+	}
+	if err := durable.WriteJSON(filepath.Join(dir, tagsFile), append([]string{}, spec.Tags...)); err != nil {
+		return nil, err
+	}
+	return start(dir, spec.Device, func() (*Run, error) {
+		return &Run{
+			Format: format, ID: id, Name: spec.Name, Dir: dir, Tags: spec.Tags, Created: time.Now().UTC(),
+			Fingerprint: spec.Fingerprint, Config: spec.Config, Details: spec.Details, Minimize: spec.Minimize,
+			Metrics: map[string]Summary{}, Scores: map[string]map[string]float64{},
+		}, nil
+	})
+}
+
+// List returns the runs, the oldest first. A run that cannot be read hides no
+// other: List returns the rest, with an error that names it.
+func (s Store) List() ([]*Run, error) {
+	entries, err := os.ReadDir(s.dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var runs []*Run
+	for _, entry := range entries {
+		if entry.Type().IsRegular() || strings.HasPrefix(entry.Name(), ".") {
+			continue
+		}
+		if run, readErr := ReadRun(filepath.Join(s.dir, entry.Name())); readErr == nil {
+			runs = append(runs, run)
+		} else if !errors.Is(readErr, fs.ErrNotExist) {
+			err = errors.Join(err, readErr)
+		}
+	}
+	slices.SortStableFunc(runs, func(a, b *Run) int { return a.Created.Compare(b.Created) })
+	return runs, err
+}
+
+// Find returns the run that ref means. In order, that is the run with this id,
+// the latest with this name, the one in this folder, or the only one whose id
+// starts so.
+func (s Store) Find(ref string) (*Run, error) {
+	if ref == "" {
+		return nil, errors.New("a run's id, name or folder is needed")
+	}
+	if inside := filepath.Join(s.dir, ref); ref == filepath.Base(ref) && ref[0] != '.' && holdsRun(inside) {
+		return ReadRun(inside)
+	}
+	runs, damaged := s.List()
+	var prefixed []*Run
+	var known []string
+	for _, run := range slices.Backward(runs) {
+		if run.Name == ref || run.ID == ref {
+			return run, nil
+		}
+		if strings.HasPrefix(run.ID, ref) {
+			prefixed = append(prefixed, run)
+		}
+		known = append(known, run.Name, run.ID)
+	}
+	switch {
+	case holdsRun(ref):
+		return ReadRun(ref)
+	case len(prefixed) == 1:
+		return prefixed[0], nil
+	case len(prefixed) > 1:
+		return nil, fmt.Errorf("%q starts the ids of %d runs, such as %s and %s; give more of it", ref, len(prefixed), prefixed[0].ID, prefixed[1].ID)
+	case damaged != nil:
+		return nil, fmt.Errorf("no run %q among those that can be read: %w", ref, damaged)
+	case len(runs) == 0:
+		return nil, fmt.Errorf("no run %q: %s holds no runs yet", ref, s.dir)
+	}
+	return nil, fmt.Errorf("no run %q in %s; did you mean %s?", ref, s.dir, suggest.Nearest(ref, known))
+}
+
+func holdsRun(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, runFile))
+	return err == nil
+}

@@ -1,0 +1,38 @@
+package track
+
+import (
+	"fmt"
+	"path/filepath"
+	"regexp"
+
+	"github.com/caplab/caplab/internal/durable"
+)
+
+var tableName = regexp.MustCompile(`^\w[\w.-]*$`)
+
+// WriteTable stores rows as one part of a table, such as one epoch's. Writing
+// a part again replaces it, so a resumed run has no row twice. T is a struct
+// with parquet tags.
+func WriteTable[T any](w *Writer, name string, part int, rows []T) error {
+	dir, err := tableDir(w.Dir(), name)
+	if err != nil {
+		return err
+	}
+	return durable.WriteParquet(segmentPath(dir, part), rows)
+}
+
+// ReadTable returns the rows of all of a table's parts, in order.
+func ReadTable[T any](run *Run, name string) ([]T, error) {
+	dir, err := tableDir(run.Dir, name)
+	if err != nil {
+		return nil, err
+	}
+	return readParts[T](dir)
+}
+
+func tableDir(runDir, name string) (string, error) {
+	if !tableName.MatchString(name) {
+		return "", fmt.Errorf("table name %q may hold only letters, digits, dots, dashes and underscores", name)
+	}
+	return filepath.Join(runDir, "tables", name), nil
+}

@@ -1,0 +1,121 @@
+package train
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/caplab/caplab/lib/decoder"
+	"github.com/caplab/caplab/lib/track"
+)
+
+// The checkpoints that every run keeps. Others are named by their epoch's number.
+const (
+	Best = "best"
+	Last = "last"
+)
+
+const (
+	checkpointDir = "checkpoints"
+	stateNote     = "caplab.state"
+)
+
+// state is all that a checkpoint holds besides tensors. The step is also the
+// data cursor and the random state, since both follow from it and the seed.
+type state struct {
+	Step int `json:"step"`
+	// History has the validation metrics of each finished epoch, which decide
+	// the best checkpoint and early stopping.
+	History []map[string]track.Number `json:"history"`
+	Logged  track.Mark                `json:"logged"`
+}
+
+// A Checkpoint is a saved state of a run's model.
+type Checkpoint struct {
+	Path string
+	// Epoch counts the epochs that had finished, and Step the steps.
+	Epoch, Step int
+}
+
+// Restore gives a model the weights of one of a run's checkpoints: [Best], [Last]
+// or an epoch's number.
+func Restore(model *decoder.Model, runDir, which string) (Checkpoint, error) {
+	epoch, err := strconv.Atoi(which)
+	numbered := err == nil
+	if numbered {
+		which = epochName(epoch)
+	} else if which != Best && which != Last {
+		return Checkpoint{}, fmt.Errorf("checkpoint %q should be best, last or an epoch's number", which)
+	}
+	path := checkpointPath(runDir, which)
+	s, err := load(model, path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && numbered:
+		err = fmt.Errorf("%s has no checkpoint of epoch %d; a run keeps each epoch's only with train.keep_epochs", runDir, epoch)
+	case errors.Is(err, fs.ErrNotExist):
+		err = fmt.Errorf("%s has no %s checkpoint; it is saved when the first epoch ends", runDir, which)
+	}
+	return Checkpoint{path, len(s.History), s.Step}, err
+}
+
+func epochName(epoch int) string { return "epoch-" + strconv.Itoa(epoch) }
+
+func checkpointPath(runDir, name string) string {
+	return filepath.Join(runDir, checkpointDir, name+".safetensors")
+}
+
+func load(model *decoder.Model, path string) (s state, err error) {
+	notes, err := model.Params.Load(path)
+	if err != nil {
+		return s, err
+	}
+	if err := json.Unmarshal([]byte(notes[stateNote]), &s); err != nil {
+		return s, fmt.Errorf("%s is not a caplab checkpoint: %w", path, err)
+	}
+	return s, nil
+}
+
+// save writes the trainer as it stands under each name, in order.
+func (t *trainer) save(names ...string) (err error) {
+	if t.state.Logged, err = t.Run.Sync(); err != nil {
+		return err
+	}
+	note, err := json.Marshal(t.state)
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		if err := t.Model.Params.Save(checkpointPath(t.Run.Dir(), name), map[string]string{stateNote: string(note)}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// resume goes back to the last checkpoint, or to the start if there is none.
+func (t *trainer) resume() (err error) {
+	// A process killed while saving leaves a partial file, as large as a checkpoint.
+	partials, _ := fs.Glob(os.DirFS(t.Run.Dir()), checkpointDir+"/.*") // the pattern is well formed
+	for _, partial := range partials {
+		if err := os.Remove(filepath.Join(t.Run.Dir(), partial)); err != nil {
+			return err
+		}
+	}
+	t.state, err = load(t.Model, checkpointPath(t.Run.Dir(), Last))
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		err = t.Model.Tail.Start(t.Device, t.Train.Rows)
+	case err != nil:
+		err = fmt.Errorf("cannot resume (%w); --again starts a new run", err)
+	default:
+		t.say("resuming after step %d of %d", t.state.Step, t.total())
+	}
+	if err != nil {
+		return err
+	}
+	return t.Run.Rewind(t.state.Logged)
+}
