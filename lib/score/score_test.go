@@ -41,7 +41,7 @@ func TestParseMetrics(t *testing.T) {
 	if full := options(t, "", "bleu1,full").Metrics; !slices.Equal(full, score.Metrics()) {
 		t.Errorf("full is %v", full)
 	}
-	for list, want := range map[string]string{"blue4": `"bleu4"`, "rouge": `"rouge_l"`, "quik": `"quick"`, " , ": "no metric"} {
+	for list, want := range map[string]string{"blue4": `"bleu4"`, "rouge": `"rouge_l"`, "quik": `"quick"`, ",": "no metric"} {
 		_, err := score.ParseMetrics(list)
 		wantError(t, err, want)
 	}

@@ -46,7 +46,7 @@ func measure(word string) int { return strings.Count(shape(word), "vc") }
 // endsShort is the paper's *o, which NLTK extends to two-letter words.
 func endsShort(word string) bool {
 	s := shape(word)
-	return s == "vc" || strings.HasSuffix(s, "cvc") && !strings.Contains("wxy", word[len(word)-1:])
+	return s == "vc" || strings.HasSuffix(s, "cvc") && !strings.ContainsAny(word[len(word)-1:], "wxy")
 }
 
 // replaceSuffix takes pairs of a suffix and its replacement. The first suffix
