@@ -3,13 +3,17 @@ package picture
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"image"
 	"io"
+	"io/fs"
 	"os"
 
 	"github.com/kovidgoyal/imaging"
+
+	"github.com/caplab/caplab/internal/cache"
 )
 
 // maxPixels is checked against the header, before any memory is spent.
@@ -25,12 +29,25 @@ func Decode(path string) (image.Image, error) {
 	return img, nil
 }
 
-// Fault says why a file does not decode, or returns "" if it does.
-func Fault(path string) string {
-	if _, err := decode(path); err != nil {
-		return err.Error()
+// Faults decodes files in parallel, and returns the reason for each that fails.
+// Outcomes are remembered, and decoded is called only for files that were read.
+func Faults(ctx context.Context, paths []string, decoded func()) (map[string]string, error) {
+	reasons, err := cache.Remember(ctx, "decodes-1", paths, func(path string) (string, error) {
+		defer decoded()
+		if _, err := decode(path); err != nil && !errors.Is(err, fs.ErrPermission) {
+			return err.Error(), nil
+		} else if err != nil { // which can be mended without changing the file
+			return "", fmt.Errorf("%s: %w", path, err)
+		}
+		return "", nil
+	})
+	faults := map[string]string{}
+	for i, reason := range reasons {
+		if reason != "" {
+			faults[paths[i]] = reason
+		}
 	}
-	return ""
+	return faults, err
 }
 
 func decode(path string) (image.Image, error) {

@@ -12,6 +12,7 @@ import (
 type Caption struct {
 	Line        int
 	Image, Text string
+	Split       string // if the header names such a column
 }
 
 // A Skip is a row that could not be read.
@@ -43,6 +44,7 @@ type layout struct {
 	header         int // its line, or 0
 	columns        int
 	image, caption int
+	split          int // -1 if there is none
 }
 
 // Captions reads a table of image names and captions. Its separator is a comma,
@@ -79,7 +81,11 @@ func parseCaptions(text string) (captions []Caption, skipped []Skip) {
 			skipped = append(skipped, Skip{r.line, "names no image"})
 		default:
 			image := captionNumber.ReplaceAllString(strings.TrimSpace(fields[table.image]), "")
-			captions = append(captions, Caption{r.line, image, strings.TrimSpace(fields[table.caption])})
+			caption := Caption{Line: r.line, Image: image, Text: strings.TrimSpace(fields[table.caption])}
+			if table.split >= 0 && table.split < len(fields) {
+				caption.Split = strings.TrimSpace(fields[table.split])
+			}
+			captions = append(captions, caption)
 		}
 	}
 	return captions, skipped
@@ -116,7 +122,7 @@ func layoutFromHeader(text string) (layout, bool) {
 			}
 			image, caption := column(names, imageColumns), column(names, captionColumns)
 			if image >= 0 && caption >= 0 {
-				return layout{separator, r.line, len(names), image, caption}, true
+				return layout{separator, r.line, len(names), image, caption, slices.Index(names, "split")}, true
 			}
 		}
 	}
@@ -149,13 +155,13 @@ func layoutFromRows(text string) (best layout, ok bool) {
 			}
 		}
 		if first > most {
-			most, best = first, layout{separator: separator, columns: 2, caption: 1}
+			most, best = first, layout{separator: separator, columns: 2, caption: 1, split: -1}
 			if numbered == len(sampled) { // image, caption number, caption
 				best.columns, best.caption = 3, 2
 			}
 		}
 		if last > most {
-			most, best = last, layout{separator: separator, columns: 2, image: 1}
+			most, best = last, layout{separator: separator, columns: 2, image: 1, split: -1}
 		}
 	}
 	return best, most > 0

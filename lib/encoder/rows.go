@@ -42,6 +42,11 @@ func (r *Rows) Select(positions []int) *Rows {
 	return selected
 }
 
+// Slice returns the rows at the positions from first up to, but not including, end.
+func (r *Rows) Slice(first, end int) *Rows {
+	return &Rows{format: r.format, read: r.read, indices: r.indices[first:end]}
+}
+
 // Batch returns a tensor of size rows from first on. Past the last row it
 // repeats those before, so that every batch can have the same shape.
 func (r *Rows) Batch(first, size int) (*nn.Tensor, error) {

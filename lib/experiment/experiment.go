@@ -28,6 +28,11 @@ type Data struct {
 	// Features stands in for the encoder: a .npy file beside its .ids.txt, or a
 	// folder with a .npy for each image.
 	Features string `json:"features" path:"true"`
+	// Style makes captions from object labels, unless Captions is set. Empty
+	// means the data's own captions, or fluent ones if it has only objects.
+	Style string `json:"style" validate:"omitempty,oneof=baseline fluent spatial"`
+	// MaxLost is the share of images that may be missing or unreadable.
+	MaxLost float64 `json:"max_lost" validate:"gte=0,lte=1"`
 	// TrainList, ValList and TestList are files with an image's name on each line.
 	TrainList string `json:"train_list" path:"true"`
 	ValList   string `json:"val_list" path:"true"`
@@ -54,6 +59,12 @@ type Encoder struct {
 	// Grid is the side of the grid of regions that the decoder gets beside the
 	// pooled vector. With 0 it gets the pooled vector alone.
 	Grid int `json:"grid" validate:"gte=0,lte=64"`
+	// Resize is "squash" to stretch the whole image to the encoder's square.
+	// Empty means as the encoder's authors did, which may crop the edges.
+	Resize string `json:"resize" validate:"omitempty,oneof=squash"`
+	// Tune is how many of a pretrained encoder's last blocks train with the
+	// decoder. Batch norm keeps its statistics.
+	Tune int `json:"tune" validate:"gte=0"`
 	// Precision is how the cache stores features.
 	Precision string `json:"precision" validate:"oneof=float16 float32"`
 	// Standardize centres and scales frozen features by the training split's statistics.
@@ -75,6 +86,8 @@ type Train struct {
 	LearningRate float64 `json:"learning_rate" validate:"gt=0"`
 	Warmup       float64 `json:"warmup" validate:"gte=0,lt=1"`
 	Schedule     string  `json:"schedule" validate:"oneof=cosine linear constant"`
+	// EncoderLearningRate takes its place for the encoder's weights, unless it is 0.
+	EncoderLearningRate float64 `json:"encoder_learning_rate" validate:"gte=0"`
 	// WeightDecay is AdamW's, and spares biases and norms.
 	WeightDecay float64 `json:"weight_decay" validate:"gte=0,lte=10"`
 	Beta1       float64 `json:"beta1" validate:"gte=0,lt=1"`
@@ -121,7 +134,7 @@ func Default() Experiment {
 	return Experiment{
 		Name: "experiment",
 		Seed: 1,
-		Data: Data{ValShare: 0.1, TestShare: 0.1, MinCount: 1, MaxWords: 30},
+		Data: Data{MaxLost: 0.05, ValShare: 0.1, TestShare: 0.1, MinCount: 1, MaxWords: 30},
 		Encoder: Encoder{
 			Name: "google/siglip-base-patch16-224", Grid: 4, Precision: "float16", Standardize: true,
 			Size: 48, Width: 64,

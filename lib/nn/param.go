@@ -16,6 +16,8 @@ type Param struct {
 	frozen bool
 	seed   uint64
 	value  *Tensor // nil until it is loaded or first needed
+	// released stops a parameter that was freed from being drawn afresh, unnoticed.
+	released bool
 }
 
 // Name is the parameter's dotted path, under which files store it.
@@ -47,6 +49,9 @@ func (p *Param) size() int {
 // to compile. They depend on the seed and the name alone, so adding a layer
 // leaves the others as they were.
 func (p *Param) tensor() *Tensor {
+	if p.value == nil && p.released {
+		panic(fmt.Errorf("parameter %s was used after its model was closed", p.name))
+	}
 	if p.value == nil {
 		name := fnv.New64a()
 		name.Write([]byte(p.name))
@@ -141,5 +146,6 @@ func (s Scope) Count() (count int) {
 func (s Scope) Release() {
 	for _, param := range s.Params() {
 		param.replace(nil)
+		param.released = true
 	}
 }

@@ -52,6 +52,18 @@ func (p *Program) Run(inputs ...*Tensor) (outputs []*Tensor, err error) {
 	return outputs, err
 }
 
+// Floats runs the program and returns the values of its first output. It frees
+// the inputs and the outputs.
+func (p *Program) Floats(inputs ...*Tensor) ([]float32, error) {
+	defer Free(inputs...)
+	outputs, err := p.Run(inputs...)
+	if err != nil {
+		return nil, err
+	}
+	defer Free(outputs...)
+	return Floats(outputs[0]), nil
+}
+
 // Digest identifies the computation for inputs of these shapes, without
 // compiling it: its operations, its constants and how its parameters start.
 func (p *Program) Digest(inputs ...*Tensor) (string, error) {

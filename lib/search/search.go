@@ -19,10 +19,13 @@ import (
 // A Searcher captions images with a model's weights as they are at each call.
 // It keeps its compiled code between calls, and is not safe for concurrent use.
 type Searcher struct {
-	settings    experiment.Search
-	vocabulary  int
-	begin, step *nn.Program
-	memories    int // how many of begin's outputs are memory; the rest are state
+	settings          experiment.Search
+	sizes             decoder.Sizes
+	begin, step, look *nn.Program
+
+	// These are learned as the programs are built.
+	memories int  // how many of begin's outputs are memory; the rest are state
+	blind    bool // the decoder gives no attention
 }
 
 // New returns a searcher. It compiles nothing until it is used.
@@ -30,7 +33,7 @@ func New(device *nn.Device, model *decoder.Model, settings experiment.Search) *S
 	longest := model.Sizes.Positions - 1
 	settings.MaxWords = min(cmp.Or(settings.MaxWords, longest), longest)
 	settings.Beam = max(settings.Beam, 1)
-	s := &Searcher{settings: settings, vocabulary: model.Sizes.Vocabulary}
+	s := &Searcher{settings: settings, sizes: model.Sizes}
 
 	s.begin = nn.NewProgram(device, func(p *nn.Pass, inputs []*nn.Node) []*nn.Node {
 		memory := model.Prepare(p, inputs[0])
@@ -48,6 +51,11 @@ func New(device *nn.Device, model *decoder.Model, settings experiment.Search) *S
 		}
 		out, next := model.Decoder.Step(p, memory, state, words, position)
 		return append([]*nn.Node{graph.LogSoftmax(model.Decoder.Logits(p, out.Hidden), -1)}, next...)
+	})
+	s.look = nn.NewProgram(device, func(p *nn.Pass, inputs []*nn.Node) []*nn.Node {
+		attention := model.Decoder.Forward(p, model.Prepare(p, inputs[0]), inputs[1]).Attention
+		s.blind = attention == nil
+		return []*nn.Node{cmp.Or(attention, graph.Const(inputs[0].Graph(), float32(0)))}
 	})
 	return s
 }
@@ -116,7 +124,7 @@ func (s *Searcher) search(ctx context.Context, batch *nn.Tensor, beams []*beam) 
 		nn.Free(held[s.memories:]...)
 		held = append(held[:s.memories], outputs[1:]...)
 		for image, b := range beams {
-			b.advance(logProbs[image*width*s.vocabulary:], s.vocabulary, position == s.settings.MaxWords)
+			b.advance(logProbs[image*width*s.sizes.Vocabulary:], s.sizes.Vocabulary, position == s.settings.MaxWords)
 		}
 	}
 	return nil
@@ -126,4 +134,5 @@ func (s *Searcher) search(ctx context.Context, batch *nn.Tensor, beams []*beam) 
 func (s *Searcher) Close() {
 	s.begin.Close()
 	s.step.Close()
+	s.look.Close()
 }

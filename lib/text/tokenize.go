@@ -63,3 +63,8 @@ func isUnspaced(word string) bool {
 	first, _ := utf8.DecodeRuneInString(word)
 	return unicode.In(first, unspaced...)
 }
+
+// HasWords reports whether [Tokenize] would find any, at a fraction of its cost.
+func HasWords(caption string) bool {
+	return strings.ContainsFunc(caption, func(r rune) bool { return unicode.In(r, unicode.L, unicode.M, unicode.N) })
+}

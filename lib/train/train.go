@@ -153,17 +153,10 @@ func (t *trainer) takeStep(b batch) (loss float64, err error) {
 // runBatch returns the first output of a program, given a batch and then extra.
 func runBatch(program *nn.Program, p plan, b batch, extra ...*nn.Tensor) ([]float32, error) {
 	inputs, err := p.tensors(b)
-	inputs = append(inputs, extra...)
-	defer nn.Free(inputs...)
 	if err != nil {
 		return nil, err
 	}
-	outputs, err := program.Run(inputs...)
-	if err != nil {
-		return nil, err
-	}
-	defer nn.Free(outputs...)
-	return nn.Floats(outputs[0]), nil
+	return program.Floats(append(inputs, extra...)...)
 }
 
 func (t *trainer) checkFinite(what string, value float64) error {

@@ -1,0 +1,12 @@
+# The larger of the demo's two models.
+#
+#   caplab demo
+extends: demo-small
+encoder:
+  width: 64
+decoder:
+  layers: 2
+  width: 64
+  heads: 4
+train:
+  learning_rate: 3e-3

@@ -1,0 +1,124 @@
+// Package cli is the command line. Results go to standard output, and all else
+// to standard error.
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/caplab/caplab/internal/table"
+	"github.com/caplab/caplab/lib/lab"
+	"github.com/caplab/caplab/lib/track"
+)
+
+// exitInterrupted is what a shell reports for a program that Ctrl-C ended.
+const exitInterrupted = 130
+
+// An app is what all commands share.
+type app struct {
+	lab  lab.Lab
+	out  io.Writer
+	json bool
+}
+
+// Main runs a command line, and returns the exit status.
+func Main(args []string, stdout, stderr io.Writer) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // the first Ctrl-C saves and stops, and a second kills
+
+	a := &app{lab: lab.Lab{Status: stderr}, out: stdout}
+	root := &cobra.Command{
+		Use:           "caplab",
+		Short:         "Train, score and compare image-captioning models",
+		Example:       "  caplab demo\n  caplab train flickr8k --data ~/data/flickr8k",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	flags := root.PersistentFlags()
+	flags.BoolVar(&a.json, "json", false, "print the result as JSON")
+	flags.StringVar(&a.lab.Runs, "runs", "", "the `folder` of runs (default $CAPLAB_RUNS, or runs in the project's root)")
+	flags.StringVar(&a.lab.Device, "device", "", "cpu, cuda or a PJRT plugin's path (default cuda where there is an NVIDIA GPU, else cpu)")
+	root.AddCommand(a.demo(), a.train(), a.caption(), a.eval(), a.score(), a.data(), a.embed(), a.runs(), a.compare(), a.report(), a.doctor())
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+
+	err := root.ExecuteContext(ctx)
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, context.Canceled):
+		fmt.Fprintln(stderr, "caplab: interrupted")
+		return exitInterrupted
+	}
+	fmt.Fprintln(stderr, "caplab:", err)
+	return 1
+}
+
+// emit prints a command's result: value under --json, and otherwise what text writes.
+func emit[T any](a *app, value T, text func() error) error {
+	if !a.json {
+		return text()
+	}
+	encoder := json.NewEncoder(a.out)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+func (a *app) table(rows [][]string) error { return table.Text(a.out, rows) }
+
+func (a *app) warn(warnings ...string) {
+	for _, warning := range warnings {
+		fmt.Fprintln(a.lab.Status, "warning:", table.Plain(warning))
+	}
+}
+
+// arguments checks their number, where most is -1 for no limit, and shows the usage if it is wrong.
+func arguments(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least || most >= 0 && len(args) > most {
+			return fmt.Errorf("usage: %s", cmd.UseLine())
+		}
+		return nil
+	}
+}
+
+func setFlag(cmd *cobra.Command, into *[]string) {
+	cmd.Flags().StringArrayVar(into, "set", nil, "change a setting, as `key=value`; may be repeated")
+}
+
+// loadFlags are those of every command that loads a run's model.
+func loadFlags(cmd *cobra.Command, options *lab.Options) {
+	setFlag(cmd, &options.Set)
+	cmd.Flags().StringVar(&options.Checkpoint, "checkpoint", "best", "best, last or an epoch's number")
+}
+
+// findRuns returns the runs that refs name, or all of them if there are no refs.
+func (a *app) findRuns(refs []string) ([]*track.Run, error) {
+	runs := []*track.Run{}
+	if len(refs) == 0 {
+		all, damaged := a.lab.Store().List()
+		if damaged != nil {
+			a.warn(damaged.Error())
+		}
+		return append(runs, all...), nil
+	}
+	for _, ref := range refs {
+		run, err := a.lab.Store().Find(ref)
+		if err != nil {
+			return nil, err
+		}
+		runs = append(runs, run)
+	}
+	return runs, nil
+}

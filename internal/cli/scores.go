@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/caplab/caplab/lib/results"
+	"github.com/caplab/caplab/lib/score"
+)
+
+func (a *app) printScored(s scored) error {
+	return emit(a, s, func() error {
+		columns := []results.Row{results.Entry{Name: "score [95% interval]", Evaluation: s.Evaluation}.Row()}
+		if s.Human != nil {
+			columns = append(columns, results.Entry{Name: "human", Evaluation: s.Human}.Row())
+		}
+		if err := a.table(slices.Concat([][]string{header(columns)}, scoreRows(columns, false), healthRows(columns))); err != nil {
+			return err
+		}
+		return a.table([][]string{{}, {s.Signature}})
+	})
+}
+
+// row makes a line of a table that has a column for each of columns.
+func row(label string, columns []results.Row, cell func(results.Row) string) []string {
+	cells := []string{label}
+	for _, column := range columns {
+		cells = append(cells, cell(column))
+	}
+	return cells
+}
+
+func header(columns []results.Row) []string {
+	return row("", columns, func(c results.Row) string { return c.Name })
+}
+
+// scoreRows shows each metric with its interval, and its paired test where
+// there is one. With apart, every number has a cell to itself, for spreadsheets.
+func scoreRows(columns []results.Row, apart bool) (rows [][]string) {
+	for _, metric := range score.Metrics() {
+		add := func(label string, cell func(results.Row) string) {
+			if cells := row(label, columns, cell); slices.ContainsFunc(cells[1:], func(c string) bool { return c != "" }) {
+				rows = append(rows, cells)
+			}
+		}
+		if apart {
+			for i, suffix := range []string{"", "_low", "_high", "_difference", "_p"} {
+				add(string(metric)+suffix, func(c results.Row) string { return numbers(c, metric)[i] })
+			}
+			continue
+		}
+		add(string(metric), func(c results.Row) string {
+			if interval, ok := c.Intervals[metric]; ok {
+				return fmt.Sprintf("%.3f [%.3f, %.3f]", c.Scores[metric], interval.Low, interval.High)
+			}
+			return scoreCell(c.Scores, metric)
+		})
+		add("  difference", func(c results.Row) string {
+			if difference, ok := c.Differences[metric]; ok {
+				return fmt.Sprintf("%+.3f, p = %.3f", difference.Delta, difference.P)
+			}
+			return ""
+		})
+	}
+	return rows
+}
+
+// numbers returns a score, its interval's ends, its difference and that one's p.
+func numbers(c results.Row, metric score.Metric) (cells [5]string) {
+	full := func(value float64) string { return strconv.FormatFloat(value, 'f', 6, 64) }
+	if value, ok := c.Scores[metric]; ok {
+		cells[0] = full(value)
+	}
+	if interval, ok := c.Intervals[metric]; ok {
+		cells[1], cells[2] = full(interval.Low), full(interval.High)
+	}
+	if difference, ok := c.Differences[metric]; ok {
+		cells[3], cells[4] = full(difference.Delta), full(difference.P)
+	}
+	return cells
+}
+
+func healthRows(columns []results.Row) [][]string {
+	percent := func(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
+	rows := [][]string{
+		row("images", columns, func(c results.Row) string { return strconv.Itoa(c.Images) }),
+		row("empty captions", columns, func(c results.Row) string { return strconv.Itoa(c.Health.Empty) }),
+		row("mean length", columns, func(c results.Row) string { return fmt.Sprintf("%.1f", c.Health.MeanLength) }),
+		row("words used", columns, func(c results.Row) string { return strconv.Itoa(c.Health.Vocabulary) }),
+		row("distinct", columns, func(c results.Row) string { return percent(c.Health.Distinct) }),
+		row("repeat a phrase", columns, func(c results.Row) string { return percent(c.Health.Repeated) }),
+		row("dangling end", columns, func(c results.Row) string { return percent(c.Health.Dangling) }),
+	}
+	if !slices.ContainsFunc(columns, func(c results.Row) bool { return c.Health.Copied != nil }) {
+		return rows
+	}
+	return append(rows, row("copied from train", columns, func(c results.Row) string {
+		if c.Health.Copied == nil {
+			return ""
+		}
+		return percent(*c.Health.Copied)
+	}))
+}

@@ -1,0 +1,37 @@
+package textfile
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// ReadJSON decodes a file into a value. Fields that the file lacks stay as they were.
+func ReadJSON[T any](path string, into *T) error {
+	text, err := Read(path)
+	if err != nil {
+		return err
+	}
+	return DecodeJSON(path, 1, text, into)
+}
+
+// DecodeJSON decodes text that starts on the given line of a file. Its error
+// names the line at fault.
+func DecodeJSON[T any](path string, line int, text string, into *T) error {
+	err := json.Unmarshal([]byte(text), into)
+	at := func(offset int64) string {
+		return fmt.Sprintf("%s:%d", path, line+strings.Count(text[:min(max(int(offset)-1, 0), len(text))], "\n"))
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return fmt.Errorf("%s: not valid JSON: %w", at(syntax.Offset), err)
+	}
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Errorf("%s: did not expect a JSON %s as %s", at(mismatch.Offset), mismatch.Value, cmp.Or(mismatch.Field, "this value"))
+	}
+	if err != nil {
+		return fmt.Errorf("%s:%d: %w", path, line, err)
+	}
+	return nil
+}

@@ -1,0 +1,173 @@
+package dataset
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/caplab/caplab/internal/cache"
+	"github.com/caplab/caplab/internal/picture"
+	"github.com/caplab/caplab/internal/progress"
+	"github.com/caplab/caplab/lib/score"
+)
+
+// The splits. An image that the data's own lists leave out is in none.
+const (
+	Train = "train"
+	Val   = "val"
+	Test  = "test"
+)
+
+// A Dataset is images with captions, in the order of their ids.
+type Dataset struct {
+	// Format names the layout that was recognised.
+	Format   string
+	Images   []Image
+	Skipped  []Skip
+	Warnings []string
+	// Drawn says that the data came with no splits, so that all are from the seed.
+	Drawn bool
+
+	lost int // how many of Skipped should have been usable images
+}
+
+// An Image has at least one caption.
+type Image struct {
+	// ID is the file's name, with its folders only if another image shares it.
+	ID string
+	// Path is empty if the file was not needed, and not found.
+	Path     string
+	Split    string
+	Captions []string
+	// Objects is nil where they are unknown.
+	Objects []Object
+	// Hash identifies the content. [Dataset.Verify] sets it.
+	Hash string
+}
+
+// An Object is one labelled thing in an image, or a crowd of them.
+type Object struct {
+	Class string `json:"class"`
+	// Box is left, top, right and bottom, in pixels.
+	Box   [4]float64 `json:"box"`
+	Crowd bool       `json:"crowd,omitempty"`
+}
+
+// A Skip is something in the files that was not used.
+type Skip struct {
+	Where string `json:"where"`
+	Why   string `json:"why"`
+}
+
+// Split returns the images of the given splits.
+func (d *Dataset) Split(names ...string) []Image {
+	return slices.DeleteFunc(slices.Clone(d.Images), func(image Image) bool { return !slices.Contains(names, image.Split) })
+}
+
+// Classes lists the classes of all objects, in order.
+func (d *Dataset) Classes() []string {
+	classes := map[string]bool{}
+	for _, image := range d.Images {
+		for _, object := range image.Objects {
+			classes[object.Class] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(classes))
+}
+
+// Captions returns all the captions of the images.
+func Captions(images []Image) (captions []string) {
+	for _, image := range images {
+		captions = append(captions, image.Captions...)
+	}
+	return captions
+}
+
+// Items returns images as what captions are scored against.
+func Items(images []Image) []score.Item {
+	items := make([]score.Item, len(images))
+	for i, image := range images {
+		items[i] = score.Item{ID: image.ID, References: image.Captions}
+		if image.Objects != nil {
+			items[i].Objects = []string{}
+		}
+		for _, object := range image.Objects {
+			items[i].Objects = append(items[i].Objects, object.Class)
+			if object.Crowd { // its size is unknown, but "one" is wrong
+				items[i].Objects = append(items[i].Objects, object.Class)
+			}
+		}
+	}
+	return items
+}
+
+// Verify decodes each image, skips those that fail and hashes the rest. It
+// warns of an image that is in two splits. The outcome for each file is
+// remembered until it changes. status may be nil.
+func (d *Dataset) Verify(ctx context.Context, status io.Writer) error {
+	var paths []string
+	for _, image := range d.Images {
+		if image.Path != "" {
+			paths = append(paths, image.Path)
+		}
+	}
+	bar := progress.Count(status, "checking images", len(paths))
+	faults, err := picture.Faults(ctx, paths, func() { bar.Add(1) })
+	if bar.Close(); err != nil {
+		return err
+	}
+	d.Drop(func(image Image) string { return faults[image.Path] })
+	paths = slices.DeleteFunc(paths, func(path string) bool { return faults[path] != "" })
+	hashes, err := cache.Hashes(ctx, paths...)
+	if err != nil {
+		return err
+	}
+	first := map[string]Image{}
+	for i := range d.Images {
+		image := &d.Images[i]
+		if image.Path == "" {
+			continue
+		}
+		image.Hash, hashes = hashes[0], hashes[1:]
+		if twin, seen := first[image.Hash]; !seen && image.Split != "" {
+			first[image.Hash] = *image
+		} else if seen && image.Split != "" && image.Split != twin.Split {
+			d.Warnings = append(d.Warnings, fmt.Sprintf("%s (%s) and %s (%s) are the same image, which flatters the scores",
+				twin.ID, twin.Split, image.ID, image.Split))
+		}
+	}
+	return nil
+}
+
+// Drop skips each image for which fault gives a reason.
+func (d *Dataset) Drop(fault func(Image) string) {
+	d.Images = slices.DeleteFunc(d.Images, func(image Image) bool {
+		why := fault(image)
+		if why != "" {
+			d.skip(Skip{image.ID, why}, image.Split != "")
+		}
+		return why != ""
+	})
+}
+
+// CheckLost returns an error if more than the share limit of the images were
+// missing or unreadable. One that merely has no caption or object is not lost.
+func (d *Dataset) CheckLost(limit float64) error {
+	if total := d.lost + len(d.Images); float64(d.lost) > limit*float64(total) {
+		return fmt.Errorf("%d of %d images are missing or unreadable, which is over the limit of %g%% (data.max_lost); the first is %s: %s",
+			d.lost, total, 100*limit, d.Skipped[0].Where, d.Skipped[0].Why)
+	}
+	return nil
+}
+
+// skip keeps the lost images at the head of the list, where they are seen first.
+func (d *Dataset) skip(s Skip, lost bool) {
+	if lost {
+		d.Skipped = slices.Insert(d.Skipped, d.lost, s)
+		d.lost++
+	} else {
+		d.Skipped = append(d.Skipped, s)
+	}
+}

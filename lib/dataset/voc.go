@@ -1,0 +1,70 @@
+package dataset
+
+import (
+	"encoding/xml"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"github.com/caplab/caplab/internal/textfile"
+)
+
+// vocFiles finds VOC's Annotations folder, or the XML that labelling tools save
+// beside each image.
+func vocFiles(f folder) (files []string) {
+	if files := matching(`annotations/[^/]+\.xml`)(f); len(files) > 0 {
+		return files
+	}
+	candidates := matching(`[^/]+\.xml`)(f)
+	if len(candidates) == 0 {
+		return nil
+	}
+	images := map[string]bool{}
+	for _, file := range f.files {
+		images[withoutExtension(file)] = isImage(file) || images[withoutExtension(file)]
+	}
+	for _, file := range candidates {
+		if images[file[:len(file)-len(".xml")]] {
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+// readVOC keeps the objects marked difficult, as a caption would name them. The
+// boxes of a person's parts lie a level deeper, and are not read.
+func readVOC(path string, into *reading) error {
+	content, err := textfile.Read(path)
+	if err != nil {
+		return err
+	}
+	var annotation struct {
+		XMLName xml.Name `xml:"annotation"`
+		Objects []struct {
+			Name   string  `xml:"name"`
+			Left   float64 `xml:"bndbox>xmin"`
+			Top    float64 `xml:"bndbox>ymin"`
+			Right  float64 `xml:"bndbox>xmax"`
+			Bottom float64 `xml:"bndbox>ymax"`
+		} `xml:"object"`
+	}
+	decoder := xml.NewDecoder(strings.NewReader(content))
+	// The text is decoded already, whatever encoding its first line declares.
+	decoder.CharsetReader = func(_ string, input io.Reader) (io.Reader, error) { return input, nil }
+	if err := decoder.Decode(&annotation); err != nil {
+		return fmt.Errorf("%s: not a VOC annotation: %w", path, err)
+	}
+	// The file's own name is trusted over <filename>, which renaming leaves stale.
+	r := record{where: path, name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), near: filepath.Dir(path), objects: []Object{}}
+	if strings.EqualFold(filepath.Base(r.near), "annotations") {
+		r.near = filepath.Join(r.near, "..", "JPEGImages")
+	}
+	for _, o := range annotation.Objects {
+		if class := strings.TrimSpace(o.Name); class != "" {
+			r.objects = append(r.objects, Object{Class: class, Box: [4]float64{o.Left, o.Top, o.Right, o.Bottom}})
+		}
+	}
+	into.records = append(into.records, r)
+	return nil
+}

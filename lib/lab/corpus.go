@@ -1,0 +1,83 @@
+package lab
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/caplab/caplab/internal/cache"
+	"github.com/caplab/caplab/lib/dataset"
+	"github.com/caplab/caplab/lib/text"
+)
+
+// skipsShown bounds the skips printed; the run's log has them all.
+const skipsShown = 5
+
+// A corpus is a data set whose images all have features.
+type corpus struct {
+	*dataset.Dataset
+	source source
+}
+
+// openCorpus reads the data before it opens the encoder, so that a wrong path
+// is reported before any download.
+func (s *session) openCorpus(ctx context.Context) (c corpus, err error) {
+	if c.Dataset, err = dataset.Load(s.settings.Data); err != nil {
+		return c, err
+	}
+	if err := c.CheckLost(s.settings.Data.MaxLost); err != nil {
+		return c, err
+	}
+	if c.source, err = s.openSource(ctx); err != nil {
+		return c, err
+	}
+	if err := c.source.identify(ctx, c.Dataset); err != nil {
+		return c, err
+	}
+	if err := c.CheckLost(s.settings.Data.MaxLost); err != nil {
+		return c, err
+	}
+	s.say("data: %s, with %d train, %d val and %d test images; %d skipped", c.Format,
+		len(c.Split(dataset.Train)), len(c.Split(dataset.Val)), len(c.Split(dataset.Test)), len(c.Skipped))
+	for i, skip := range c.Skipped {
+		if line := fmt.Sprintf("skipped %s: %s", skip.Where, skip.Why); i < skipsShown {
+			s.say("%s", line)
+		} else {
+			s.lines = append(s.lines, line)
+		}
+	}
+	if more := len(c.Skipped) - skipsShown; more > 0 {
+		fmt.Fprintf(s.status(), "and %d more, which caplab data and the run's log list\n", more)
+	}
+	for _, warning := range c.Warnings {
+		s.say("warning: %s", warning)
+	}
+	return c, nil
+}
+
+// digest identifies the content of the splits, wherever the files are.
+func (c corpus) digest() (string, error) {
+	type content struct {
+		Split, Hash string
+		Captions    []string
+	}
+	var all []content
+	for _, image := range c.Split(dataset.Train, dataset.Val, dataset.Test) {
+		all = append(all, content{image.Split, image.Hash, image.Captions})
+	}
+	return cache.Key(all)
+}
+
+// encodeCaptions returns each image's captions as word ids, and how many had to be cut.
+func encodeCaptions(images []dataset.Image, vocabulary *text.Vocabulary, maxWords int) (ids [][][]int32, cut int) {
+	ids = make([][][]int32, len(images))
+	for i, image := range images {
+		for _, caption := range image.Captions {
+			words := vocabulary.Encode(caption)
+			if len(words) > maxWords {
+				words, cut = words[:maxWords], cut+1
+			}
+			ids[i] = append(ids[i], words)
+		}
+	}
+	return ids, cut
+}

@@ -1,0 +1,77 @@
+package lab
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/caplab/caplab/lib/bertscore"
+	"github.com/caplab/caplab/lib/experiment"
+	"github.com/caplab/caplab/lib/nn"
+	"github.com/caplab/caplab/lib/score"
+	"github.com/caplab/caplab/lib/track"
+)
+
+// A Lab says where work runs and is kept. The zero value is ready to use.
+type Lab struct {
+	// Runs is the folder of runs; see [track.Open] for the default.
+	Runs string
+	// Device is "cpu", "cuda" or a plugin's path; see [nn.Open] for the default.
+	Device string
+	// Status gets all progress and warnings. Nil means standard error.
+	Status io.Writer
+}
+
+// Store returns the lab's runs.
+func (l Lab) Store() track.Store { return track.Open(l.Runs) }
+
+// ScoreOptions turns settings into options that can compute every metric,
+// BERTScore included, on the lab's device.
+func (l Lab) ScoreOptions(settings experiment.Score) (score.Options, error) {
+	metrics, err := settings.Selected()
+	return score.Options{
+		Protocol: score.Protocol(settings.Protocol), Metrics: metrics, Progress: l.status(),
+		Semantic: bertscore.Scorer{Device: l.Device, Status: l.status()},
+	}, err
+}
+
+func (l Lab) status() io.Writer {
+	if l.Status == nil {
+		return os.Stderr
+	}
+	return l.Status
+}
+
+// A session is one call's work with one model.
+type session struct {
+	Lab
+	settings experiment.Experiment
+	device   *nn.Device
+
+	// Lines are held until there is a run in whose log they belong.
+	lines []string
+	log   *track.Writer
+}
+
+func (l Lab) newSession(ctx context.Context, settings experiment.Experiment) (*session, error) {
+	device, err := nn.Open(ctx, l.Device, l.status())
+	return &session{Lab: l, settings: settings, device: device}, err
+}
+
+func (s *session) say(format string, args ...any) {
+	line := fmt.Sprintf(format, args...)
+	fmt.Fprintln(s.status(), line)
+	if s.log == nil {
+		s.lines = append(s.lines, line)
+	} else {
+		s.log.Print(line)
+	}
+}
+
+func (s *session) logTo(run *track.Writer) {
+	for _, line := range s.lines {
+		run.Print(line)
+	}
+	s.log, s.lines = run, nil
+}

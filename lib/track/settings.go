@@ -1,0 +1,72 @@
+package track
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// A Difference is a setting on which runs disagree.
+type Difference struct {
+	// Key is the setting's dotted path in [Run.Config].
+	Key string `json:"key"`
+	// Values has one for each run, which is empty if the run lacks the setting.
+	Values []string `json:"values"`
+}
+
+// Differences returns the settings that are not the same in all of the runs, by
+// key. The settings "name" and "tags" are left out, as a run has those itself.
+func Differences(runs []*Run) (differences []Difference) {
+	values := map[string][]string{}
+	for i, run := range runs {
+		flatten("", run.Config, func(key, value string) {
+			if values[key] == nil {
+				values[key] = make([]string, len(runs))
+			}
+			values[key][i] = value
+		})
+	}
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		if key != "name" && key != "tags" && len(slices.Compact(slices.Clone(values[key]))) > 1 {
+			differences = append(differences, Difference{key, values[key]})
+		}
+	}
+	return differences
+}
+
+func flatten(key string, value json.RawMessage, visit func(key, value string)) {
+	var section map[string]json.RawMessage
+	var text string
+	var compact bytes.Buffer
+	switch {
+	case json.Unmarshal(value, &section) == nil: // null too, which has nothing to visit
+		if key != "" {
+			key += "."
+		}
+		for name, inner := range section {
+			flatten(key+name, inner, visit)
+		}
+	case json.Unmarshal(value, &text) == nil:
+		visit(key, text)
+	case json.Compact(&compact, value) == nil:
+		visit(key, compact.String())
+	}
+}
+
+// Labels returns each run's name, followed by its id where the name alone
+// would not tell it from the others.
+func Labels(runs []*Run) []string {
+	uses := map[string]int{"": 2}
+	for _, run := range runs {
+		uses[run.Name]++
+	}
+	labels := make([]string, len(runs))
+	for i, run := range runs {
+		if labels[i] = run.Name; uses[run.Name] > 1 {
+			labels[i] = strings.TrimSpace(run.Name + " " + run.ID)
+		}
+	}
+	return labels
+}

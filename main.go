@@ -1,0 +1,10 @@
+// Caplab trains, scores and compares image-captioning models.
+package main
+
+import (
+	"os"
+
+	"github.com/caplab/caplab/internal/cli"
+)
+
+func main() { os.Exit(cli.Main(os.Args[1:], os.Stdout, os.Stderr)) }
