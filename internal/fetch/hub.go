@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"net/url"
 	"os"
@@ -56,12 +57,19 @@ func OpenModel(ctx context.Context, name, revision string, status io.Writer) (*M
 	return model, nil
 }
 
-// File returns the local path of one of the model's files.
+// An absentError says that a model has no such file.
+type absentError string
+
+func (e absentError) Error() string      { return string(e) }
+func (absentError) Is(target error) bool { return target == fs.ErrNotExist }
+
+// File returns the local path of one of the model's files. If the model has no
+// such file, the error is an [fs.ErrNotExist].
 func (m *Model) File(ctx context.Context, name string) (string, error) {
 	path := filepath.Join(m.dir, name)
 	if m.Revision == "" {
 		if _, err := os.Stat(path); err != nil {
-			return "", fmt.Errorf("model folder %s has no %s", m.dir, name)
+			return "", absentError(fmt.Sprintf("model folder %s has no %s", m.dir, name))
 		}
 		return path, nil
 	}
@@ -108,7 +116,12 @@ func (m *Model) describe(ctx context.Context, name string) (source Source, commi
 		return source, "", err
 	}
 	defer response.Body.Close()
-	if response.StatusCode >= http.StatusBadRequest {
+	switch code := response.StatusCode; {
+	case code == http.StatusNotFound:
+		return source, "", absentError("the hub does not have it")
+	case code == http.StatusUnauthorized || code == http.StatusForbidden:
+		return source, "", fmt.Errorf("the hub answered %s, as it does for a wrong name, or a private model without HF_TOKEN", response.Status)
+	case code >= http.StatusBadRequest:
 		return source, "", fmt.Errorf("the hub answered %s", response.Status)
 	}
 	// Large files are tagged with their SHA-256, and small ones with a git id.

@@ -7,6 +7,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/caplab/caplab/internal/cache"
 	"github.com/caplab/caplab/internal/picture"
@@ -22,7 +24,7 @@ const cacheVersion = 1
 // interrupted call keeps its work, a moved or renamed image is not encoded
 // again, and processes can fill the cache side by side. status may be nil.
 func (e *Encoder) Cached(ctx context.Context, device *nn.Device, paths []string, status io.Writer) (*Rows, error) {
-	dir, err := e.cacheDir()
+	dirs, err := e.cacheDirs()
 	if err != nil {
 		return nil, err
 	}
@@ -30,16 +32,22 @@ func (e *Encoder) Cached(ctx context.Context, device *nn.Device, paths []string,
 	if err != nil {
 		return nil, err
 	}
-	entry := func(i int) string { return filepath.Join(dir, hashes[i][:2], hashes[i]) }
-
 	var missing []int
-	seen := map[string]bool{}
+	entries := map[string]string{} // by hash
 	for i, hash := range hashes {
-		if info, err := os.Stat(entry(i)); !seen[hash] && (err != nil || info.Size() != int64(e.format.bytes())) {
+		if entries[hash] != "" {
+			continue
+		}
+		entryIn := func(dir string) string { return filepath.Join(dir, hash[:2], hash) }
+		holder := slices.IndexFunc(dirs, func(dir string) bool {
+			info, err := os.Stat(entryIn(dir))
+			return err == nil && info.Size() >= int64(e.format.bytes())
+		})
+		if entries[hash] = entryIn(dirs[max(holder, 0)]); holder < 0 {
 			missing = append(missing, i)
 		}
-		seen[hash] = true
 	}
+	entry := func(i int) string { return entries[hashes[i]] }
 	if len(missing) > 0 {
 		bar := progress.Count(status, "encoding", len(missing))
 		defer bar.Close()
@@ -52,25 +60,37 @@ func (e *Encoder) Cached(ctx context.Context, device *nn.Device, paths []string,
 	}}, err
 }
 
-// cacheDir is named by all that a row depends on, but for the image.
-func (e *Encoder) cacheDir() (string, error) {
+// cacheDirs returns the folder for this encoder's rows, which is named by all
+// that they depend on but the image, and then any others that can serve. A row
+// with a grid starts with the pooled vector, so it serves where none is wanted.
+func (e *Encoder) cacheDirs() ([]string, error) {
 	key := struct {
-		Version                         int
-		Weights, Preprocessing, Network string `json:",omitempty"`
-		Grid, Values                    int
-		Precision                       string
-	}{
-		Version: cacheVersion, Weights: e.pin.SHA256, Preprocessing: e.pin.Preprocessing,
-		Values: e.format.values, Precision: e.format.dtype.String(),
-	}
+		Version                                   int
+		Weights, Config, Preprocessing, Precision string
+	}{Version: cacheVersion, Weights: e.pin.SHA256, Preprocessing: e.pin.Preprocessing, Precision: e.format.dtype.String()}
+	content := "pixels"
 	if e.network != nil {
-		key.Grid = e.settings.Grid
+		key.Config, content = e.network.configHash, fmt.Sprint("grid-", e.settings.Grid)
+		if e.settings.Tune > 0 {
+			content = fmt.Sprint("cut-", e.network.cut())
+		}
 	}
 	name, err := cache.Key(key)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	return cache.Dir("features", name[:24])
+	own, err := cache.Dir("features", name[:24], content)
+	if err != nil || content != "grid-0" {
+		return []string{own}, err
+	}
+	dirs := []string{own}
+	siblings, err := os.ReadDir(filepath.Dir(own))
+	for _, sibling := range siblings {
+		if strings.HasPrefix(sibling.Name(), "grid-") && sibling.Name() != content {
+			dirs = append(dirs, filepath.Join(filepath.Dir(own), sibling.Name()))
+		}
+	}
+	return dirs, err
 }
 
 func readAt(path string, data []byte, offset int64) error {

@@ -53,7 +53,7 @@ func (c conv) Forward(p *nn.Pass, rows *nn.Node) Features {
 	x := graph.Reshape(graph.ConvertDType(rows, dtypes.Float32), -1, c.size, c.size, 3)
 	x = graph.SubScalar(graph.DivScalar(x, 127.5), 1)
 	for _, layer := range c.layers {
-		x = graph.Convolve(x, p.Value(layer.kernel)).Strides(2).PaddingPerDim([][2]int{{1, 1}, {1, 1}}).Done()
+		x = convolve(x, p.Value(layer.kernel), 2)
 		x = nn.ReLU(layer.norm.Forward(p, x)) // [images, side/2, side/2, out]
 	}
 	regions := graph.Reshape(x, nn.Dims(x)[0], -1, c.width)
@@ -62,4 +62,11 @@ func (c conv) Forward(p *nn.Pass, rows *nn.Node) Features {
 		features.Grid = shrink(regions, convSide(c.size), c.grid)
 	}
 	return features
+}
+
+// convolve applies a kernel of [size, size, in, out] to [images, side, side, in].
+// It pads evenly, as PyTorch does, where GoMLX's PadSame leans to one side.
+func convolve(x, kernel *nn.Node, stride int) *nn.Node {
+	pad := nn.Dims(kernel)[0] / 2
+	return graph.Convolve(x, kernel).Strides(stride).PaddingPerDim([][2]int{{pad, pad}, {pad, pad}}).Done()
 }

@@ -2,6 +2,7 @@ package encoder
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"image"
 	"io"
@@ -62,6 +63,9 @@ func Open(ctx context.Context, settings experiment.Encoder, status io.Writer) (*
 	e := &Encoder{settings: settings, pin: Pin{Name: settings.Name}}
 	var side int
 	if settings.Name == experiment.ConvEncoder {
+		if settings.Tune > 0 {
+			return nil, errors.New("encoder.tune is for pretrained encoders; all of conv is trained")
+		}
 		e.prepare, side = preprocessing{size: settings.Size, filter: bicubic}, convSide(settings.Size)
 		e.format = format{dtypes.Uint8, e.prepare.bytes()}
 	} else {
@@ -85,8 +89,11 @@ func (e *Encoder) Pin() Pin { return e.pin }
 
 // Tail adds the encoder's own share of a model to scope.
 func (e *Encoder) Tail(scope nn.Scope) Tail {
-	if e.network == nil {
+	switch {
+	case e.network == nil:
 		return newConv(scope, e.settings)
+	case e.settings.Tune > 0:
+		return newTunedTail(scope, e.network)
 	}
 	return NewFrozenTail(scope, e.network.shape(), e.settings.Standardize)
 }

@@ -25,12 +25,15 @@ type golden struct {
 }
 
 func TestEncodersMatchTransformers(t *testing.T) {
-	for _, name := range []string{"siglip"} {
+	for _, name := range []string{"siglip", "resnet", "dinov2", "clip"} {
 		t.Run(name, func(t *testing.T) {
 			content, err := os.ReadFile(testenv.Shared(t, "golden/encoders/"+name+".json"))
 			require.NoError(t, err)
 			var want golden
 			require.NoError(t, json.Unmarshal(content, &want))
+			if name == "clip" { // a CLIP with random weights, which is not on the hub
+				want.Model = testenv.Shared(t, "golden/encoders/"+want.Model)
+			}
 			e, err := Open(t.Context(), experiment.Encoder{Name: want.Model, Precision: "float32"}, nil)
 			require.NoError(t, err)
 			defer e.Close()
@@ -65,12 +68,13 @@ func encodeWave(t *testing.T, e *Encoder) (pooled, lastRegion []float32) {
 		wave = append(wave, float32(math.Sin(0.05*(c+1)*x+0.03*y+c)))
 	}
 	scope := nn.NewScope(0)
-	net := e.network.build(scope)
+	body, head := e.network.body(scope, 0, len(e.network.blocks)), e.network.head(scope)
+	stem := e.network.stem(scope)
 	_, err := scope.Load(e.network.weights)
 	require.NoError(t, err)
 	defer scope.Release()
 	outputs, err := nn.NewProgram(cpu(t), func(p *nn.Pass, in []*nn.Node) []*nn.Node {
-		pooled, regions := net.forward(p, in[0])
+		pooled, regions := head(p, body(p, stem(p, in[0])))
 		return []*nn.Node{pooled, regions}
 	}).Run(nn.NewTensor(wave, 1, 224, 224, 3))
 	require.NoError(t, err)

@@ -59,10 +59,7 @@ func openArray(path string) (_ *array, err error) {
 }
 
 func (a *array) row(index int) ([]float32, error) {
-	size := a.dtype.Size()
-	for _, dim := range a.dims {
-		size *= dim
-	}
+	size := a.dtype.Size() * product(a.dims)
 	data := make([]byte, size)
 	err := readAt(a.path, data, a.start+int64(index)*int64(size))
 	return toFloats(a.dtype, data), err

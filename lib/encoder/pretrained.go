@@ -2,49 +2,28 @@ package encoder
 
 import (
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
-	"maps"
+	"io/fs"
 	"slices"
-	"strings"
 
 	"github.com/gomlx/gomlx/pkg/core/dtypes"
 	"github.com/gomlx/gomlx/pkg/core/graph"
 
 	"github.com/caplab/caplab/internal/cache"
 	"github.com/caplab/caplab/internal/fetch"
-	"github.com/caplab/caplab/internal/textfile"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/nn"
 )
 
-// An architecture is a published network, sized by its files.
-type architecture struct {
-	prepare       preprocessing
-	pooled, width int // of the pooled vector, and of a region
-	side          int // regions along each edge of the image
-	// build names its parameters as the weights file does.
-	build func(s nn.Scope) network
-}
-
-// A network takes normalised pixels, [images, size, size, 3], to the pooled
-// vector and the regions, [images, side·side, width].
-type network interface {
-	forward(p *nn.Pass, pixels *nn.Node) (pooled, regions *nn.Node)
-}
-
-// architectures are keyed by the model_type in config.json.
-var architectures = map[string]func(config, preprocessor jsonFile) (architecture, error){
-	"siglip":              siglip,
-	"siglip_vision_model": siglip,
-}
-
-// pretrained is an architecture with its weights.
+// pretrained is an architecture with its weights. It runs the frozen part.
 type pretrained struct {
 	architecture
-	settings                experiment.Encoder
-	weights, hash, revision string
+	settings         experiment.Encoder
+	weights          string
+	revision         string
+	hash, configHash string
 
 	scope   nn.Scope
 	program *nn.Program // nil until it is needed
@@ -55,43 +34,32 @@ func openPretrained(ctx context.Context, settings experiment.Encoder, status io.
 	if err != nil {
 		return nil, err
 	}
-	n := &pretrained{settings: settings, revision: model.Revision}
-	if n.architecture, err = readArchitecture(ctx, model); err != nil {
-		return nil, err
-	}
-	if n.weights, err = model.File(ctx, "model.safetensors"); err != nil {
-		return nil, err
-	}
-	hashes, err := cache.Hashes(ctx, n.weights)
+	a, files, err := readArchitecture(ctx, model)
 	if err != nil {
 		return nil, err
 	}
-	n.hash = hashes[0]
-	return n, nil
+	if settings.Tune > len(a.blocks) {
+		return nil, fmt.Errorf("encoder.tune is %d, but %s has only %d blocks", settings.Tune, settings.Name, len(a.blocks))
+	}
+	if settings.Resize == "squash" {
+		a.prepare.shortest = 0
+	}
+	weights, err := model.File(ctx, "model.safetensors")
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s has no model.safetensors; in Python, AutoModel.from_pretrained(name).save_pretrained(folder) makes one. "+
+			"Put preprocessor_config.json beside it, and name that folder. %s", settings.Name, whatWorks())
+	} else if err != nil {
+		return nil, err
+	}
+	hashes, err := cache.Hashes(ctx, weights, files.config)
+	if err != nil {
+		return nil, err
+	}
+	return &pretrained{architecture: a, settings: settings, weights: weights, revision: model.Revision, hash: hashes[0], configHash: hashes[1]}, nil
 }
 
-func readArchitecture(ctx context.Context, model *fetch.Model) (architecture, error) {
-	config, err := readJSON(ctx, model, "config.json")
-	if err != nil {
-		return architecture{}, err
-	}
-	var kind struct {
-		ModelType string `json:"model_type"`
-	}
-	if err := decodeInto(config, &kind); err != nil {
-		return architecture{}, err
-	}
-	read, ok := architectures[kind.ModelType]
-	if !ok {
-		return architecture{}, fmt.Errorf("%s is a model of type %q; the types that work are %s",
-			model.Name, kind.ModelType, strings.Join(slices.Sorted(maps.Keys(architectures)), ", "))
-	}
-	preprocessor, err := readJSON(ctx, model, "preprocessor_config.json")
-	if err != nil {
-		return architecture{}, err
-	}
-	return read(config, preprocessor)
-}
+// cut is the first block that is trained.
+func (n *pretrained) cut() int { return len(n.blocks) - n.settings.Tune }
 
 func (n *pretrained) shape() Shape {
 	if n.settings.Grid == 0 {
@@ -101,10 +69,28 @@ func (n *pretrained) shape() Shape {
 }
 
 func (n *pretrained) format() format {
+	f := format{dtypes.Float32, n.shape().size()}
 	if n.settings.Precision == "float16" {
-		return format{dtypes.Float16, n.shape().size()}
+		f.dtype = dtypes.Float16
 	}
-	return format{dtypes.Float32, n.shape().size()}
+	if n.settings.Tune > 0 {
+		f.values = product(n.blocks[n.cut()].input)
+	}
+	return f
+}
+
+// features builds the blocks from first on and the head. The layer that it
+// returns gives rows of the pooled vector followed by the grid.
+func (n *pretrained) features(s nn.Scope, first int) layer {
+	body, head := n.body(s, first, len(n.blocks)), n.head(s)
+	return func(p *nn.Pass, x *nn.Node) *nn.Node {
+		pooled, regions := head(p, body(p, x))
+		if n.settings.Grid == 0 {
+			return pooled
+		}
+		grid := graph.Reshape(shrink(regions, n.side, n.settings.Grid), nn.Dims(pooled)[0], -1)
+		return graph.Concatenate([]*nn.Node{pooled, grid}, 1)
+	}
 }
 
 // encode takes the pixels of a batch to its rows.
@@ -127,17 +113,18 @@ func (n *pretrained) encode(device *nn.Device, pixels []uint8) (rows []byte, err
 
 func (n *pretrained) load(device *nn.Device) error {
 	n.scope = nn.NewScope(0)
-	net := n.build(n.scope)
+	stem := n.stem(n.scope)
+	var rest layer
+	if n.settings.Tune > 0 {
+		rest = n.body(n.scope, 0, n.cut())
+	} else {
+		rest = n.features(n.scope, 0)
+	}
 	if _, err := n.scope.Load(n.weights); err != nil {
 		return err
 	}
 	n.program = nn.NewProgram(device, func(p *nn.Pass, inputs []*nn.Node) []*nn.Node {
-		row, regions := net.forward(p, n.prepare.normalize(inputs[0]))
-		if n.settings.Grid > 0 {
-			grid := shrink(regions, n.side, n.settings.Grid)
-			row = graph.Concatenate([]*nn.Node{row, graph.Reshape(grid, nn.Dims(row)[0], -1)}, 1)
-		}
-		return []*nn.Node{graph.ConvertDType(row, n.format().dtype)}
+		return []*nn.Node{graph.ConvertDType(rest(p, stem(p, n.prepare.normalize(inputs[0]))), n.format().dtype)}
 	})
 	return nil
 }
@@ -150,22 +137,10 @@ func (n *pretrained) unload() {
 	}
 }
 
-// A jsonFile is one of a model's configuration files.
-type jsonFile struct{ path, content string }
-
-func readJSON(ctx context.Context, model *fetch.Model, name string) (jsonFile, error) {
-	path, err := model.File(ctx, name)
-	if err != nil {
-		return jsonFile{}, err
+func product(dims []int) int {
+	size := 1
+	for _, dim := range dims {
+		size *= dim
 	}
-	content, err := textfile.Read(path)
-	return jsonFile{path, content}, err
-}
-
-// decodeInto overwrites the fields that the file has, and leaves the rest at their defaults.
-func decodeInto[T any](file jsonFile, into *T) error {
-	if err := json.Unmarshal([]byte(file.content), into); err != nil {
-		return fmt.Errorf("%s: %w", file.path, err)
-	}
-	return nil
+	return size
 }

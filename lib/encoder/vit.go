@@ -6,8 +6,12 @@ import (
 
 	"github.com/gomlx/gomlx/pkg/core/graph"
 
+	"github.com/caplab/caplab/internal/textfile"
 	"github.com/caplab/caplab/lib/nn"
 )
+
+// This file is the vision Transformer that SigLIP, CLIP and DINOv2 share. They
+// differ in their tokens, their heads and the names of their weights.
 
 // vitConfig is what config.json says of a vision Transformer.
 type vitConfig struct {
@@ -22,11 +26,25 @@ type vitConfig struct {
 }
 
 var activations = map[string]func(*nn.Node) *nn.Node{
-	"gelu": nn.GELU,
+	"gelu":       nn.GELU,
+	"quick_gelu": func(x *nn.Node) *nn.Node { return graph.Mul(x, graph.Sigmoid(graph.MulScalar(x, 1.702))) },
 	"gelu_pytorch_tanh": func(x *nn.Node) *nn.Node {
 		cubic := graph.Add(x, graph.MulScalar(graph.Mul(x, graph.Square(x)), 0.044715))
 		return graph.Mul(graph.MulScalar(x, 0.5), graph.OnePlus(graph.Tanh(graph.MulScalar(cubic, math.Sqrt(2/math.Pi)))))
 	},
+}
+
+// readTower overwrites c with the image tower's settings, which are a section
+// of a two-tower model's file, or the whole of its own.
+func (c *vitConfig) readTower(path string) error {
+	both := struct {
+		*vitConfig
+		Vision *vitConfig `json:"vision_config"`
+	}{c, c}
+	if err := textfile.ReadJSON(path, &both); err != nil {
+		return err
+	}
+	return c.check(path)
 }
 
 func (c vitConfig) check(path string) error {
@@ -41,70 +59,91 @@ func (c vitConfig) check(path string) error {
 
 func (c vitConfig) side() int { return c.ImageSize / c.PatchSize }
 
-// patches is the convolution that cuts an image into tokens.
-type patches struct {
-	size         int
-	weight, bias *nn.Param
-}
+// loaded is the start of every pretrained parameter, which a file then fills.
+var loaded = nn.Constant(0)
 
-func newPatches(s nn.Scope, c vitConfig) patches {
-	return patches{
-		size:   c.PatchSize,
-		weight: s.Param("weight", nn.Constant(0), c.Width, 3, c.PatchSize, c.PatchSize),
-		bias:   s.Param("bias", nn.Constant(0), c.Width),
+// patches cuts pixels into tokens, [images, side·side, width]. The convolution
+// is a plain product, as the patches do not overlap.
+func (c vitConfig) patches(s nn.Scope, biased bool) layer {
+	size := c.PatchSize
+	weight := s.Param("weight", loaded, c.Width, 3, size, size)
+	var bias *nn.Param
+	if biased {
+		bias = s.Param("bias", loaded, c.Width)
+	}
+	return func(p *nn.Pass, pixels *nn.Node) *nn.Node {
+		images, side := nn.Dims(pixels)[0], nn.Dims(pixels)[1]/size
+		whole := graph.AxisRangeFromStart(side * size)
+		x := graph.Reshape(graph.Slice(pixels, graph.AxisRange(), whole, whole, graph.AxisRange()), images, side, size, side, size, 3)
+		x = graph.Reshape(graph.TransposeAllAxes(x, 0, 1, 3, 5, 2, 4), images, side*side, -1) // [images, tokens, 3·size·size]
+		x = nn.Project(x, graph.Reshape(p.Value(weight), c.Width, -1))
+		if bias != nil {
+			x = graph.Add(x, nn.Along(x, p.Value(bias)))
+		}
+		return x
 	}
 }
 
-// forward uses a plain product, as the patches do not overlap.
-func (l patches) forward(p *nn.Pass, pixels *nn.Node) *nn.Node {
-	images, side := nn.Dims(pixels)[0], nn.Dims(pixels)[1]/l.size
-	whole := graph.AxisRangeFromStart(side * l.size)
-	x := graph.Reshape(graph.Slice(pixels, graph.AxisRange(), whole, whole, graph.AxisRange()), images, side, l.size, side, l.size, 3)
-	x = graph.Reshape(graph.TransposeAllAxes(x, 0, 1, 3, 5, 2, 4), images, side*side, -1) // [images, tokens, 3·size·size]
-	x = nn.Project(x, graph.Reshape(p.Value(l.weight), -1, 3*l.size*l.size))              // [images, tokens, width]
-	return graph.Add(x, nn.Along(x, p.Value(l.bias)))
+// withClass puts a learned token before the others.
+func withClass(class, tokens *nn.Node) *nn.Node {
+	class = graph.BroadcastToDims(graph.Reshape(class, 1, 1, -1), nn.Dims(tokens)[0], 1, nn.Dims(tokens)[2])
+	return graph.Concatenate([]*nn.Node{class, tokens}, 1)
 }
 
-// A vitBlock is self-attention and then a feed-forward layer, each after a norm.
-type vitBlock struct {
-	heads                  int
-	norm1, norm2           nn.LayerNorm
-	query, key, value, out nn.Linear
-	mlp                    mlp
+// splitClass returns the class token, [images, width], and the others.
+func splitClass(x *nn.Node) (class, regions *nn.Node) {
+	return graph.Squeeze(graph.SliceAxis(x, 1, graph.AxisElem(0)), 1), graph.SliceAxis(x, 1, graph.AxisRangeToEnd(1))
 }
 
-func newViTBlock(s nn.Scope, c vitConfig) vitBlock {
-	attention := func(name string) nn.Linear { return nn.NewLinear(s.In("self_attn").In(name), c.Width, c.Width) }
-	return vitBlock{
-		heads: c.Heads,
-		norm1: nn.NewLayerNorm(s.In("layer_norm1"), c.Width, c.Epsilon),
-		norm2: nn.NewLayerNorm(s.In("layer_norm2"), c.Width, c.Epsilon),
-		query: attention("q_proj"), key: attention("k_proj"), value: attention("v_proj"), out: attention("out_proj"),
-		mlp: newMLP(s.In("mlp"), c),
+// blockNames are what a weights file calls the parts of a block.
+type blockNames struct {
+	norm1, norm2, query, key, value, out string
+	scale1, scale2                       string // of each branch, in a model that scales them
+}
+
+var clipNames = blockNames{
+	norm1: "layer_norm1", norm2: "layer_norm2",
+	query: "self_attn.q_proj", key: "self_attn.k_proj", value: "self_attn.v_proj", out: "self_attn.out_proj",
+}
+
+// blocks lists the model's blocks over so many tokens. at gives each one's scope.
+func (c vitConfig) blocks(tokens int, names blockNames, at func(s nn.Scope, index int) nn.Scope) []block {
+	blocks := make([]block, c.Layers)
+	for i := range blocks {
+		blocks[i] = block{[]int{tokens, c.Width}, func(s nn.Scope) layer { return c.block(at(s, i), names) }}
+	}
+	return blocks
+}
+
+// block is self-attention and then a feed-forward layer, each after a norm.
+func (c vitConfig) block(s nn.Scope, names blockNames) layer {
+	square := func(name string) nn.Linear { return nn.NewLinear(s.In(name), c.Width, c.Width) }
+	norm1, norm2 := c.norm(s.In(names.norm1)), c.norm(s.In(names.norm2))
+	query, key, value, out := square(names.query), square(names.key), square(names.value), square(names.out)
+	scale1, scale2 := c.scale(s, names.scale1), c.scale(s, names.scale2)
+	mlp := c.mlp(s.In("mlp"))
+	return func(p *nn.Pass, x *nn.Node) *nn.Node {
+		normed := norm1.Forward(p, x)
+		heads := func(l nn.Linear) *nn.Node { return nn.SplitHeads(l.Forward(p, normed), c.Heads) }
+		mixed, _ := nn.Attend(p, heads(query), heads(key), heads(value), nil, 0)
+		x = graph.Add(x, scale1(p, out.Forward(p, mixed)))
+		return graph.Add(x, scale2(p, mlp(p, norm2.Forward(p, x))))
 	}
 }
 
-func (b vitBlock) forward(p *nn.Pass, x *nn.Node) *nn.Node {
-	normed := b.norm1.Forward(p, x)
-	heads := func(l nn.Linear) *nn.Node { return nn.SplitHeads(l.Forward(p, normed), b.heads) }
-	mixed, _ := nn.Attend(p, heads(b.query), heads(b.key), heads(b.value), nil, 0)
-	x = graph.Add(x, b.out.Forward(p, mixed))
-	return graph.Add(x, b.mlp.forward(p, b.norm2.Forward(p, x)))
-}
+func (c vitConfig) norm(s nn.Scope) nn.LayerNorm { return nn.NewLayerNorm(s, c.Width, c.Epsilon) }
 
-type mlp struct {
-	up, down nn.Linear
-	activate func(*nn.Node) *nn.Node
-}
-
-func newMLP(s nn.Scope, c vitConfig) mlp {
-	return mlp{
-		up:       nn.NewLinear(s.In("fc1"), c.Width, c.FeedForward),
-		down:     nn.NewLinear(s.In("fc2"), c.FeedForward, c.Width),
-		activate: activations[c.Activation],
+func (c vitConfig) scale(s nn.Scope, name string) layer {
+	if name == "" {
+		return func(_ *nn.Pass, x *nn.Node) *nn.Node { return x }
 	}
+	factors := s.Param(name, loaded, c.Width)
+	return func(p *nn.Pass, x *nn.Node) *nn.Node { return graph.Mul(x, nn.Along(x, p.Value(factors))) }
 }
 
-func (m mlp) forward(p *nn.Pass, x *nn.Node) *nn.Node {
-	return m.down.Forward(p, m.activate(m.up.Forward(p, x)))
+func (c vitConfig) mlp(s nn.Scope) layer {
+	up, down := nn.NewLinear(s.In("fc1"), c.Width, c.FeedForward), nn.NewLinear(s.In("fc2"), c.FeedForward, c.Width)
+	return func(p *nn.Pass, x *nn.Node) *nn.Node {
+		return down.Forward(p, activations[c.Activation](up.Forward(p, x)))
+	}
 }

@@ -20,7 +20,7 @@ type Decoder interface {
 
 var (
 	decodersMu sync.Mutex
-	decoders   = map[string]Decoder{"transformer": DefaultTransformer()}
+	decoders   = map[string]Decoder{"transformer": DefaultTransformer(), "lstm": DefaultLSTM(), "attention-lstm": DefaultAttentionLSTM()}
 )
 
 // RegisterDecoder lets experiments name an architecture, starting from these
@@ -85,3 +85,34 @@ func (t Transformer) Validate() error {
 	}
 	return nil
 }
+
+// LSTM is the options of an LSTM that sees the pooled vector once, as its first state.
+type LSTM struct {
+	// Embedding is the width of a word, and of the image on its way to the state.
+	Embedding int     `json:"embedding" validate:"gte=1,lte=8192"`
+	Hidden    int     `json:"hidden" validate:"gte=1,lte=8192"`
+	Dropout   float64 `json:"dropout" validate:"gte=0,lt=1"`
+}
+
+// DefaultLSTM returns the sizes of the VOC baseline.
+func DefaultLSTM() LSTM { return LSTM{Embedding: 256, Hidden: 512} }
+
+// Name returns "lstm".
+func (LSTM) Name() string { return "lstm" }
+
+// AttentionLSTM is the options of an LSTM that also looks at the grid for each word.
+type AttentionLSTM struct {
+	Embedding int `json:"embedding" validate:"gte=1,lte=8192"`
+	Hidden    int `json:"hidden" validate:"gte=1,lte=8192"`
+	// Attention is the width to which the grid's cells are brought.
+	Attention int     `json:"attention" validate:"gte=1,lte=8192"`
+	Dropout   float64 `json:"dropout" validate:"gte=0,lt=1"`
+}
+
+// DefaultAttentionLSTM returns the sizes of [DefaultLSTM], with attention.
+func DefaultAttentionLSTM() AttentionLSTM {
+	return AttentionLSTM{Embedding: 256, Hidden: 512, Attention: 256}
+}
+
+// Name returns "attention-lstm".
+func (AttentionLSTM) Name() string { return "attention-lstm" }

@@ -2,6 +2,7 @@ package lab
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/caplab/caplab/lib/dataset"
@@ -97,6 +98,9 @@ func (s *session) openSource(ctx context.Context) (source, error) {
 	features, err := encoder.OpenPrecomputed(ctx, s.settings.Data.Features)
 	if err != nil {
 		return nil, err
+	}
+	if s.settings.Encoder.Tune > 0 {
+		return nil, errors.New("encoder.tune needs the images, and cannot be used with data.features")
 	}
 	if s.settings.Encoder.Grid > 0 && features.Shape().Cells == 0 {
 		s.say("the precomputed features have no grid, so encoder.grid is 0")

@@ -2,6 +2,7 @@ package train
 
 import (
 	"math"
+	"strings"
 
 	"github.com/gomlx/gomlx/pkg/core/graph"
 
@@ -84,6 +85,9 @@ func (a *adamW) minimize(p *nn.Pass, loss, numbers *nn.Node) *nn.Node {
 		change := graph.Div(first, graph.AddScalar(graph.Sqrt(second), adamEpsilon))
 		if values[i].Rank() > 1 {
 			change = graph.Add(change, graph.MulScalar(values[i], a.settings.WeightDecay))
+		}
+		if a.settings.EncoderLearningRate > 0 && strings.HasPrefix(param.Name(), "encoder.") {
+			change = graph.MulScalar(change, a.settings.EncoderLearningRate/a.settings.LearningRate)
 		}
 		p.Update(param, graph.Sub(values[i], graph.Mul(change, rate)))
 	}

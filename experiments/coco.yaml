@@ -1,0 +1,16 @@
+# The flickr8k recipe, enlarged for COCO's 118,000 training images.
+#
+#   caplab train coco
+extends: flickr8k
+data:
+  dir: data/coco
+  source: COCO 2017 from cocodataset.org, a folder with train2017/, val2017/ and annotations/
+  min_count: 5
+decoder:
+  layers: 4
+  width: 512
+  dropout: 0.1
+train:
+  epochs: 10
+  batch: 64
+  learning_rate: 5e-4
