@@ -88,7 +88,10 @@ func (t *transformer) newLayer(s nn.Scope) transformerLayer {
 		up:    nn.NewLinear(s.In("up"), t.Width, inner),
 		down:  nn.NewLinear(s.In("down"), inner, t.Width),
 
-		selfNorm: norm("self_norm"), crossNorm: norm("cross_norm"), feedNorm: norm("feed_norm"),
+		selfNorm: norm("self_norm"), feedNorm: norm("feed_norm"),
+	}
+	if t.hasGrid() || t.Norm == "post" { // before the block, it would serve only the queries
+		layer.crossNorm = norm("cross_norm")
 	}
 	if t.hasGrid() {
 		layer.cross.query, layer.cross.key = square("cross.query"), square("cross.key")
@@ -208,7 +211,10 @@ func (t *transformer) read(p *nn.Pass, memory Memory, words, places, visible *nn
 }
 
 func (t *transformer) residual(p *nn.Pass, norm nn.LayerNorm, x *nn.Node, block func(*nn.Node) *nn.Node) *nn.Node {
-	if t.Norm == "post" {
+	switch {
+	case norm == nn.LayerNorm{}:
+		return graph.Add(x, p.Dropout(block(x), t.Dropout))
+	case t.Norm == "post":
 		return norm.Forward(p, graph.Add(x, p.Dropout(block(x), t.Dropout)))
 	}
 	return graph.Add(x, p.Dropout(block(norm.Forward(p, x)), t.Dropout))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/caplab/caplab/internal/picture"
 	"github.com/caplab/caplab/internal/testenv"
+	"github.com/caplab/caplab/internal/testenv/xlatest"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/nn"
 )
@@ -48,7 +49,7 @@ func TestEncodersMatchTransformers(t *testing.T) {
 				}
 				img, err := picture.Decode(testenv.Shared(t, "data/"+c.Input))
 				require.NoError(t, err)
-				rows, err := e.Encode(t.Context(), cpu(t), []image.Image{img})
+				rows, err := e.Encode(t.Context(), xlatest.CPU(t), []image.Image{img})
 				require.NoError(t, err)
 				pooled, err := rows.Floats(0)
 				require.NoError(t, err)
@@ -73,20 +74,13 @@ func encodeWave(t *testing.T, e *Encoder) (pooled, lastRegion []float32) {
 	_, err := scope.Load(e.network.weights)
 	require.NoError(t, err)
 	defer scope.Release()
-	outputs, err := nn.NewProgram(cpu(t), func(p *nn.Pass, in []*nn.Node) []*nn.Node {
+	outputs, err := nn.NewProgram(xlatest.CPU(t), func(p *nn.Pass, in []*nn.Node) []*nn.Node {
 		pooled, regions := head(p, body(p, stem(p, in[0])))
 		return []*nn.Node{pooled, regions}
 	}).Run(nn.NewTensor(wave, 1, 224, 224, 3))
 	require.NoError(t, err)
 	regions := nn.Floats(outputs[1])
 	return nn.Floats(outputs[0]), regions[len(regions)-e.network.width:]
-}
-
-func cpu(t *testing.T) *nn.Device {
-	t.Helper()
-	device, err := nn.Open(t.Context(), "cpu", nil)
-	require.NoError(t, err)
-	return device
 }
 
 func dot(a, b []float32) (sum float64) {

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 
 	"codeberg.org/sbinet/npyio/npy"
 	"github.com/gomlx/gomlx/pkg/core/dtypes"
@@ -36,7 +37,7 @@ func openArray(path string) (_ *array, err error) {
 		return nil, fmt.Errorf("%s is not a .npy file: %w", path, err)
 	}
 	header := reader.Header.Descr
-	dtype, ok := npyTypes[header.Type]
+	dtype, ok := npyTypes[strings.Trim(header.Type, "'")]
 	if !ok || header.Fortran && len(header.Shape) > 1 {
 		return nil, fmt.Errorf("%s must hold floats in C order; save it from numpy.ascontiguousarray(features, dtype='float32')", path)
 	}

@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/nlpodyssey/safetensors"
+	"github.com/stretchr/testify/require"
+
+	"github.com/caplab/caplab/lib/dataset"
+	"github.com/caplab/caplab/lib/track"
+)
+
+// asProgram makes the test binary stand in for caplab, so that it can be killed.
+const asProgram = "CAPLAB_TEST_AS_PROGRAM"
+
+func TestMain(m *testing.M) {
+	if os.Getenv(asProgram) != "" {
+		os.Exit(Main(os.Args[1:], os.Stdout, os.Stderr))
+	}
+	os.Exit(m.Run())
+}
+
+func TestCtrlCAndKillBothResumeToTheSameWeights(t *testing.T) {
+	data, broken := t.TempDir(), track.Open(t.TempDir())
+	require.NoError(t, dataset.DrawScenes(data, 200, 1))
+	command := func(runs string) []string {
+		args := []string{"train", "demo-small", "--data", data, "--runs", runs, "--device", "cpu"}
+		for _, setting := range []string{
+			"encoder.size=16", "encoder.grid=2", "decoder.width=16", "decoder.dropout=0.1", "train.batch=2", "train.epochs=40",
+			"train.checkpoint_seconds=0.05", "score.splits=val",
+		} {
+			args = append(args, "--set", setting)
+		}
+		return args
+	}
+	current := func() *track.Run {
+		runs, err := broken.List()
+		require.NoError(t, err)
+		require.LessOrEqual(t, len(runs), 1)
+		return append(runs, &track.Run{})[0]
+	}
+
+	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
+		start := current().Metrics["train/loss"].LastStep
+		process := exec.Command(os.Args[0], command(broken.Dir())...)
+		process.Env, process.Stderr = append(os.Environ(), asProgram+"=1"), t.Output()
+		require.NoError(t, process.Start())
+		for deadline := time.Now().Add(3 * time.Minute); current().Metrics["train/loss"].LastStep < start+100; time.Sleep(5 * time.Millisecond) {
+			require.True(t, time.Now().Before(deadline), "training did not start")
+		}
+		require.NoError(t, process.Process.Signal(signal))
+		require.Error(t, process.Wait())
+		if signal == syscall.SIGINT {
+			require.Equal(t, exitInterrupted, process.ProcessState.ExitCode())
+		}
+		require.Equal(t, track.Interrupted, current().Status)
+	}
+	resumed, unbroken := asJSON[track.Run](t, command(broken.Dir())...), asJSON[track.Run](t, command(t.TempDir())...)
+
+	require.Len(t, resumed.Attempts, 3)
+	require.Equal(t, unbroken.Metrics, resumed.Metrics)
+	require.Equal(t, unbroken.Scores, resumed.Scores)
+	for _, name := range []string{"last", "best"} {
+		want, got := tensorsOf(t, unbroken, name), tensorsOf(t, resumed, name)
+		require.NotEmpty(t, want)
+		require.Equal(t, want, got)
+	}
+	log, err := os.ReadFile(filepath.Join(resumed.Dir, "log.txt"))
+	require.NoError(t, err)
+	require.Regexp(t, `(?s)resuming after step \d{3}.*resuming after step \d{3}`, string(log))
+}
+
+func tensorsOf(t *testing.T, run track.Run, checkpoint string) map[string][]byte {
+	t.Helper()
+	content, err := os.ReadFile(filepath.Join(run.Dir, "checkpoints", checkpoint+".safetensors"))
+	require.NoError(t, err)
+	file, err := safetensors.Deserialize(content)
+	require.NoError(t, err)
+	tensors := map[string][]byte{}
+	for _, tensor := range file.Tensors() {
+		tensors[tensor.Name] = tensor.TensorView.Data()
+	}
+	return tensors
+}

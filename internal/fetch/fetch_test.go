@@ -1,0 +1,114 @@
+package fetch
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/caplab/caplab/internal/cache"
+)
+
+const commit = "0123456789abcdef0123456789abcdef01234567"
+
+var weightsHash = fmt.Sprintf("%x", sha256.Sum256([]byte("weights")))
+
+// mockHub answers as the hub does: a large file by a redirect, here to content.
+func mockHub(t *testing.T, content *string) *httptest.Server {
+	t.Helper()
+	t.Setenv(cache.Env, t.TempDir())
+	storage := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "" {
+			t.Error("the token left the hub")
+		}
+		fmt.Fprint(w, *content)
+	}))
+	t.Cleanup(storage.Close)
+	hub := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("X-Repo-Commit", commit)
+		switch {
+		case r.Header.Get("Authorization") != "Bearer secret":
+			w.WriteHeader(http.StatusUnauthorized)
+		case r.URL.Path == "/lab/model/resolve/main/config.json":
+			w.Header().Set("Etag", `"`+commit+`"`)
+		case r.URL.Path == "/lab/model/resolve/"+commit+"/model.safetensors":
+			w.Header().Set("X-Linked-Etag", `"`+weightsHash+`"`)
+			http.Redirect(w, r, strings.Replace(storage.URL, "127.0.0.1", "localhost", 1), http.StatusFound)
+		default:
+			http.NotFound(w, r)
+		}
+	}))
+	t.Cleanup(hub.Close)
+	t.Setenv("HF_ENDPOINT", hub.URL+"/")
+	t.Setenv("HF_TOKEN", "secret")
+	return hub
+}
+
+func TestAModelIsPinnedVerifiedAndThenOffline(t *testing.T) {
+	content := "tampered"
+	hub := mockHub(t, &content)
+	model, err := OpenModel(t.Context(), "lab/model", "", nil)
+	require.NoError(t, err)
+	require.Equal(t, commit, model.Revision)
+
+	path, err := model.File(t.Context(), "model.safetensors")
+	require.ErrorContains(t, err, "should be "+weightsHash)
+	require.ErrorContains(t, err, "put the file at "+path)
+	require.NoFileExists(t, path)
+
+	content = "weights"
+	_, err = model.File(t.Context(), "model.safetensors")
+	require.NoError(t, err)
+	_, err = model.File(t.Context(), "vocab.txt")
+	require.ErrorIs(t, err, fs.ErrNotExist)
+
+	hub.Close()
+	model, err = OpenModel(t.Context(), "lab/model", "", nil)
+	require.NoError(t, err)
+	path, err = model.File(t.Context(), "model.safetensors")
+	require.NoError(t, err)
+	stored, err := os.ReadFile(path)
+	require.NoError(t, err)
+	require.Equal(t, "weights", string(stored))
+}
+
+func TestModelNames(t *testing.T) {
+	mockHub(t, nil)
+	for _, name := range []string{"../absent", "a/../b", "resnet"} {
+		_, err := OpenModel(t.Context(), name, "", nil)
+		require.ErrorContains(t, err, "neither a folder nor a hub name")
+	}
+	t.Setenv("HF_TOKEN", "")
+	_, err := OpenModel(t.Context(), "lab/model", "", nil)
+	require.ErrorContains(t, err, "without HF_TOKEN")
+}
+
+func TestAReleaseFileNeedsItsDigest(t *testing.T) {
+	t.Setenv(cache.Env, t.TempDir())
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/repos/lab/plugin/releases/tags/v1" {
+			fmt.Fprint(w, "weights")
+			return
+		}
+		fmt.Fprintf(w, `{"assets": [{"name": "bare", "digest": null, "browser_download_url": "http://%[1]s/file"},
+			{"name": "sound", "digest": "sha256:%[2]s", "browser_download_url": "http://%[1]s/file"},
+			{"name": "wrong", "digest": "sha256:00", "browser_download_url": "http://%[1]s/file"}]}`, r.Host, weightsHash)
+	}))
+	defer server.Close()
+	defer func(real string) { githubAPI = real }(githubAPI)
+	githubAPI = server.URL
+
+	path, err := Release(t.Context(), "lab/plugin", "v1", "sound", nil)
+	require.NoError(t, err)
+	require.FileExists(t, path)
+	_, err = Release(t.Context(), "lab/plugin", "v1", "bare", nil)
+	require.ErrorContains(t, err, "does not list it with a SHA-256")
+	_, err = Release(t.Context(), "lab/plugin", "v1", "wrong", nil)
+	require.ErrorContains(t, err, "should be 00")
+}
