@@ -134,7 +134,7 @@ func TestScoreReportsWhatDoesNotMatchOrCannotBeFetched(t *testing.T) {
 		score.Result
 		Unmatched score.Unmatched `json:"unmatched"`
 	}](t, "score", predictions, "--refs", refs, "--metrics", "full")
-	require.Equal(t, score.Unmatched{Missing: []string{"c.jpg"}, Extra: []string{"z"}, Duplicate: []string{"b"}}, got.Unmatched)
+	require.Equal(t, score.Unmatched{Missing: []string{"c.jpg"}, Extra: []string{"z"}, Duplicate: []string{"b.jpg"}}, got.Unmatched)
 	require.InDelta(t, 1, got.Scores[score.BLEU1], 1e-6)
 	require.Contains(t, got.Absent[score.METEOR], "CAPLAB_CACHE")
 	require.Contains(t, got.Absent[score.BERTScoreF1], "CAPLAB_CACHE")

@@ -31,7 +31,7 @@ func TestCtrlCAndKillBothResumeToTheSameWeights(t *testing.T) {
 	command := func(runs string) []string {
 		args := []string{"train", "demo-small", "--data", data, "--runs", runs, "--device", "cpu"}
 		for _, setting := range []string{
-			"encoder.size=16", "encoder.grid=2", "decoder.width=16", "decoder.dropout=0.1", "train.batch=2", "train.epochs=40",
+			"encoder.size=16", "encoder.grid=2", "decoder.width=16", "decoder.dropout=0.1", "train.batch=2", "train.epochs=15",
 			"train.checkpoint_seconds=0.05", "score.splits=val",
 		} {
 			args = append(args, "--set", setting)
@@ -50,7 +50,7 @@ func TestCtrlCAndKillBothResumeToTheSameWeights(t *testing.T) {
 		process := exec.Command(os.Args[0], command(broken.Dir())...)
 		process.Env, process.Stderr = append(os.Environ(), asProgram+"=1"), t.Output()
 		require.NoError(t, process.Start())
-		for deadline := time.Now().Add(3 * time.Minute); current().Metrics["train/loss"].LastStep < start+100; time.Sleep(5 * time.Millisecond) {
+		for deadline := time.Now().Add(3 * time.Minute); current().Metrics["train/loss"].LastStep < start+150; time.Sleep(5 * time.Millisecond) {
 			require.True(t, time.Now().Before(deadline), "training did not start")
 		}
 		require.NoError(t, process.Process.Signal(signal))

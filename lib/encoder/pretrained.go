@@ -1,6 +1,7 @@
 package encoder
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,8 +30,15 @@ type pretrained struct {
 	program *nn.Program // nil until it is needed
 }
 
+// converted has, for models whose main branch holds only PyTorch's format, the
+// commit of the hub's own conversion to safetensors.
+var converted = map[string]string{
+	"openai/clip-vit-base-patch32": "c237dc49a33fc61debc9276459120b7eac67e7ef",
+	"openai/clip-vit-base-patch16": "5ef227a78de3f75873f373246dac80def63b0003",
+}
+
 func openPretrained(ctx context.Context, settings experiment.Encoder, status io.Writer) (*pretrained, error) {
-	model, err := fetch.OpenModel(ctx, settings.Name, settings.Revision, status)
+	model, err := fetch.OpenModel(ctx, settings.Name, cmp.Or(settings.Revision, converted[settings.Name]), status)
 	if err != nil {
 		return nil, err
 	}
@@ -46,8 +54,8 @@ func openPretrained(ctx context.Context, settings experiment.Encoder, status io.
 	}
 	weights, err := model.File(ctx, "model.safetensors")
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s has no model.safetensors; in Python, AutoModel.from_pretrained(name).save_pretrained(folder) makes one. "+
-			"Put preprocessor_config.json beside it, and name that folder. %s", settings.Name, whatWorks())
+		return nil, fmt.Errorf("%s has no model.safetensors; set encoder.revision to a pull request that adds one (refs/pr/N), "+
+			"or name a folder where save_pretrained has put the model and its processor; %s", settings.Name, whatWorks())
 	} else if err != nil {
 		return nil, err
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 
 	"github.com/caplab/caplab/internal/cache"
@@ -45,11 +44,11 @@ func (l Lab) Evaluate(ctx context.Context, run *track.Run, split string, options
 		return nil, err
 	}
 	defer m.close()
-	return m.evaluate(ctx, data, run.Dir, checkpoint, split)
+	return m.evaluate(ctx, data, run, checkpoint, split)
 }
 
 // evaluate scores the model, which holds checkpoint's weights, reusing what the run has stored.
-func (m *model) evaluate(ctx context.Context, data corpus, runDir string, checkpoint train.Checkpoint, split string) (*results.Evaluation, error) {
+func (m *model) evaluate(ctx context.Context, data corpus, run *track.Run, checkpoint train.Checkpoint, split string) (*results.Evaluation, error) {
 	images := data.Split(split)
 	items := dataset.Items(images)
 	options, err := m.ScoreOptions(m.settings.Score)
@@ -57,25 +56,25 @@ func (m *model) evaluate(ctx context.Context, data corpus, runDir string, checkp
 		return nil, err
 	}
 	options.Classes, options.Training = data.Classes(), dataset.Captions(data.Split(dataset.Train))
-	source := results.Source{Run: filepath.Base(runDir), Split: split, Epoch: checkpoint.Epoch, Step: checkpoint.Step, Search: m.settings.Search}
+	source := results.Source{Run: run.ID, Split: split, Epoch: checkpoint.Epoch, Step: checkpoint.Step, Search: m.settings.Search}
 	if err := setKeys(ctx, &source, checkpoint, images, options); err != nil {
 		return nil, err
 	}
 
 	// An evaluation that lacks a metric is tried again, in case that can now be had.
-	evaluation, err := results.Find(runDir, func(e *results.Evaluation) bool { return e.Source.Scoring == source.Scoring && len(e.Absent) == 0 })
+	evaluation, err := results.Find(run.Dir, func(e *results.Evaluation) bool { return e.Source.Scoring == source.Scoring && len(e.Absent) == 0 })
 	if err != nil {
 		return nil, err
 	}
 	if evaluation == nil {
-		if err := m.fillCaptions(ctx, data, runDir, source, items); err != nil {
+		if err := m.fillCaptions(ctx, data, run.Dir, source, items); err != nil {
 			return nil, err
 		}
 		if evaluation, err = results.Evaluate(ctx, items, options); err != nil {
 			return nil, err
 		}
 		evaluation.Source = source
-		if err := evaluation.Save(runDir); err != nil {
+		if err := evaluation.Save(run.Dir); err != nil {
 			return nil, err
 		}
 	}

@@ -111,6 +111,7 @@ func (t *training) claim(ctx context.Context, again bool) (writer *track.Writer,
 		return nil, nil, err
 	}
 	if run != nil {
+		t.settings.Name, t.settings.Tags = run.Name, run.Tags
 		writer, err = run.Resume(spec.Device)
 	} else {
 		writer, err = store.Create(spec)

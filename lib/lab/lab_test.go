@@ -19,6 +19,7 @@ import (
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/lab"
+	"github.com/caplab/caplab/lib/nn"
 	"github.com/caplab/caplab/lib/results"
 	"github.com/caplab/caplab/lib/score"
 	"github.com/caplab/caplab/lib/track"
@@ -227,22 +228,27 @@ func TestFineTuningChangesTheEncoderAndIsPinnedToIt(t *testing.T) {
 	weights := filepath.Join(t.TempDir(), "clip")
 	require.NoError(t, os.CopyFS(weights, os.DirFS(testenv.Shared(t, "golden/encoders/tiny-clip"))))
 	l, _ := newLab(t)
-	finalLoss := func(rate string) (*track.Run, track.Number) {
-		run, err := l.Train(t.Context(), tiny(t, 12, "encoder.name="+weights, "encoder.tune=1", "train.encoder_learning_rate="+rate, "score.splits="))
+	run, err := l.Train(t.Context(), tiny(t, 12, "encoder.name="+weights, "encoder.tune=1", "train.encoder_learning_rate=1e-4", "score.splits="))
+	require.NoError(t, err)
+
+	read := func(path, prefix string) []float32 {
+		scope := nn.NewScope(0)
+		bias := scope.Param(prefix+"vision_model.encoder.layers.1.mlp.fc2.bias", nn.Constant(0), 32)
+		_, err := scope.Load(path)
 		require.NoError(t, err)
-		return run, run.Metrics["val/loss"].Last
+		return bias.Floats()
 	}
-	run, slow := finalLoss("1e-9")
-	_, fast := finalLoss("0.05")
-	require.NotEqual(t, slow, fast)
+	before, after := read(filepath.Join(weights, "model.safetensors"), ""), read(filepath.Join(run.Dir, "checkpoints/last.safetensors"), "encoder.tuned.")
+	require.NotEqual(t, before, after)
+	require.InDeltaSlice(t, before, after, 2e-4, "two steps of Adam, at the encoder's own rate")
 
 	testenv.Write(t, weights, "preprocessor_config.json", `{"size": 256}`)
-	_, err := l.Captioner(t.Context(), run, lab.Options{})
+	_, err = l.Captioner(t.Context(), run, lab.Options{})
 	require.ErrorContains(t, err, "does not have the weights and preprocessing")
 }
 
-// A small model must learn from real features what the images show. Captions
-// that ignore the image score a CIDEr of about 0.1.
+// A small model must learn from real features what the images show: its captions
+// must score far better on their own images than on the next ones.
 func TestLearnsFlickr8kFromPrecomputedFeatures(t *testing.T) {
 	e, err := experiment.Load("flickr8k",
 		"data.dir="+testenv.Shared(t, "data/flickr8k"), "data.features="+testenv.Shared(t, "features/flickr8k-siglip.npy"),
@@ -252,6 +258,13 @@ func TestLearnsFlickr8kFromPrecomputedFeatures(t *testing.T) {
 	l, _ := newLab(t)
 	run, err := l.Train(t.Context(), e)
 	require.NoError(t, err)
-	t.Log(run.Scores)
-	require.Greater(t, run.Scores["val"]["cider"], 0.35)
+	evaluation, err := results.Of(run, "val")
+	require.NoError(t, err)
+	for i, next := range evaluation.Items[1:] {
+		evaluation.Items[i].Caption = next.Caption
+	}
+	shifted, err := evaluation.Rescore(t.Context(), score.Options{Metrics: []score.Metric{score.CIDEr}})
+	require.NoError(t, err)
+	t.Logf("CIDEr is %.3f, and %.3f on the wrong images", run.Scores["val"]["cider"], shifted.Scores[score.CIDEr])
+	require.Greater(t, run.Scores["val"]["cider"], 3*shifted.Scores[score.CIDEr])
 }

@@ -155,7 +155,7 @@ func (t *training) fit(ctx context.Context, job train.Job, writer *track.Writer)
 	if err := train.Fit(ctx, job); err != nil {
 		return err
 	}
-	scores, err := t.scoreSplits(ctx, writer.Dir())
+	scores, err := t.scoreSplits(ctx, &track.Run{ID: writer.ID(), Dir: writer.Dir()})
 	if err != nil {
 		return err
 	}
@@ -191,7 +191,7 @@ func (t *training) conclude(writer *track.Writer, cause error) (*track.Run, erro
 // present search and score settings. What is on disk keeps its own.
 func (t *training) reuse(ctx context.Context, run *track.Run) (_ *track.Run, err error) {
 	t.say("run %s (%s) has already finished this experiment; --again trains a new one", run.ID, run.Name)
-	if run.Scores, err = t.scoreSplits(ctx, run.Dir); err != nil {
+	if run.Scores, err = t.scoreSplits(ctx, run); err != nil {
 		return nil, err
 	}
 	t.settings.Name, t.settings.Tags = run.Name, run.Tags
@@ -201,8 +201,8 @@ func (t *training) reuse(ctx context.Context, run *track.Run) (_ *track.Run, err
 }
 
 // scoreSplits evaluates the best checkpoint on each split that the settings name.
-func (t *training) scoreSplits(ctx context.Context, runDir string) (map[string]map[string]float64, error) {
-	checkpoint, err := train.Restore(t.Model, runDir, train.Best)
+func (t *training) scoreSplits(ctx context.Context, run *track.Run) (map[string]map[string]float64, error) {
+	checkpoint, err := train.Restore(t.Model, run.Dir, train.Best)
 	if err != nil {
 		return nil, err
 	}
@@ -212,7 +212,7 @@ func (t *training) scoreSplits(ctx context.Context, runDir string) (map[string]m
 		if len(t.corpus.Split(split)) == 0 {
 			continue
 		}
-		evaluation, err := t.evaluate(ctx, t.corpus, runDir, checkpoint, split)
+		evaluation, err := t.evaluate(ctx, t.corpus, run, checkpoint, split)
 		if err != nil {
 			return nil, err
 		}
