@@ -1,7 +1,7 @@
 version: "2"
 linters:
   default: standard
-  enable: [bodyclose, errorlint, gocritic, misspell, nilerr, revive, unconvert, unparam, usestdlibvars, wastedassign]
+  enable: [bodyclose, errorlint, gocritic, nilerr, revive, unconvert, unparam, usestdlibvars, wastedassign]
   settings:
     errcheck:
       exclude-functions:

@@ -171,6 +171,20 @@ func TestEmbedWritesFeaturesThatTrainingReads(t *testing.T) {
 	require.Equal(t, all[1].Pooled, values)
 }
 
+func TestRunsWarnsOfScoresThatAreNotComparable(t *testing.T) {
+	t.Setenv("CAPLAB_RUNS", t.TempDir())
+	for i, signature := range []string{"protocol:coco", "protocol:coco|meteor:1.5", "protocol:nltk"} {
+		w, err := track.Open("").Create(track.Spec{Name: "run"})
+		require.NoError(t, err)
+		w.SetScores("val", signature, map[string]float64{"bleu4": 0.25})
+		_, err = w.Close(track.Finished, nil)
+		require.NoError(t, err)
+		o := caplab("runs")
+		require.Equal(t, i+1, strings.Count(o.stdout, "0.250"))
+		require.Equal(t, i == 2, strings.Contains(o.stderr, "not all runs were scored alike"))
+	}
+}
+
 func TestDoctor(t *testing.T) {
 	t.Setenv("CAPLAB_RUNS", t.TempDir())
 	o := caplab("doctor", "--device", "cpu")

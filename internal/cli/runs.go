@@ -52,6 +52,7 @@ func (a *app) printRuns(runs []*track.Run) error {
 	if len(runs) == 0 {
 		return nil
 	}
+	a.warnIfUnlike(runs)
 	rows := [][]string{{"id", "name", "status", "started", "device", "time"}}
 	for _, run := range runs {
 		rows = append(rows, []string{run.ID, run.Name, string(run.Status), run.Created.Local().Format("2006-01-02 15:04"), devices(run), elapsed(run)})
@@ -65,6 +66,18 @@ func (a *app) printRuns(runs []*track.Run) error {
 		}
 	}
 	return a.table(rows)
+}
+
+// warnIfUnlike names the first run whose validation scores cannot be compared
+// with those of the first that has any.
+func (a *app) warnIfUnlike(runs []*track.Run) {
+	runs = slices.DeleteFunc(slices.Clone(runs), func(run *track.Run) bool { return run.Signatures["val"] == "" })
+	for _, run := range runs {
+		if err := score.CheckComparable(runs[0].Signatures["val"], run.Signatures["val"]); err != nil {
+			a.warn(fmt.Sprintf("not all runs were scored alike, such as %s and %s: %v", runs[0].ID, run.ID, err))
+			return
+		}
+	}
 }
 
 func (a *app) printRun(run *track.Run) error {

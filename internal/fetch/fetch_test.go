@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gomlx/go-xla/pkg/installer"
 	"github.com/stretchr/testify/require"
 
 	"github.com/caplab/caplab/internal/cache"
@@ -78,6 +79,19 @@ func TestAModelIsPinnedVerifiedAndThenOffline(t *testing.T) {
 	require.Equal(t, "weights", string(stored))
 }
 
+func TestAWheelsAddressMayBeRelative(t *testing.T) {
+	var info installer.PipPackageInfo
+	info.Info.ProjectURL = "https://mirror.test/project/xla/"
+	info.Releases = map[string][]installer.PipReleaseInfo{"1": {
+		{Filename: "near.whl", URL: "../../packages/near.whl"}, {Filename: "far.whl", URL: "https://files.test/far.whl"},
+	}}
+	for name, want := range map[string]string{"near.whl": "https://mirror.test/packages/near.whl", "far.whl": "https://files.test/far.whl"} {
+		source, err := WheelSpec{Version: "1", Filename: name, SHA256: "pinned"}.among(&info)
+		require.NoError(t, err)
+		require.Equal(t, Source{URL: want, SHA256: "pinned"}, source)
+	}
+}
+
 func TestModelNames(t *testing.T) {
 	mockHub(t, nil)
 	for _, name := range []string{"../absent", "a/../b", "resnet"} {
@@ -101,7 +115,7 @@ func TestAReleaseFileNeedsItsDigest(t *testing.T) {
 			{"name": "wrong", "digest": "sha256:00", "browser_download_url": "http://%[1]s/file"}]}`, r.Host, weightsHash)
 	}))
 	defer server.Close()
-	defer func(real string) { githubAPI = real }(githubAPI)
+	defer func(usual string) { githubAPI = usual }(githubAPI)
 	githubAPI = server.URL
 
 	path, err := Release(t.Context(), "lab/plugin", "v1", "sound", nil)

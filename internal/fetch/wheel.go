@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net/url"
 	"path/filepath"
 
 	"github.com/gomlx/go-xla/pkg/installer"
@@ -32,9 +33,19 @@ func (spec WheelSpec) locate() (Source, error) {
 	if err != nil {
 		return Source{}, err
 	}
+	return spec.among(info)
+}
+
+func (spec WheelSpec) among(info *installer.PipPackageInfo) (Source, error) {
+	// A mirror may give a file's address relative to the package's own.
+	page, err := url.Parse(info.Info.ProjectURL)
+	if err != nil {
+		return Source{}, err
+	}
 	for _, file := range info.Releases[spec.Version] {
 		if file.Filename == spec.Filename {
-			return Source{URL: file.URL, SHA256: spec.SHA256}, nil
+			address, err := page.Parse(file.URL)
+			return Source{URL: fmt.Sprint(address), SHA256: spec.SHA256}, err
 		}
 	}
 	return Source{}, fmt.Errorf("version %s of %s does not list it", spec.Version, spec.Package)

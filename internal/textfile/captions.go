@@ -1,6 +1,7 @@
 package textfile
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -55,19 +56,22 @@ func Captions(path string) ([]Caption, []Skip, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	captions, skipped := parseCaptions(text)
-	if len(captions) == 0 {
-		return nil, nil, fmt.Errorf("%s: no captions found; expected rows of an image's name and its caption, such as: dog.jpg,A dog runs", path)
+	captions, skipped, err := parseCaptions(text)
+	if err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return captions, skipped, nil
 }
 
-func parseCaptions(text string) (captions []Caption, skipped []Skip) {
-	table, ok := layoutFromHeader(text)
-	if !ok {
-		if table, ok = layoutFromRows(text); !ok {
-			return nil, nil
-		}
+var errNoCaptions = errors.New("no captions found; expected rows of an image's name and its caption, such as: dog.jpg,A dog runs")
+
+func parseCaptions(text string) (captions []Caption, skipped []Skip, err error) {
+	table, err := layoutFromHeader(text)
+	if errors.Is(err, errNoCaptions) {
+		table, err = layoutFromRows(text)
+	}
+	if err != nil {
+		return nil, nil, err
 	}
 	for r := range rows(text, table.separator) {
 		if r.line <= table.header {
@@ -88,7 +92,10 @@ func parseCaptions(text string) (captions []Caption, skipped []Skip) {
 			captions = append(captions, caption)
 		}
 	}
-	return captions, skipped
+	if len(captions) == 0 {
+		return nil, nil, errNoCaptions
+	}
+	return captions, skipped, nil
 }
 
 // rejoin mends a caption that holds the separator and was saved without quotes.
@@ -109,7 +116,8 @@ func trimEmpty(fields []string, keep int) []string {
 	return fields
 }
 
-func layoutFromHeader(text string) (layout, bool) {
+func layoutFromHeader(text string) (layout, error) {
+	fault := errNoCaptions
 	plain := strings.NewReplacer(" ", "_", "-", "_")
 	for _, separator := range separators {
 		for _, r := range sample(text, separator) {
@@ -121,12 +129,19 @@ func layoutFromHeader(text string) (layout, bool) {
 				names[i] = plain.Replace(strings.ToLower(strings.Trim(name, "# \t\u00a0")))
 			}
 			image, caption := column(names, imageColumns), column(names, captionColumns)
+			split := slices.Index(names, "split")
+			if image >= 0 && caption < 0 && split < 0 && len(names) == 2 {
+				caption = 1 - image // whatever it is called
+			}
 			if image >= 0 && caption >= 0 {
-				return layout{separator, r.line, len(names), image, caption, slices.Index(names, "split")}, true
+				return layout{separator, r.line, len(names), image, caption, split}, nil
+			}
+			if image >= 0 && len(names) > 1 {
+				fault = fmt.Errorf("line %d has the columns %s; name the one that holds the captions \"caption\"", r.line, strings.Join(names, ", "))
 			}
 		}
 	}
-	return layout{}, false
+	return layout{}, fault
 }
 
 func column(names, wanted []string) int {
@@ -140,7 +155,7 @@ func column(names, wanted []string) int {
 
 // layoutFromRows picks the layout under which the rows look most like an
 // image's name beside a caption.
-func layoutFromRows(text string) (best layout, ok bool) {
+func layoutFromRows(text string) (best layout, err error) {
 	most := 0
 	for _, separator := range separators {
 		first, last, numbered := 0, 0, 0
@@ -164,7 +179,18 @@ func layoutFromRows(text string) (best layout, ok bool) {
 			most, best = last, layout{separator: separator, columns: 2, image: 1, split: -1}
 		}
 	}
-	return best, most > 0
+	if most == 0 {
+		return best, errNoCaptions
+	}
+	// A separator inside a caption is followed by a space, and is not in every row.
+	sampled := sample(text, best.separator)
+	if len(sampled) > 1 && !slices.ContainsFunc(sampled, func(r row) bool {
+		fields := trimEmpty(r.fields, best.columns)
+		return len(fields) <= best.columns || strings.HasPrefix(fields[best.caption+1], " ")
+	}) {
+		return best, errors.New("it has more columns than an image and a caption; add a header that names those two \"image\" and \"caption\"")
+	}
+	return best, nil
 }
 
 // nameLikeness is highest for a file name, and above zero for a bare id.

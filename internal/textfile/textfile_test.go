@@ -34,6 +34,7 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 		"tabs":                 "image\tcaption\na.jpg\tA dog , running .\nb c.jpg\tUn café\n",
 		"token file":           "a.jpg#0\tA dog , running .\nb c.jpg#4\tUn café\n",
 		"capitals":             "File Name , CAPTION\n\"a.jpg\", \"A dog , running .\"\n b c.jpg , Un café \n",
+		"a column's own name":  "Photo,Légende\na.jpg,A dog , running .\nb c.jpg,Un café\n",
 		"blank rows":           "\nimage,caption\n\n,\na.jpg,A dog , running .\n  \nb c.jpg,Un café\n,\n",
 		"swapped":              "caption,image\nA dog , running .,a.jpg\nUn café,b c.jpg\n",
 		"swapped, headless":    "\"A dog , running .\",a.jpg\nUn café,b c.jpg\n",
@@ -52,8 +53,9 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 }
 
 func TestQuotesInsideCaptions(t *testing.T) {
-	captions, skipped := parseCaptions("a.jpg,A 12\" record\nb.jpg,\"Stop\" , says a sign\nc.jpg,\"An open quote\nd.jpg,and a closed one\"\n" +
+	captions, skipped, err := parseCaptions("a.jpg,A 12\" record\nb.jpg,\"Stop\" , says a sign\nc.jpg,\"An open quote\nd.jpg,and a closed one\"\n" +
 		"e.jpg,\"Two\nlines, and \"\"quotes\"\"\"\nf.jpg,last\n")
+	require.NoError(t, err)
 	require.Empty(t, skipped)
 	require.Equal(t, [][2]string{
 		{"a.jpg", `A 12" record`}, {"b.jpg", `"Stop" , says a sign`}, {"c.jpg", `"An open quote`}, {"d.jpg", `and a closed one"`},
@@ -63,9 +65,22 @@ func TestQuotesInsideCaptions(t *testing.T) {
 }
 
 func TestARowWithoutItsSecondPipeIsANamedSkip(t *testing.T) {
-	captions, skipped := parseCaptions("image_name| comment_number| comment\nx.jpg| 3| A cat .\nx.jpg| 4   A dog runs .\n")
+	captions, skipped, err := parseCaptions("image_name| comment_number| comment\nx.jpg| 3| A cat .\nx.jpg| 4   A dog runs .\n")
+	require.NoError(t, err)
 	require.Len(t, captions, 1)
 	require.Equal(t, []Skip{{3, "has 2 of 3 columns"}}, skipped)
+}
+
+func TestAColumnIsNeverGuessedToBeTheCaption(t *testing.T) {
+	for content, want := range map[string]string{
+		"image,split\na.jpg,train\n":                     `line 1 has the columns image, split; name the one that holds the captions "caption"`,
+		"file;legend;notes\na.jpg;A dog;ok\n":            "line 1 has the columns file, legend, notes",
+		"a.jpg\tA dog\tchecked\nb.jpg\tA cat\tchecked\n": "more columns than an image and a caption",
+		"Bild,Titel,Ort\na.jpg,Ein Hund,Bonn\n":          "more columns than an image and a caption",
+	} {
+		_, _, err := parseCaptions(content)
+		require.ErrorContains(t, err, want)
+	}
 }
 
 func TestOtherEncodingsAreNamed(t *testing.T) {
@@ -86,7 +101,7 @@ func FuzzCaptions(f *testing.F) {
 	f.Add("a.jpg#0\t\"open\nb.jpg#1\tshut\"\n")
 	f.Add("caption|n|file\n|||\nx| 4 y\n")
 	f.Fuzz(func(t *testing.T, content string) {
-		captions, skipped := parseCaptions(newlines.Replace(content))
+		captions, skipped, _ := parseCaptions(newlines.Replace(content))
 		lines := 1 + strings.Count(newlines.Replace(content), "\n")
 		require.LessOrEqual(t, len(captions)+len(skipped), lines)
 		for _, caption := range captions {

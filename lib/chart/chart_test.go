@@ -63,6 +63,7 @@ func TestTheReportDrawsInChromium(t *testing.T) {
 			w.Log("loss", int64(step), 0, value)
 			w.Log(hostile, int64(step), 0, 1)
 		}
+		w.SetScores("val", name, map[string]float64{"accuracy": 0.5})
 		run, err := w.Close(track.Finished, nil)
 		require.NoError(t, err)
 		runs = append(runs, run)
@@ -71,6 +72,7 @@ func TestTheReportDrawsInChromium(t *testing.T) {
 	var page strings.Builder
 	require.NoError(t, Report(&page, runs))
 	require.Contains(t, page.String(), "The curves of torn are missing")
+	require.Contains(t, page.String(), "The scores on val were not all measured alike")
 
 	dir := t.TempDir()
 	args := []string{

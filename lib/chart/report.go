@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/caplab/caplab/lib/track"
@@ -32,7 +33,7 @@ type page struct {
 	Runs            []column
 	Sections        []section
 	Curves          []curve
-	Damaged         []string
+	Warnings        []string
 	Library, Script template.JS
 	Style           template.CSS
 }
@@ -51,12 +52,12 @@ func Report(w io.Writer, runs []*track.Run) error {
 	if len(runs) == 0 {
 		return errors.New("there are no runs to report")
 	}
-	p := page{Sections: sections(runs), Library: template.JS(library), Script: template.JS(script), Style: template.CSS(style)}
+	p := page{Sections: sections(runs), Warnings: unlike(runs), Library: template.JS(library), Script: template.JS(script), Style: template.CSS(style)}
 	var all []series
 	for i, label := range track.Labels(runs) {
 		points, err := runs[i].Points()
 		if err != nil {
-			p.Damaged = append(p.Damaged, fmt.Sprintf("The curves of %s are missing: %v", label, err))
+			p.Warnings = append(p.Warnings, fmt.Sprintf("The curves of %s are missing: %v", label, err))
 		}
 		colour := palette[i%len(palette)]
 		p.Runs, all = append(p.Runs, column{label, colour}), append(all, series{label, colour, points})
@@ -70,6 +71,30 @@ func Report(w io.Writer, runs []*track.Run) error {
 		return err
 	}
 	return parsed.Execute(w, p)
+}
+
+// unlike warns of each set of data whose scores do not all have one signature.
+func unlike(runs []*track.Run) (warnings []string) {
+	groups := map[string]map[string][]string{} // labels, by data and signature
+	for i, label := range track.Labels(runs) {
+		for data, signature := range runs[i].Signatures {
+			if groups[data] == nil {
+				groups[data] = map[string][]string{}
+			}
+			groups[data][signature] = append(groups[data][signature], label)
+		}
+	}
+	for _, data := range slices.Sorted(maps.Keys(groups)) {
+		if len(groups[data]) == 1 {
+			continue
+		}
+		warning := "The scores on " + data + " were not all measured alike, so take care in comparing them."
+		for _, signature := range slices.Sorted(maps.Keys(groups[data])) {
+			warning += "\n" + strings.Join(groups[data][signature], ", ") + ": " + signature
+		}
+		warnings = append(warnings, warning)
+	}
+	return warnings
 }
 
 func sections(runs []*track.Run) []section {

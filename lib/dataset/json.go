@@ -26,11 +26,11 @@ func readByContent(path string, into *reading) error {
 	case strings.HasPrefix(start, "[") && (isJSON || json.Valid([]byte(start))):
 		into.format = "metadata"
 		return readEntryList(path, content, into)
-	case !strings.HasPrefix(start, "{") && !isJSON:
-		return readTable(path, into)
-	case json.Unmarshal([]byte(firstLine), &one) == nil && one.name() != "":
+	case strings.EqualFold(filepath.Ext(path), ".jsonl") || json.Unmarshal([]byte(firstLine), &one) == nil && one.name() != "":
 		into.format = "metadata"
 		return readEntryLines(path, content, into)
+	case !strings.HasPrefix(start, "{") && !isJSON:
+		return readTable(path, into)
 	}
 	var top map[string]json.RawMessage
 	if err := textfile.DecodeJSON(path, 1, content, &top); err != nil {

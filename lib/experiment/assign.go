@@ -206,8 +206,13 @@ func resolve(text, tag, base string) (string, error) {
 	} else if !filepath.IsAbs(text) {
 		path = filepath.Join(base, text)
 	}
-	if info, err := os.Stat(path); tag == "maybe" && (err != nil || !info.IsDir() || text == ConvEncoder) {
+	if tag == "maybe" && (text == ConvEncoder || !isDir(path)) {
 		return text, nil
 	}
 	return filepath.Abs(path)
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }

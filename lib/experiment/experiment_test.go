@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -75,32 +76,34 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestMistakesAreRefusedWithTheirLine(t *testing.T) {
 	for content, want := range map[string]string{
-		"seed: 1\ntrain:\n  learnig_rate: 1":          "e.yaml:3: unknown key train.learnig_rate; did you mean train.learning_rate?",
-		"epochs: 3":                                   "e.yaml:1: unknown key epochs; did you mean train.epochs?",
-		"decoder:\n  name: lstm\n  width: 8":          "e.yaml:3: unknown key decoder.width",
-		"decoder:\n  name: transfomer":                `e.yaml:2: this program has no decoder named "transfomer"; the nearest is transformer`,
-		"\ntrain:\n  epochs: 0":                       "e.yaml:3: train.epochs is 0, and must be at least 1",
-		"train:\n  epochs: 2.5":                       `e.yaml:2: train.epochs is "2.5", and must be a whole number`,
-		"train:\n  epochs:":                           `e.yaml:2: train.epochs is "", and must be a whole number`,
-		"train:\n  learning_rate: 0,001":              `e.yaml:2: train.learning_rate is "0,001", and must be a number`,
-		"train:\n  learning_rate: nan":                "must be a number",
-		"train:\n  keep_epochs: maybe":                "must be true or false",
-		"train:\n  schedule: cosin":                   "e.yaml:2: train.schedule is \"cosin\", and must be one of cosine, linear, constant; did you mean cosine?",
-		"decoder:\n  dropout: 1":                      "e.yaml:2: decoder.dropout is 1, and must be below 1",
-		"decoder:\n  heads: 7":                        "e.yaml:2: decoder.width (256) must be a multiple of decoder.heads (7)",
-		"seed: -1":                                    "e.yaml:1: seed is \"-1\"",
-		"score:\n  metrics: [blue4]":                  "e.yaml:2: score.metrics cannot be used",
-		"score:\n  splits: [dev]":                     "e.yaml:2: score.splits is \"dev\"",
-		"search:\n  max_words: 99":                    "e.yaml:2: search.max_words (99) cannot exceed data.max_words (30)",
-		"train: 3":                                    "e.yaml:1: train is a section",
-		"train:\n  epochs: 1\ntrain.epochs: 2":        "e.yaml:3: train.epochs was already set at",
-		"train:\n\tepochs: 1":                         "line 2",
-		"- seed: 1":                                   "e.yaml:1: expected settings",
-		"seed: 1\n---\nseed: 2":                       "e.yaml:3: a file holds one experiment",
-		"extends: e.yaml":                             "e.yaml extends itself",
-		"\nextends: flikr8k":                          `e.yaml:2: "flikr8k" is neither a file nor a recipe; the nearest recipe is flickr8k`,
-		"train: &a\n  epochs: *a":                     "train.epochs takes a single value",
-		string(make([]byte, maxFileSize+1)[1:]) + "#": "over the limit of 1 MiB",
+		"seed: 1\ntrain:\n  learnig_rate: 1":   "e.yaml:3: unknown key train.learnig_rate; did you mean train.learning_rate?",
+		"epochs: 3":                            "e.yaml:1: unknown key epochs; did you mean train.epochs?",
+		"decoder:\n  name: lstm\n  width: 8":   "e.yaml:3: unknown key decoder.width",
+		"decoder:\n  name: transfomer":         `e.yaml:2: this program has no decoder named "transfomer"; the nearest is transformer`,
+		"\ntrain:\n  epochs: 0":                "e.yaml:3: train.epochs is 0, and must be at least 1",
+		"train:\n  epochs: 2.5":                `e.yaml:2: train.epochs is "2.5", and must be a whole number`,
+		"train:\n  epochs:":                    `e.yaml:2: train.epochs is "", and must be a whole number`,
+		"train:\n  learning_rate: 0,001":       `e.yaml:2: train.learning_rate is "0,001", and must be a number`,
+		"train:\n  learning_rate: nan":         "must be a number",
+		"train:\n  keep_epochs: maybe":         "must be true or false",
+		"train:\n  schedule: cosin":            "e.yaml:2: train.schedule is \"cosin\", and must be one of cosine, linear, constant; did you mean cosine?",
+		"decoder:\n  dropout: 1":               "e.yaml:2: decoder.dropout is 1, and must be below 1",
+		"decoder:\n  heads: 7":                 "e.yaml:2: decoder.width (256) must be a multiple of decoder.heads (7)",
+		"seed: -1":                             "e.yaml:1: seed is \"-1\"",
+		"score:\n  metrics: [blue4]":           "e.yaml:2: score.metrics cannot be used",
+		"score:\n  splits: [dev]":              "e.yaml:2: score.splits is \"dev\"",
+		"search:\n  max_words: 99":             "e.yaml:2: search.max_words (99) cannot exceed data.max_words (30)",
+		"train: 3":                             "e.yaml:1: train is a section",
+		"train:\n  epochs: 1\ntrain.epochs: 2": "e.yaml:3: train.epochs was already set at",
+		"train:\n\tepochs: 1":                  "e.yaml:2: a tab or a no-break space",
+		"seed:\u00a01\ntrain:\n  epochs: 1":    "e.yaml:1: a tab or a no-break space",
+		"# nothing yet\n":                      "e.yaml holds no settings",
+		"- seed: 1":                            "e.yaml:1: expected settings",
+		"seed: 1\n---\nseed: 2":                "e.yaml:3: a file holds one experiment",
+		"extends: e.yaml":                      "e.yaml extends itself",
+		"\nextends: flikr8k":                   `e.yaml:2: "flikr8k" is neither a file nor a recipe; the nearest recipe is flickr8k`,
+		"train: &a\n  epochs: *a":              "train.epochs takes a single value",
+		strings.Repeat("#", maxFileSize+1):     "over the limit of 1 MiB",
 	} {
 		_, err := Load(testenv.Write(t, t.TempDir(), "e.yaml", content))
 		require.ErrorContains(t, err, want)

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -136,10 +137,13 @@ func parseFile(path, content string) (layer []assignment, err error) {
 	decoder := yaml.NewDecoder(strings.NewReader(content))
 	for {
 		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		switch err := decoder.Decode(&document); {
+		case errors.Is(err, io.EOF) && len(layer) == 0:
+			return nil, fmt.Errorf("%s holds no settings", path)
+		case errors.Is(err, io.EOF):
 			return layer, nil
-		} else if err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
+		case err != nil:
+			return nil, explainSyntax(path, content, err)
 		}
 		switch top := document.Content[0]; {
 		case top.Tag == "!!null":
@@ -153,6 +157,16 @@ func parseFile(path, content string) (layer []assignment, err error) {
 			}
 		}
 	}
+}
+
+// unseen matches the usual causes of bad YAML that an editor does not show.
+var unseen = regexp.MustCompile(`(?m)^ *[\t\x{a0}]|^[ \w.]+:\x{a0}`)
+
+func explainSyntax(path, content string, err error) error {
+	if at := unseen.FindStringIndex(content); at != nil {
+		return fmt.Errorf("%s:%d: a tab or a no-break space stands where YAML needs plain spaces", path, 1+strings.Count(content[:at[0]], "\n"))
+	}
+	return fmt.Errorf("%s: %w", path, err)
 }
 
 // flatten appends a mapping's settings under dotted keys. Sections are one

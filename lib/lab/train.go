@@ -155,16 +155,15 @@ func (t *training) fit(ctx context.Context, job train.Job, writer *track.Writer)
 	if err := train.Fit(ctx, job); err != nil {
 		return err
 	}
-	scores, err := t.scoreSplits(ctx, &track.Run{ID: writer.ID(), Dir: writer.Dir()})
-	if err != nil {
+	scored := &track.Run{ID: writer.ID(), Dir: writer.Dir()}
+	if err := t.score(ctx, scored); err != nil {
 		return err
 	}
-	for split, values := range scores {
-		writer.SetScores(split, values)
+	for split, scores := range scored.Scores {
+		writer.SetScores(split, scored.Signatures[split], scores)
 	}
-	spec, err := t.spec()
-	writer.Amend(spec.Config, spec.Details)
-	return err
+	writer.Amend(scored.Config, scored.Details)
+	return nil
 }
 
 // conclude closes the run. Only divergence fails it, since that would recur:
@@ -189,36 +188,37 @@ func (t *training) conclude(writer *track.Writer, cause error) (*track.Run, erro
 
 // reuse returns a finished run as it would be had it been trained with the
 // present search and score settings. What is on disk keeps its own.
-func (t *training) reuse(ctx context.Context, run *track.Run) (_ *track.Run, err error) {
+func (t *training) reuse(ctx context.Context, run *track.Run) (*track.Run, error) {
 	t.say("run %s (%s) has already finished this experiment; --again trains a new one", run.ID, run.Name)
-	if run.Scores, err = t.scoreSplits(ctx, run); err != nil {
+	t.settings.Name, t.settings.Tags = run.Name, run.Tags
+	if err := t.score(ctx, run); err != nil {
 		return nil, err
 	}
-	t.settings.Name, t.settings.Tags = run.Name, run.Tags
-	spec, err := t.spec()
-	run.Config, run.Details = spec.Config, spec.Details
-	return run, err
+	return run, nil
 }
 
-// scoreSplits evaluates the best checkpoint on each split that the settings name.
-func (t *training) scoreSplits(ctx context.Context, run *track.Run) (map[string]map[string]float64, error) {
+// score evaluates the run's best checkpoint on each split that the settings
+// name. It puts the scores in run, with the settings and details behind them.
+func (t *training) score(ctx context.Context, run *track.Run) error {
 	checkpoint, err := train.Restore(t.Model, run.Dir, train.Best)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	t.details.BestEpoch, t.details.Evaluations = checkpoint.Epoch, map[string]string{}
-	scores := map[string]map[string]float64{}
+	run.Scores, run.Signatures = map[string]map[string]float64{}, map[string]string{}
 	for _, split := range t.settings.Score.Splits {
 		if len(t.corpus.Split(split)) == 0 {
 			continue
 		}
 		evaluation, err := t.evaluate(ctx, t.corpus, run, checkpoint, split)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		t.details.Evaluations[split], scores[split] = evaluation.Key, byName(evaluation.Scores)
+		t.details.Evaluations[split], run.Scores[split], run.Signatures[split] = evaluation.Key, byName(evaluation.Scores), evaluation.Signature
 	}
-	return scores, nil
+	spec, err := t.spec()
+	run.Config, run.Details = spec.Config, spec.Details
+	return err
 }
 
 func byName(scores map[score.Metric]float64) map[string]float64 {

@@ -62,6 +62,9 @@ type Run struct {
 	Metrics  map[string]Summary `json:"metrics"`
 	// Scores are final results, by the data that they were measured on and then by name.
 	Scores map[string]map[string]float64 `json:"scores"`
+	// Signatures say, for each data, how its scores were measured. Views warn
+	// where they show scores with different signatures side by side.
+	Signatures map[string]string `json:"signatures"`
 }
 
 // An Attempt is one process's work on a run.

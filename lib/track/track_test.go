@@ -45,13 +45,14 @@ func finish(t *testing.T, w *Writer, status Status) *Run {
 	return run
 }
 
-func values(t *testing.T, dir, name string) (all []float64) {
+// values returns those of the metric "a".
+func values(t *testing.T, dir string) (all []float64) {
 	t.Helper()
 	run, err := ReadRun(dir)
 	require.NoError(t, err)
 	points, err := run.Points()
 	require.NoError(t, err)
-	for _, point := range points[name] {
+	for _, point := range points["a"] {
 		all = append(all, point.Value)
 	}
 	return all
@@ -92,7 +93,7 @@ func TestPointsReachTheDiskUnasked(t *testing.T) {
 		})
 	}
 	group.Wait()
-	require.Eventually(t, func() bool { return len(values(t, w.Dir(), "a")) == 2000 }, 20*time.Second, 50*time.Millisecond)
+	require.Eventually(t, func() bool { return len(values(t, w.Dir())) == 2000 }, 20*time.Second, 50*time.Millisecond)
 }
 
 func TestAResumeDropsWhatCameAfterItsMark(t *testing.T) {
@@ -109,7 +110,7 @@ func TestAResumeDropsWhatCameAfterItsMark(t *testing.T) {
 	require.NoError(t, w.Rewind(mark))
 	w.Log("a", 2, 0, 2)
 	run = finish(t, w, Finished)
-	require.Equal(t, []float64{1, 2}, values(t, run.Dir, "a"))
+	require.Equal(t, []float64{1, 2}, values(t, run.Dir))
 	require.Equal(t, map[string]Summary{"a": {2, 2, 2, 2, 2}}, run.Metrics)
 	require.Equal(t, "cuda", run.Attempts[1].Device)
 	_, err = run.Resume("cpu")
@@ -135,10 +136,10 @@ func TestACompactionCutShortLosesNothing(t *testing.T) {
 	w.Log("a", 1, 0, 7)
 	run := finish(t, w, Interrupted)
 	require.NoError(t, os.Rename(filepath.Join(run.Dir, metricsDir), filepath.Join(run.Dir, nextDir)))
-	require.Equal(t, []float64{7}, values(t, run.Dir, "a"))
+	require.Equal(t, []float64{7}, values(t, run.Dir))
 	w, err := run.Resume("")
 	require.NoError(t, err)
-	require.Equal(t, []float64{7}, values(t, finish(t, w, Finished).Dir, "a"))
+	require.Equal(t, []float64{7}, values(t, finish(t, w, Finished).Dir))
 	require.NoDirExists(t, filepath.Join(run.Dir, nextDir))
 }
 

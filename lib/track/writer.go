@@ -113,13 +113,14 @@ func (w *Writer) Print(line string) {
 	_, _ = fmt.Fprintln(w.log, time.Now().UTC().Format(time.RFC3339), line)
 }
 
-// SetScores records the final results on one set of data, leaving out any that is not finite.
-func (w *Writer) SetScores(data string, scores map[string]float64) {
+// SetScores records the final results on one set of data, leaving out any that
+// is not finite. The signature says how they were measured, and may be empty.
+func (w *Writer) SetScores(data, signature string, scores map[string]float64) {
 	scores = maps.Clone(scores)
 	maps.DeleteFunc(scores, func(_ string, value float64) bool { return math.IsNaN(value) || math.IsInf(value, 0) })
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.run.Scores[data] = scores
+	w.run.Scores[data], w.run.Signatures[data] = scores, signature
 }
 
 // Amend replaces the run's [Run.Config] and [Run.Details].
