@@ -23,8 +23,11 @@ type Captioner struct {
 
 // Captioner loads a run. It needs the run's folder and its encoder, and not its data.
 func (l Lab) Captioner(ctx context.Context, run *track.Run, options Options) (*Captioner, error) {
-	s, err := l.open(ctx, run, options)
+	s, err := l.open(run, options)
 	if err != nil {
+		return nil, err
+	}
+	if err := s.openDevice(ctx); err != nil {
 		return nil, err
 	}
 	features, err := s.openEncoder(ctx)

@@ -18,13 +18,16 @@ type corpus struct {
 	source source
 }
 
-// openCorpus reads the data before it opens the encoder, so that a wrong path
-// is reported before any download.
+// openCorpus reads the data before it opens the device and the encoder, so that
+// a wrong path is reported before any download.
 func (s *session) openCorpus(ctx context.Context) (c corpus, err error) {
 	if c.Dataset, err = dataset.Load(s.settings.Data); err != nil {
 		return c, err
 	}
 	if err := c.CheckLost(s.settings.Data.MaxLost); err != nil {
+		return c, err
+	}
+	if err := s.openDevice(ctx); err != nil {
 		return c, err
 	}
 	if c.source, err = s.openSource(ctx); err != nil {

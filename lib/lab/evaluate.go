@@ -23,7 +23,7 @@ func (l Lab) Evaluate(ctx context.Context, run *track.Run, split string, options
 	if split != "" && split != dataset.Train && split != dataset.Val && split != dataset.Test {
 		return nil, fmt.Errorf("split %q should be train, val or test", split)
 	}
-	s, err := l.open(ctx, run, options)
+	s, err := l.open(run, options)
 	if err != nil {
 		return nil, err
 	}

@@ -47,16 +47,16 @@ func (l Lab) status() io.Writer {
 type session struct {
 	Lab
 	settings experiment.Experiment
-	device   *nn.Device
+	device   *nn.Device // nil until openDevice
 
 	// Lines are held until there is a run in whose log they belong.
 	lines []string
 	log   *track.Writer
 }
 
-func (l Lab) newSession(ctx context.Context, settings experiment.Experiment) (*session, error) {
-	device, err := nn.Open(ctx, l.Device, l.status())
-	return &session{Lab: l, settings: settings, device: device}, err
+func (s *session) openDevice(ctx context.Context) (err error) {
+	s.device, err = nn.Open(ctx, s.Device, s.status())
+	return err
 }
 
 func (s *session) say(format string, args ...any) {

@@ -65,7 +65,7 @@ type stored struct {
 	details details
 }
 
-func (l Lab) open(ctx context.Context, run *track.Run, options Options) (s stored, err error) {
+func (l Lab) open(run *track.Run, options Options) (s stored, err error) {
 	s.run = run
 	settings, err := results.Settings(run)
 	if err != nil {
@@ -80,8 +80,8 @@ func (l Lab) open(ctx context.Context, run *track.Run, options Options) (s store
 	if err := override(&settings, options); err != nil {
 		return s, err
 	}
-	s.session, err = l.newSession(ctx, settings)
-	return s, err
+	s.session = &session{Lab: l, settings: settings}
+	return s, nil
 }
 
 func override(settings *experiment.Experiment, options Options) error {

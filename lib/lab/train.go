@@ -71,14 +71,12 @@ func (l Lab) prepare(ctx context.Context, e experiment.Experiment) (*training, e
 	if err := e.Validate(); err != nil {
 		return nil, err
 	}
-	s, err := l.newSession(ctx, e)
+	s := &session{Lab: l, settings: e}
+	data, err := s.openCorpus(ctx)
 	if err != nil {
 		return nil, err
 	}
-	t := &training{}
-	if t.corpus, err = s.openCorpus(ctx); err != nil {
-		return nil, err
-	}
+	t := &training{corpus: data}
 	images, val := t.corpus.Split(dataset.Train), t.corpus.Split(dataset.Val)
 	if len(images) == 0 || len(val) == 0 {
 		return nil, fmt.Errorf("training needs at least one image in each of train and val, and the data has %d and %d", len(images), len(val))
