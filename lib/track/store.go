@@ -64,7 +64,6 @@ func (s Store) Create(spec Spec) (*Writer, error) {
 		return &Run{
 			Format: format, ID: id, Name: spec.Name, Dir: dir, Tags: spec.Tags, Created: time.Now().UTC(),
 			Fingerprint: spec.Fingerprint, Config: spec.Config, Details: spec.Details, Minimize: spec.Minimize,
-			Metrics: map[string]Summary{}, Scores: map[string]map[string]float64{}, Signatures: map[string]string{},
 		}, nil
 	})
 }

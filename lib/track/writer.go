@@ -73,7 +73,8 @@ func start(dir, device string, read func() (*Run, error)) (_ *Writer, err error)
 		return nil, err
 	}
 	w.id, w.origin = w.run.ID, time.Now().Add(-time.Duration(w.run.Elapsed*float64(time.Second)))
-	w.run.Status, w.run.Error = Running, ""
+	// Scores are final, so those of an attempt that did not finish are dropped.
+	w.run.Status, w.run.Error, w.run.Scores, w.run.Signatures = Running, "", map[string]map[string]float64{}, map[string]string{}
 	w.run.Attempts = append(w.run.Attempts, Attempt{
 		Started: time.Now().UTC(), Command: os.Args, Device: device,
 		Go: runtime.Version() + " " + runtime.GOOS + "/" + runtime.GOARCH,
