@@ -114,7 +114,6 @@ func (c *Choice) start() (*xla.Backend, error) {
 	}
 	switch c.Kind {
 	case CPU:
-		keepFreedMemory()
 		return xla.NewWithOptions(c.Path+",shared_buffers", nil)
 	case CUDA:
 		// XLA would otherwise claim most of the GPU, and lock out a second notebook.
