@@ -52,7 +52,7 @@ func splitsOf(d *Dataset) map[string]string {
 }
 
 func TestMissingAndUnreadableImagesAreSkippedUpToALimit(t *testing.T) {
-	f := album(39, "2258277193_586949ec62.jpg.1,one\n2258277193_586949ec62.jpg.1,two\n1.jpg, . \n")
+	f := album(39, "2258277193_586949ec62.jpg.1,one\n2258277193_586949ec62.jpg.1,two\n1.jpg, . \n2.jpg,"+strings.Repeat("on ", 401))
 	f["Images/7.jpg"] = "not an image"
 	dir := f.write(t)
 	d := mustLoad(t, dir)
@@ -62,6 +62,7 @@ func TestMissingAndUnreadableImagesAreSkippedUpToALimit(t *testing.T) {
 		{dir + "/captions.txt:40", "image 2258277193_586949ec62.jpg.1 not found"},
 		{"7.jpg", "not a JPEG, PNG, WebP, GIF, BMP or TIFF image"},
 		{dir + "/captions.txt:42", "a caption of 1.jpg has no words"},
+		{dir + "/captions.txt:43", "a caption of 2.jpg is over the limit of 400 words or 4000 bytes"},
 	}, d.Skipped)
 	require.NoError(t, d.CheckLost(0.05))
 

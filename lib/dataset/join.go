@@ -10,6 +10,13 @@ import (
 	"github.com/caplab/caplab/lib/text"
 )
 
+// These keep a caption inside what scoring accepts, with room for the words that
+// its tokenizer splits. A longer one would stop a run only after its first epoch.
+const (
+	maxWords = 400
+	maxBytes = 4000
+)
+
 // A joined is the records about one image, put together.
 type joined struct {
 	Image
@@ -73,11 +80,14 @@ func (d *Dataset) gather(objects, captions reading, images finder) (all []*joine
 			j.Objects = r.objects
 		}
 		for _, caption := range r.captions {
-			if !text.HasWords(caption) {
+			switch words := strings.Fields(caption); {
+			case !text.HasWords(caption):
 				d.skip(Skip{r.where, "a caption of " + r.name + " has no words"}, false)
-				continue
+			case len(words) > maxWords || len(caption) > maxBytes:
+				d.skip(Skip{r.where, fmt.Sprintf("a caption of %s is over the limit of %d words or %d bytes", r.name, maxWords, maxBytes)}, false)
+			default:
+				j.Captions = append(j.Captions, strings.Join(words, " "))
 			}
-			j.Captions = append(j.Captions, strings.Join(strings.Fields(caption), " "))
 		}
 	}
 	return all
