@@ -1,4 +1,5 @@
 # The flickr8k recipe, enlarged for COCO's 118,000 training images.
+# It has been run only on a sample of 80 images (docs/results.md); the full set needs a GPU.
 #
 #   caplab train coco
 extends: flickr8k

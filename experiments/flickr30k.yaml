@@ -1,4 +1,5 @@
 # The flickr8k recipe, enlarged for Flickr30k's 31,000 images.
+# It has been run only on a sample of 40 images (docs/results.md).
 #
 #   caplab train flickr30k
 extends: flickr8k

@@ -1,5 +1,6 @@
 # The published Flickr8k baseline: CLIP's image embedding and a six-layer Transformer.
 # Its width, rate, batch, epochs, patience and word threshold were not published.
+# It was published with CIDEr 0.61. It has been run only briefly, without CLIP's weights (docs/results.md).
 #
 #   caplab train flickr8k-clip
 data:

@@ -1,4 +1,5 @@
 # Frozen SigLIP features, pooled and on a 4×4 grid, and a two-layer Transformer.
+# Test CIDEr 0.78, in 25 minutes of two cores once the images are encoded (docs/results.md).
 #
 #   caplab train flickr8k
 data:

@@ -1,4 +1,5 @@
 # The best recipe for VOC: frozen SigLIP features and a small Transformer.
+# Object F1 0.83, in two minutes of two cores once the images are encoded (docs/results.md).
 #
 #   caplab train voc
 data:
