@@ -26,7 +26,7 @@ type Health struct {
 	Dangling float64 `json:"dangling"`
 }
 
-func checkHealth(c *corpus, opts Options) Health {
+func checkHealth(c *corpus) Health {
 	h := Health{Captions: len(c.images)}
 	vocabulary := make(map[int32]bool)
 	captions := make(map[string]int)
@@ -55,14 +55,18 @@ func checkHealth(c *corpus, opts Options) Health {
 	h.MeanLength, h.ReferenceLength = words/n, referenceWords/references
 	h.Vocabulary, h.Distinct = len(vocabulary), float64(len(captions))/n
 	h.Repeated, h.Dangling = repeated/n, dangling/n
-	if len(opts.Training) > 0 {
-		h.Copied = new(float64(countCopied(captions, opts)) / n)
-	}
 	return h
 }
 
-// countCopied counts, and removes from captions, those in the training set.
-func countCopied(captions map[string]int, opts Options) int {
+// shareCopied returns [Health.Copied].
+func shareCopied(items []Item, opts Options) *float64 {
+	if len(opts.Training) == 0 {
+		return nil
+	}
+	captions := make(map[string]int)
+	for _, item := range items {
+		captions[strings.Join(opts.Protocol.tokenize(item.Caption), " ")]++
+	}
 	delete(captions, "")
 	copied := 0
 	for _, text := range opts.Training {
@@ -73,7 +77,7 @@ func countCopied(captions map[string]int, opts Options) int {
 		copied += captions[key]
 		delete(captions, key)
 	}
-	return copied
+	return new(float64(copied) / float64(len(items)))
 }
 
 func hasAdjacentEqual(values []int32) bool {

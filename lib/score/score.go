@@ -52,7 +52,10 @@ func Score(ctx context.Context, items []Item, opts Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	result := &Result{Signature: sign(items, opts), Health: checkHealth(c, opts)}
+	// Tokenizing the training set takes as long as the metrics do, so it runs beside them.
+	copied := make(chan *float64, 1)
+	go func() { copied <- shareCopied(items, opts) }()
+	result := &Result{Signature: sign(items, opts), Health: checkHealth(c)}
 	if n := result.Health.Empty; n > 0 {
 		result.warn("%d of %d captions are empty, and score 0", n, len(items))
 	}
@@ -74,6 +77,7 @@ func Score(ctx context.Context, items []Item, opts Options) (*Result, error) {
 		computed = append(computed, wanted...)
 	}
 	result.summarise(computed)
+	result.Health.Copied = <-copied
 	if len(result.Scores) == 0 && len(result.Absent) == 0 {
 		result.warn("nothing was scored: the metrics asked for need the images' objects, and none are known")
 	}
