@@ -72,9 +72,10 @@ func (d *Dataset) gather(objects, captions reading, images finder) (all []*joine
 				byImage[key], all = j, append(all, j)
 			}
 			byPlace[place{r.near, r.name}] = j
+			j.Split = cmp.Or(j.Split, splitOfPath(r.name), splitOfPath(inside(images.dir, j.Path)))
 		}
 		// The last to state a split wins, so that Karpathy's overrule COCO's own.
-		j.Split = cmp.Or(split, j.Split, splitOfPath(r.name), splitOfPath(inside(images.dir, j.Path)))
+		j.Split = cmp.Or(split, j.Split)
 		j.annotated = j.annotated || i < len(objects.records)
 		if r.objects != nil {
 			j.Objects = r.objects
