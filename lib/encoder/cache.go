@@ -67,7 +67,8 @@ func (e *Encoder) cacheDirs() ([]string, error) {
 	key := struct {
 		Version                                   int
 		Weights, Config, Preprocessing, Precision string
-	}{Version: cacheVersion, Weights: e.pin.SHA256, Preprocessing: e.pin.Preprocessing, Precision: e.format.dtype.String()}
+		Mirror                                    bool `json:",omitempty"`
+	}{Version: cacheVersion, Weights: e.pin.SHA256, Preprocessing: e.pin.Preprocessing, Precision: e.format.dtype.String(), Mirror: e.prepare.mirror}
 	content := "pixels"
 	if e.network != nil {
 		key.Config, content = e.network.configHash, fmt.Sprint("grid-", e.settings.Grid)

@@ -87,6 +87,14 @@ func Open(ctx context.Context, settings experiment.Encoder, status io.Writer) (*
 // Pin identifies the encoder.
 func (e *Encoder) Pin() Pin { return e.pin }
 
+// Flipped returns an encoder that sees each image with left and right swapped.
+// The two share their weights.
+func (e *Encoder) Flipped() *Encoder {
+	flipped := *e
+	flipped.prepare.mirror = !e.prepare.mirror
+	return &flipped
+}
+
 // Tail adds the encoder's own share of a model to scope.
 func (e *Encoder) Tail(scope nn.Scope) Tail {
 	switch {

@@ -33,6 +33,8 @@ type preprocessing struct {
 	shortest        int
 	filter          filter
 	mean, deviation [3]float32
+	// mirror swaps left and right. It is for training, so it is no part of a pin.
+	mirror bool
 }
 
 // String is part of the cache's key and of every run's pin, and must not change.
@@ -109,7 +111,11 @@ func (p preprocessing) apply(img image.Image, pixels []uint8) error {
 	draw.Draw(flat, flat.Rect, image.NewUniform(color.White), image.Point{}, draw.Src)
 	draw.Draw(flat, flat.Rect, resized, corner, draw.Over)
 	for i := range p.size * p.size {
-		copy(pixels[3*i:3*i+3], flat.Pix[4*i:])
+		from := i
+		if p.mirror {
+			from += p.size - 1 - 2*(i%p.size)
+		}
+		copy(pixels[3*i:3*i+3], flat.Pix[4*from:])
 	}
 	return nil
 }
