@@ -47,7 +47,10 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	flags.BoolVar(&a.json, "json", false, "print the result as JSON")
 	flags.StringVar(&a.lab.Runs, "runs", "", "the `folder` of runs (default $CAPLAB_RUNS, or runs in the project's root)")
 	flags.StringVar(&a.lab.Device, "device", "", "cpu, cuda or a PJRT plugin's path (default cuda where there is an NVIDIA GPU, else cpu)")
-	root.AddCommand(a.demo(), a.train(), a.caption(), a.eval(), a.score(), a.data(), a.embed(), a.runs(), a.compare(), a.report(), a.doctor())
+	addGroup(root, "Models", a.demo(), a.train(), a.caption(), a.eval(), a.score(), a.data(), a.embed())
+	addGroup(root, "Runs", a.runCommands()...)
+	addGroup(root, "Views", a.viewCommands()...)
+	root.AddCommand(a.doctor())
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -62,6 +65,15 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	}
 	fmt.Fprintln(stderr, "caplab:", err)
 	return 1
+}
+
+// addGroup adds commands that the help lists under one title.
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+	for _, command := range commands {
+		command.GroupID = title
+		root.AddCommand(command)
+	}
 }
 
 // emit prints a command's result: value under --json, and otherwise what text writes.

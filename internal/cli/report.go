@@ -11,6 +11,8 @@ import (
 	"github.com/caplab/caplab/lib/track"
 )
 
+func (a *app) viewCommands() []*cobra.Command { return []*cobra.Command{a.compare(), a.report()} }
+
 func (a *app) report() *cobra.Command {
 	var out string
 	cmd := &cobra.Command{

@@ -14,6 +14,8 @@ import (
 	"github.com/caplab/caplab/lib/track"
 )
 
+func (a *app) runCommands() []*cobra.Command { return []*cobra.Command{a.runs()} }
+
 func (a *app) runs() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "runs",

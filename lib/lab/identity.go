@@ -23,6 +23,9 @@ import (
 // a fix changes results, so that old ones are not handed back as current.
 const resultsVersion = 1
 
+// ErrBusy is why [Lab.Train] refuses an experiment that has a live run.
+var ErrBusy = errors.New("another process is training this experiment")
+
 // details is what a captioning run keeps in run.json beside its settings.
 type details struct {
 	// Encoder is absent for a run on precomputed features.
@@ -78,7 +81,7 @@ func (t *training) earlier() (*track.Run, error) {
 	runs, _ := t.Store().List() // a damaged run is one that cannot be reused
 	for _, run := range slices.Backward(runs) {
 		if run.Fingerprint == t.fingerprint && run.Status == track.Running {
-			return nil, fmt.Errorf("another process is training this experiment, as run %s; wait for it, or use --again", run.ID)
+			return nil, fmt.Errorf("%w, as run %s; wait for it, or use --again", ErrBusy, run.ID)
 		}
 		if run.Fingerprint == t.fingerprint && run.Status != track.Failed {
 			return run, nil

@@ -41,6 +41,9 @@ type Evaluation struct {
 	Classes []string `json:"classes,omitempty"`
 	// Items are each image's caption, references and objects.
 	Items []score.Item `json:"-"`
+	// Samples picture a few of the items. They are stored by [Evaluation.Save],
+	// and read on request by [ReadSamples].
+	Samples []Sample `json:"-"`
 }
 
 // A Source is the model, search and data behind an evaluation.
@@ -133,6 +136,11 @@ func (e *Evaluation) Save(runDir string) error {
 	}
 	if err := durable.WriteParquet(filepath.Join(dir, statisticsFile), e.Statistics); err != nil {
 		return err
+	}
+	if len(e.Samples) > 0 {
+		if err := durable.WriteParquet(filepath.Join(dir, samplesFile), e.Samples); err != nil {
+			return err
+		}
 	}
 	// A folder counts only once it has this file.
 	return durable.WriteJSON(filepath.Join(dir, evaluationFile), e)
