@@ -36,6 +36,8 @@ const (
 	Failed      Status = "failed"
 )
 
+func (s Status) ended() bool { return s == Finished || s == Failed }
+
 // A Run is a stored run, as it stood when it was read.
 type Run struct {
 	Format int    `json:"format"`

@@ -27,7 +27,16 @@ func ReadTable[T any](run *Run, name string) ([]T, error) {
 	if err != nil {
 		return nil, err
 	}
-	return readParts[T](dir)
+	paths, err := parquetFiles(dir)
+	var rows []T
+	for _, path := range paths {
+		part, err := durable.ReadParquet[T](path)
+		if err != nil {
+			return nil, err
+		}
+		rows = append(rows, part...)
+	}
+	return rows, err
 }
 
 func tableDir(runDir, name string) (string, error) {

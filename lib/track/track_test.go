@@ -50,9 +50,9 @@ func values(t *testing.T, dir string) (all []float64) {
 	t.Helper()
 	run, err := ReadRun(dir)
 	require.NoError(t, err)
-	points, err := run.Points()
+	points, err := run.Metric("a")
 	require.NoError(t, err)
-	for _, point := range points["a"] {
+	for _, point := range points {
 		all = append(all, point.Value)
 	}
 	return all
