@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -63,6 +65,10 @@ func TestCtrlCAndKillBothResumeToTheSameWeights(t *testing.T) {
 	resumed, unbroken := asJSON[track.Run](t, command(broken.Dir())...), asJSON[track.Run](t, command(t.TempDir())...)
 
 	require.Len(t, resumed.Attempts, 3)
+	for _, run := range []track.Run{resumed, unbroken} {
+		require.Contains(t, run.Metrics, "train/loss")
+		maps.DeleteFunc(run.Metrics, func(name string, _ track.Summary) bool { return strings.HasPrefix(name, "system/") })
+	}
 	require.Equal(t, unbroken.Metrics, resumed.Metrics)
 	require.Equal(t, unbroken.Scores, resumed.Scores)
 	for _, name := range []string{"last", "best"} {

@@ -10,6 +10,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
+	"syscall"
 
 	"github.com/google/renameio/v2"
 )
@@ -18,7 +20,9 @@ import (
 // it is complete the file has a name that starts with a dot, which Parquet
 // readers pass over.
 func Write(path string, write func(io.Writer) error) error {
-	if err := replace(path, write); err != nil {
+	if err := replace(path, write); errors.Is(err, syscall.ENOSPC) {
+		return fmt.Errorf("cannot write %s, as the disk is full: %w", path, syscall.ENOSPC)
+	} else if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
 	return nil
@@ -42,6 +46,25 @@ func replace(path string, write func(io.Writer) error) (err error) {
 		return err
 	}
 	return file.CloseAtomicallyReplace()
+}
+
+// Copy makes path from all that content has.
+func Copy(path string, content io.Reader) error {
+	return Write(path, func(w io.Writer) error {
+		_, err := io.Copy(w, content)
+		return err
+	})
+}
+
+// RemovePartial deletes what killed writers of path left beside it. No one may be writing path.
+func RemovePartial(path string) error {
+	entries, err := os.ReadDir(filepath.Dir(path))
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), "."+filepath.Base(path)) {
+			err = errors.Join(err, os.Remove(filepath.Join(filepath.Dir(path), entry.Name())))
+		}
+	}
+	return err
 }
 
 // WriteJSON stores value as indented JSON.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -27,14 +26,6 @@ type Point struct {
 	Elapsed float64 `parquet:"elapsed,split"`
 	Value   float64 `parquet:"value,split"`
 }
-
-// A rewrite fills nextDir, moves metricsDir to oldDir, and moves nextDir into
-// its place. So whenever metricsDir is missing, nextDir is complete.
-const (
-	metricsDir = "metrics"
-	nextDir    = ".metrics-next"
-	oldDir     = ".metrics-old"
-)
 
 // Metric returns one metric's points in the order that they were logged, or
 // none if the run lacks it. It skips the other metrics, so it is the fast way
@@ -171,37 +162,4 @@ func exists(path string) bool {
 
 func segmentPath(dir string, number int) string {
 	return filepath.Join(dir, fmt.Sprintf("%08d.parquet", number))
-}
-
-// rewrite replaces the run's segments with a single one, numbered zero. It has
-// a row group for each metric, so that a reader can skip the others.
-func (r *Run) rewrite(points map[string][]Point) error {
-	live, next, old := filepath.Join(r.Dir, metricsDir), filepath.Join(r.Dir, nextDir), filepath.Join(r.Dir, oldDir)
-	if _, err := os.Stat(live); err != nil { // a new run, or a swap that was cut short
-		if err := os.MkdirAll(next, 0o755); err != nil {
-			return err
-		}
-		if err := os.Rename(next, live); err != nil {
-			return err
-		}
-	}
-	if err := errors.Join(os.RemoveAll(next), os.RemoveAll(old)); err != nil {
-		return err
-	}
-	r.Metrics = map[string]Summary{}
-	var groups [][]Point
-	for _, name := range slices.Sorted(maps.Keys(points)) {
-		groups = append(groups, points[name])
-		r.summarize(points[name])
-	}
-	if err := durable.WriteParquet(segmentPath(next, 0), groups...); err != nil {
-		return err
-	}
-	if err := os.Rename(live, old); err != nil {
-		return err
-	}
-	if err := os.Rename(next, live); err != nil {
-		return err
-	}
-	return os.RemoveAll(old)
 }

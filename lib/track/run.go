@@ -1,10 +1,10 @@
 package track
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -20,7 +20,6 @@ const format = 1
 
 const (
 	runFile  = "run.json"
-	tagsFile = "tags.json"
 	logFile  = "log.txt"
 	lockFile = ".lock"
 )
@@ -53,8 +52,10 @@ type Run struct {
 	// Elapsed is the seconds spent running, over all attempts.
 	Elapsed float64 `json:"elapsed"`
 	// Fingerprint is equal for runs that do the same work.
-	Fingerprint string          `json:"fingerprint,omitempty"`
-	Config      json.RawMessage `json:"config,omitempty"`
+	Fingerprint string `json:"fingerprint,omitempty"`
+	// DataFingerprint is equal for runs on the same data.
+	DataFingerprint string          `json:"data_fingerprint,omitempty"`
+	Config          json.RawMessage `json:"config,omitempty"`
 	// Details is whatever else the run's program wants kept.
 	Details json.RawMessage `json:"details,omitempty"`
 	// Attempts has the run's start, and then each time that it was resumed.
@@ -76,6 +77,14 @@ type Attempt struct {
 	Device  string    `json:"device,omitempty"`
 	// Go is the version of Go, the system and the processor.
 	Go string `json:"go"`
+	// Commit is the git commit of the working folder, if it is in a repository.
+	Commit string `json:"commit,omitempty"`
+	// Diff and Modules are files in the run's folder: the uncommitted changes,
+	// if there were any, and the versions of the program's modules.
+	Diff    string `json:"diff,omitempty"`
+	Modules string `json:"modules,omitempty"`
+	// DiffCut says that Diff has only the first MiB of the changes.
+	DiffCut bool `json:"diff_cut,omitempty"`
 }
 
 // ReadRun reads the run in a folder.
@@ -105,9 +114,11 @@ func readRecord(dir string) (*Run, error) {
 		return nil, err
 	case run.Format < 1 || run.ID == "":
 		return nil, fmt.Errorf("%s is not the record of a run", path)
+	case run.Status != Running && run.Status != Interrupted && !run.Status.ended():
+		return nil, fmt.Errorf("%s is damaged: %q is not a status", path, run.Status)
 	}
 	run.Dir = dir
-	if run.Tags, err = durable.ReadJSON[[]string](filepath.Join(dir, tagsFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if run.Tags, err = readTags(dir); err != nil {
 		return nil, err
 	}
 	return &run, nil
@@ -125,4 +136,17 @@ func isLocked(dir string) bool {
 	defer lock.Close()
 	free, err := lock.TryRLock()
 	return err == nil && !free
+}
+
+// lockRun takes the lock that only one writer of a run can hold.
+func lockRun(dir string) (*flock.Flock, error) {
+	lock := flock.New(filepath.Join(dir, lockFile), flock.SetPermissions(0o644))
+	// A reader holds the lock for an instant, to see whether anyone else does.
+	brief, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	_, err := lock.TryLockContext(brief, 10*time.Millisecond)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = fmt.Errorf("run %s is being written by another process", filepath.Base(dir))
+	}
+	return lock, err
 }

@@ -9,11 +9,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
-	"github.com/caplab/caplab/internal/durable"
 	"github.com/caplab/caplab/internal/project"
 	"github.com/caplab/caplab/internal/suggest"
 )
@@ -39,7 +40,10 @@ type Spec struct {
 	Config      json.RawMessage
 	Details     json.RawMessage
 	Minimize    []string
-	Device      string
+	// Device is where the work is done, such as "cpu" or "cuda". A run that
+	// names one has its use of the machine logged under "system/".
+	Device          string
+	DataFingerprint string
 }
 
 // Create starts a run. The caller must close its writer.
@@ -57,15 +61,18 @@ func (s Store) Create(spec Spec) (*Writer, error) {
 	if err := os.Mkdir(dir, 0o755); err != nil {
 		return nil, err
 	}
-	if err := durable.WriteJSON(filepath.Join(dir, tagsFile), append([]string{}, spec.Tags...)); err != nil {
-		return nil, err
-	}
-	return start(dir, spec.Device, func() (*Run, error) {
+	// The folder is no run until it has run.json, which is written last.
+	writer, err := start(dir, spec.Device, func() (*Run, error) {
 		return &Run{
 			Format: format, ID: id, Name: spec.Name, Dir: dir, Tags: spec.Tags, Created: time.Now().UTC(),
-			Fingerprint: spec.Fingerprint, Config: spec.Config, Details: spec.Details, Minimize: spec.Minimize,
-		}, nil
+			Fingerprint: spec.Fingerprint, DataFingerprint: spec.DataFingerprint,
+			Config: spec.Config, Details: spec.Details, Minimize: spec.Minimize,
+		}, writeTags(dir, spec.Tags)
 	})
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(dir))
+	}
+	return writer, nil
 }
 
 // List returns the runs, the oldest first. A run that cannot be read hides no
@@ -75,19 +82,23 @@ func (s Store) List() ([]*Run, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	var runs []*Run
-	for _, entry := range entries {
-		if entry.Type().IsRegular() || strings.HasPrefix(entry.Name(), ".") {
-			continue
-		}
-		if run, readErr := ReadRun(filepath.Join(s.dir, entry.Name())); readErr == nil {
-			runs = append(runs, run)
-		} else if !errors.Is(readErr, fs.ErrNotExist) {
-			err = errors.Join(err, readErr)
-		}
+	entries = slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return entry.Type().IsRegular() || entry.Name()[0] == '.' })
+	runs, damage := make([]*Run, len(entries)), make([]error, len(entries))
+	var readers sync.WaitGroup
+	count := min(runtime.GOMAXPROCS(0), len(entries))
+	for first := range count {
+		readers.Go(func() {
+			for i := first; i < len(entries); i += count {
+				if runs[i], damage[i] = ReadRun(filepath.Join(s.dir, entries[i].Name())); errors.Is(damage[i], fs.ErrNotExist) {
+					damage[i] = nil
+				}
+			}
+		})
 	}
-	slices.SortStableFunc(runs, func(a, b *Run) int { return a.Created.Compare(b.Created) })
-	return runs, err
+	readers.Wait()
+	runs = slices.DeleteFunc(runs, func(run *Run) bool { return run == nil })
+	slices.SortFunc(runs, func(a, b *Run) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID)) })
+	return runs, errors.Join(append(damage, err)...)
 }
 
 // Find returns the run that ref means. In order, that is the run with this id,
@@ -97,8 +108,8 @@ func (s Store) Find(ref string) (*Run, error) {
 	if ref == "" {
 		return nil, errors.New("a run's id, name or folder is needed")
 	}
-	if inside := filepath.Join(s.dir, ref); ref == filepath.Base(ref) && ref[0] != '.' && holdsRun(inside) {
-		return ReadRun(inside)
+	if s.hasFolder(ref) {
+		return ReadRun(filepath.Join(s.dir, ref))
 	}
 	runs, damaged := s.List()
 	var prefixed []*Run
@@ -127,7 +138,9 @@ func (s Store) Find(ref string) (*Run, error) {
 	return nil, fmt.Errorf("no run %q in %s; did you mean %s?", ref, s.dir, suggest.Nearest(ref, known))
 }
 
-func holdsRun(dir string) bool {
-	_, err := os.Stat(filepath.Join(dir, runFile))
-	return err == nil
+// hasFolder reports whether name is that of a run's folder in the store.
+func (s Store) hasFolder(name string) bool {
+	return name == filepath.Base(name) && name[0] != '.' && holdsRun(filepath.Join(s.dir, name))
 }
+
+func holdsRun(dir string) bool { return exists(filepath.Join(dir, runFile)) }

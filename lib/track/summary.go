@@ -19,19 +19,19 @@ type Summary struct {
 	BestStep int64  `json:"best_step"`
 }
 
-// summarize folds points into the run's summaries.
-func (r *Run) summarize(points []Point) {
+// summarize folds points into summaries.
+func summarize(summaries map[string]Summary, minimize []string, points []Point) {
 	for _, point := range points {
-		s, value := r.Metrics[point.Name], Number(point.Value)
+		s, value := summaries[point.Name], Number(point.Value)
 		better := value > s.Best
-		if slices.Contains(r.Minimize, point.Name) {
+		if slices.Contains(minimize, point.Name) {
 			better = value < s.Best
 		}
 		if better || s.Count == 0 || math.IsNaN(float64(s.Best)) {
 			s.Best, s.BestStep = value, point.Step
 		}
 		s.Count, s.Last, s.LastStep = s.Count+1, value, point.Step
-		r.Metrics[point.Name] = s
+		summaries[point.Name] = s
 	}
 }
 

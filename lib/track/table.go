@@ -11,12 +11,15 @@ import (
 var tableName = regexp.MustCompile(`^\w[\w.-]*$`)
 
 // WriteTable stores rows as one part of a table, such as one epoch's. Writing
-// a part again replaces it, so a resumed run has no row twice. T is a struct
-// with parquet tags.
+// a part again replaces it, so a resumed run has no row twice. T is a struct,
+// whose parquet tags, if it has any, name the columns.
 func WriteTable[T any](w *Writer, name string, part int, rows []T) error {
 	dir, err := tableDir(w.Dir(), name)
 	if err != nil {
 		return err
+	}
+	if part < 0 {
+		return fmt.Errorf("part %d of table %s is negative", part, name)
 	}
 	return durable.WriteParquet(segmentPath(dir, part), rows)
 }

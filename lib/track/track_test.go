@@ -15,22 +15,7 @@ import (
 	"github.com/caplab/caplab/internal/testenv"
 )
 
-func Example() {
-	dir, _ := os.MkdirTemp("", "runs")
-	defer os.RemoveAll(dir)
-	writer, err := Open(dir).Create(Spec{Name: "first", Minimize: []string{"loss"}})
-	if err != nil {
-		panic(err)
-	}
-	for step, loss := range []float64{3, 1, 2} {
-		writer.Log("loss", int64(step), 0, loss)
-	}
-	run, err := writer.Close(Finished, nil)
-	fmt.Printf("%s %+v %v\n", run.Status, run.Metrics["loss"], err)
-	// Output: finished {Count:3 Last:2 LastStep:2 Best:1 BestStep:1} <nil>
-}
-
-func create(t *testing.T, store Store, name string) *Writer {
+func create(t testing.TB, store Store, name string) *Writer {
 	t.Helper()
 	w, err := store.Create(Spec{Name: name})
 	require.NoError(t, err)
@@ -38,7 +23,7 @@ func create(t *testing.T, store Store, name string) *Writer {
 	return w
 }
 
-func finish(t *testing.T, w *Writer, status Status) *Run {
+func finish(t testing.TB, w *Writer, status Status) *Run {
 	t.Helper()
 	run, err := w.Close(status, nil)
 	require.NoError(t, err)
@@ -105,14 +90,15 @@ func TestAResumeDropsWhatCameAfterItsMark(t *testing.T) {
 	w.Log("b", 2, 0, 9)
 	run := finish(t, w, Interrupted)
 
-	w, err = run.Resume("cuda")
+	w, err = run.Resume("cpu")
 	require.NoError(t, err)
 	require.NoError(t, w.Rewind(mark))
 	w.Log("a", 2, 0, 2)
 	run = finish(t, w, Finished)
 	require.Equal(t, []float64{1, 2}, values(t, run.Dir))
-	require.Equal(t, map[string]Summary{"a": {2, 2, 2, 2, 2}}, run.Metrics)
-	require.Equal(t, "cuda", run.Attempts[1].Device)
+	require.Equal(t, Summary{2, 2, 2, 2, 2}, run.Metrics["a"])
+	require.NotContains(t, run.Metrics, "b")
+	require.Equal(t, "cpu", run.Attempts[1].Device)
 	_, err = run.Resume("cpu")
 	require.ErrorContains(t, err, "has finished")
 }

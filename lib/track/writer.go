@@ -10,8 +10,6 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"runtime"
-	"strings"
 	"sync"
 	"time"
 
@@ -20,48 +18,49 @@ import (
 	"github.com/caplab/caplab/internal/durable"
 )
 
-// flushEvery leaves room for the write itself within the second that a crash may lose.
-const flushEvery = 750 * time.Millisecond
-
 // A Writer logs to one run, and holds the lock that marks the run as live. It
-// is safe for concurrent use.
+// is safe for concurrent use. A run has one writer at a time, and any number of
+// processes may write runs of their own to one store.
 type Writer struct {
-	id, dir string
-	lock    *flock.Flock
-	log     *os.File
-	origin  time.Time // when the run would have begun, had it never paused
-	stop    context.CancelFunc
+	id, dir    string
+	lock       *flock.Flock
+	log        *os.File
+	origin     time.Time // when the run would have begun, had it never paused
+	stop       context.CancelFunc
+	background sync.WaitGroup
 
-	pendingMu sync.Mutex // never held during a write, so that Log does not wait for the disk
-	pending   []Point
+	queue queue
 
 	mu       sync.Mutex
 	run      *Run
-	segments int
-	closed   bool
+	segments segments
+	// earlier has the metrics of earlier attempts that this one has yet to log.
+	earlier map[string]Summary
+	unsaved bool // run differs from run.json
+	closed  bool
 }
 
-// Resume reopens an interrupted run for writing on the named device. Call
-// [Writer.Rewind] next if it goes on from an earlier checkpoint.
+// Resume reopens an interrupted run for writing on the named device.
+//
+// Where it logs a metric's steps again, the later attempt wins: the earlier
+// points from that step on are dropped. [Writer.Rewind] does so exactly, for a
+// program that keeps a [Mark] in its checkpoints.
 func (r *Run) Resume(device string) (*Writer, error) {
 	return start(r.Dir, device, func() (*Run, error) {
 		run, err := readRecord(r.Dir)
-		if err == nil && (run.Status == Finished || run.Status == Failed) {
-			err = fmt.Errorf("run %s has %s, and cannot be resumed", run.ID, run.Status)
+		if err != nil {
+			return nil, err
+		} else if run.Status.ended() {
+			return nil, fmt.Errorf("run %s has %s, and cannot be resumed", run.ID, run.Status)
 		}
-		return run, err
+		return run, durable.RemovePartial(filepath.Join(r.Dir, runFile))
 	})
 }
 
 // start takes the lock in dir, and only then asks for the run.
 func start(dir, device string, read func() (*Run, error)) (_ *Writer, err error) {
-	w := &Writer{dir: dir, lock: flock.New(filepath.Join(dir, lockFile), flock.SetPermissions(0o644))}
-	// A reader holds the lock for an instant, to see whether anyone else does.
-	brief, cancel := context.WithTimeout(context.Background(), time.Second)
-	defer cancel()
-	if _, err := w.lock.TryLockContext(brief, 10*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
-		return nil, fmt.Errorf("run %s is being written by another process", filepath.Base(dir))
-	} else if err != nil {
+	w := &Writer{dir: dir, segments: segments{runDir: dir}}
+	if w.lock, err = lockRun(dir); err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -72,22 +71,31 @@ func start(dir, device string, read func() (*Run, error)) (_ *Writer, err error)
 	if w.run, err = read(); err != nil {
 		return nil, err
 	}
-	w.id, w.origin = w.run.ID, time.Now().Add(-time.Duration(w.run.Elapsed*float64(time.Second)))
-	// Scores are final, so those of an attempt that did not finish are dropped.
-	w.run.Status, w.run.Error, w.run.Scores, w.run.Signatures = Running, "", map[string]map[string]float64{}, map[string]string{}
-	w.run.Attempts = append(w.run.Attempts, Attempt{
-		Started: time.Now().UTC(), Command: os.Args, Device: device,
-		Go: runtime.Version() + " " + runtime.GOOS + "/" + runtime.GOARCH,
-	})
-	if err := w.compact(nil); err != nil {
+	attempt, err := newAttempt(dir, len(w.run.Attempts)+1, device)
+	if err != nil {
 		return nil, err
 	}
+	w.id, w.origin = w.run.ID, time.Now().Add(-time.Duration(w.run.Elapsed*float64(time.Second)))
+	w.run.Attempts = append(w.run.Attempts, attempt)
+	// Scores are final, so those of an attempt that did not finish are dropped.
+	w.run.Status, w.run.Error, w.run.Scores, w.run.Signatures = Running, "", map[string]map[string]float64{}, map[string]string{}
+	if err := w.segments.open(); err != nil {
+		return nil, err
+	}
+	// A killed writer's summaries may lag its points, and this makes them anew.
+	if err := w.compact(keepAll); err != nil {
+		return nil, err
+	}
+	w.earlier = maps.Clone(w.run.Metrics)
 	if w.log, err = os.OpenFile(filepath.Join(dir, logFile), os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o644); err != nil {
 		return nil, err
 	}
-	var flushing context.Context
-	flushing, w.stop = context.WithCancel(context.Background())
-	go w.flushUntil(flushing)
+	var live context.Context
+	live, w.stop = context.WithCancel(context.Background())
+	w.background.Go(func() { w.flushUntil(live) })
+	if device != "" {
+		w.background.Go(func() { w.monitor(live, device) })
+	}
 	return w, nil
 }
 
@@ -96,17 +104,6 @@ func (w *Writer) ID() string { return w.id }
 
 // Dir is the run's folder, where its program may keep files of its own.
 func (w *Writer) Dir() string { return w.dir }
-
-// Log records a value, which may be NaN or infinite. If it cannot be written,
-// [Writer.Sync] and [Writer.Close] say so.
-func (w *Writer) Log(name string, step int64, epoch, value float64) {
-	now := time.Now()
-	// Parquet readers refuse a file that holds invalid UTF-8.
-	point := Point{strings.ToValidUTF8(name, "\uFFFD"), step, epoch, now, now.Sub(w.origin).Seconds(), value}
-	w.pendingMu.Lock()
-	defer w.pendingMu.Unlock()
-	w.pending = append(w.pending, point)
-}
 
 // Print adds a line to log.txt, after the time.
 func (w *Writer) Print(line string) {
@@ -121,116 +118,57 @@ func (w *Writer) SetScores(data, signature string, scores map[string]float64) {
 	maps.DeleteFunc(scores, func(_ string, value float64) bool { return math.IsNaN(value) || math.IsInf(value, 0) })
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.run.Scores[data], w.run.Signatures[data] = scores, signature
+	w.run.Scores[data], w.run.Signatures[data], w.unsaved = scores, signature, true
 }
 
 // Amend replaces the run's [Run.Config] and [Run.Details].
 func (w *Writer) Amend(config, details json.RawMessage) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.run.Config, w.run.Details = config, details
-}
-
-// A Mark is a place in a run's log: how many points each metric had. Keep one
-// in each checkpoint.
-type Mark map[string]int
-
-// Sync puts all that was logged on disk, and marks the place.
-func (w *Writer) Sync() (Mark, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	err := w.flush()
-	mark := Mark{}
-	for name, summary := range w.run.Metrics {
-		mark[name] = summary.Count
-	}
-	return mark, err
-}
-
-// Rewind drops the points that were logged after a mark, so that work done
-// again is logged once. The empty mark drops them all.
-func (w *Writer) Rewind(mark Mark) error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if err := w.flush(); err != nil {
-		return err
-	}
-	return w.compact(func(name string, count int) int { return min(count, mark[name]) })
+	w.run.Config, w.run.Details, w.unsaved = config, details, true
 }
 
 // Close ends the run with a status, and the cause if it is not [Finished]. It
 // returns the run as it then stands.
 func (w *Writer) Close(status Status, cause error) (*Run, error) {
 	w.stop()
+	w.background.Wait()
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.closed {
 		return w.run, fmt.Errorf("run %s is already closed", w.id)
 	}
+	w.queue.close()
 	err := w.flush()
-	w.closed = true
+	w.closed, w.run.Status = true, cmp.Or(status, Finished)
 	if err == nil {
-		w.run.Status = cmp.Or(status, Finished)
-		if cause != nil {
-			w.run.Error = cause.Error()
-		}
-		err = w.compact(nil)
+		// If this fails the points stay whole as they were, and the run still ends.
+		err = w.segments.compact(w.run, keepAll)
+	} else {
+		w.run.Status = Interrupted
+	}
+	if cause = cmp.Or(cause, err); cause != nil {
+		w.run.Error = cause.Error()
+	}
+	if saveErr := w.save(); saveErr != nil {
+		w.run.Status, err = Interrupted, cmp.Or(err, saveErr)
+	}
+	if tags, err := readTags(w.dir); err == nil {
+		w.run.Tags = tags // another process may have changed them
 	}
 	return w.run, errors.Join(err, w.log.Close(), w.lock.Close())
 }
 
-func (w *Writer) flushUntil(stopped context.Context) {
-	ticker := time.NewTicker(flushEvery)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-stopped.Done():
-			return
-		case <-ticker.C:
-			w.mu.Lock()
-			_ = w.flush() // the points stay pending, and Sync or Close meets the error again
-			w.mu.Unlock()
-		}
-	}
-}
-
-func (w *Writer) flush() error {
-	w.pendingMu.Lock()
-	points := w.pending
-	w.pendingMu.Unlock()
-	if len(points) == 0 || w.closed {
-		return nil
-	}
-	if err := durable.WriteParquet(segmentPath(filepath.Join(w.dir, metricsDir), w.segments+1), points); err != nil {
+func (w *Writer) compact(keep func(Point, int) bool) error {
+	if err := w.segments.compact(w.run, keep); err != nil {
 		return err
 	}
-	w.segments++
-	w.pendingMu.Lock()
-	w.pending = w.pending[len(points):]
-	w.pendingMu.Unlock()
-	w.run.summarize(points)
-	return w.save()
-}
-
-// compact merges the segments. keep, if given, says how many of a metric's points stay.
-func (w *Writer) compact(keep func(name string, count int) int) error {
-	points, err := w.run.Points()
-	if err != nil {
-		return err
-	}
-	if keep != nil {
-		for name, series := range points {
-			points[name] = series[:keep(name, len(series))]
-		}
-	}
-	if err := w.run.rewrite(points); err != nil {
-		return err
-	}
-	w.segments = 0
 	return w.save()
 }
 
 func (w *Writer) save() error {
 	w.run.Elapsed = time.Since(w.origin).Seconds()
-	return w.run.save(w.dir)
+	err := w.run.save(w.dir)
+	w.unsaved = err != nil
+	return err
 }

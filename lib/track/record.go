@@ -1,0 +1,49 @@
+package track
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+)
+
+// Record makes a run of work, with config as its settings, and returns it
+// closed. It is [Finished] if work returns nil, [Interrupted] if the error is
+// that of a cancelled context, and [Failed] after any other error or a panic.
+// An empty Device in spec means "cpu".
+func Record[C any](store Store, spec Spec, config C, work func(*Writer) error) (run *Run, err error) {
+	if spec.Config, err = json.Marshal(config); err != nil {
+		return nil, fmt.Errorf("the settings of run %s cannot be stored as JSON: %w", spec.Name, err)
+	}
+	spec.Device = cmp.Or(spec.Device, "cpu")
+	writer, err := store.Create(spec)
+	if err != nil {
+		return nil, err
+	}
+	cause := errors.New("the program panicked") // unless work returns
+	defer func() {
+		status := Failed
+		if cause == nil {
+			status = Finished
+		} else if errors.Is(cause, context.Canceled) {
+			status = Interrupted
+		}
+		if run, err = writer.Close(status, cause); cause != nil {
+			err = errors.Join(cause, err)
+		}
+	}()
+	cause = work(writer)
+	return run, err
+}
+
+// ConfigOf returns a run's settings as the type that they were recorded from.
+func ConfigOf[C any](run *Run) (config C, err error) {
+	if run.Config == nil {
+		return config, fmt.Errorf("run %s has no settings", run.ID)
+	}
+	if err := json.Unmarshal(run.Config, &config); err != nil {
+		return config, fmt.Errorf("the settings of run %s: %w", run.ID, err)
+	}
+	return config, nil
+}

@@ -1,0 +1,58 @@
+package track
+
+import (
+	"crypto/rand"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+// Remove deletes the runs that refs mean, as in [Store.Find], and returns their
+// folders. It deletes none if one of them is live or lies outside the store. A
+// damaged run can be removed by its id.
+func (s Store) Remove(refs ...string) (removed []string, err error) {
+	var dirs []string
+	for _, ref := range refs {
+		dir, err := s.removable(ref)
+		if err != nil {
+			return nil, err
+		}
+		if slices.Contains(dirs, dir) {
+			continue
+		}
+		lock, err := lockRun(dir) // held to the end, so that nothing resumes it meanwhile
+		if err != nil {
+			return nil, fmt.Errorf("cannot remove %s: %w", ref, err)
+		}
+		defer lock.Close()
+		dirs = append(dirs, dir)
+	}
+	for _, dir := range dirs {
+		// The run leaves the store in one step, so a kill cannot leave half of it listed.
+		hidden := filepath.Join(s.dir, ".removed-"+rand.Text())
+		if err := os.Rename(dir, hidden); err != nil {
+			return removed, err
+		}
+		removed = append(removed, dir)
+		if err := os.RemoveAll(hidden); err != nil {
+			return removed, err
+		}
+	}
+	return removed, nil
+}
+
+func (s Store) removable(ref string) (string, error) {
+	// What cannot be read must at least look like a run, and not just have a run.json.
+	if dir := filepath.Join(s.dir, ref); s.hasFolder(ref) && exists(filepath.Join(dir, tagsFile)) && exists(filepath.Join(dir, logFile)) {
+		return filepath.Abs(dir)
+	}
+	run, err := s.Find(ref)
+	if err != nil {
+		return "", err
+	}
+	if inside, err := filepath.Abs(filepath.Join(s.dir, filepath.Base(run.Dir))); err != nil || inside != run.Dir {
+		return "", fmt.Errorf("%s is not in %s, and only runs there are removed", run.Dir, s.dir)
+	}
+	return run.Dir, nil
+}
