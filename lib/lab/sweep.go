@@ -1,0 +1,125 @@
+package lab
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/caplab/caplab/internal/table"
+	"github.com/caplab/caplab/lib/experiment"
+	"github.com/caplab/caplab/lib/track"
+	"github.com/caplab/caplab/lib/train"
+)
+
+// Sweep trains the variants of e that sweep describes, and returns their runs
+// in the order of [experiment.Sweep.Trials], each with the sweep's tag.
+//
+// As with [Lab.Train], a finished trial is not trained again and an interrupted
+// one resumes. A trial that another process is training is left to it, and
+// waited for at the end. One that diverges is returned as [track.Failed], and
+// is not tried again while its run is kept; that is an error only if all do.
+// Any other error ends the sweep, and comes with the runs so far.
+func (l Lab) Sweep(ctx context.Context, e experiment.Experiment, sweep experiment.Sweep) ([]*track.Run, error) {
+	trials, tag, err := sweep.Trials(e)
+	if err != nil {
+		return nil, err
+	}
+	s := &sweeping{l, trials, tag, make([]*track.Run, len(trials))}
+	s.say("sweep of %d trials; select them with --where '%q in tags'", len(trials), tag)
+	err = s.complete(ctx)
+	runs := slices.DeleteFunc(s.runs, func(run *track.Run) bool { return run == nil })
+	if err == nil && !slices.ContainsFunc(runs, func(run *track.Run) bool { return run.Status != track.Failed }) {
+		err = fmt.Errorf("in every trial of the sweep, %w", train.ErrDiverged)
+	}
+	return runs, err
+}
+
+// A sweeping is a sweep under way.
+type sweeping struct {
+	lab    Lab
+	trials []experiment.Experiment
+	tag    string
+	runs   []*track.Run // for each trial, or nil
+}
+
+func (s *sweeping) say(format string, args ...any) {
+	fmt.Fprintln(s.lab.status(), table.Plain(fmt.Sprintf(format, args...)))
+}
+
+func (s *sweeping) complete(ctx context.Context) error {
+	for {
+		before := s.standing()
+		for i, trial := range s.trials {
+			if s.runs[i] != nil {
+				continue
+			}
+			s.say("trial %d/%d: %s with seed %d", i+1, len(s.trials), trial.Name, trial.Seed)
+			var err error
+			if s.runs[i], err = s.try(ctx, trial); err != nil {
+				return fmt.Errorf("trial %s with seed %d: %w", trial.Name, trial.Seed, err)
+			}
+		}
+		if !slices.Contains(s.runs, nil) {
+			return nil
+		}
+		s.say("waiting for the trials that other processes are training")
+		for slices.Equal(s.standing(), before) {
+			select {
+			case <-ctx.Done():
+				return ctx.Err()
+			case <-time.After(time.Second):
+			}
+		}
+	}
+}
+
+// try returns a trial's run, or nil if another process is training it.
+func (s *sweeping) try(ctx context.Context, trial experiment.Experiment) (*track.Run, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if run := s.latest(trial); run != nil && run.Status == track.Failed {
+		s.say("warning: %s; to try it again: caplab runs rm %s", run.Error, run.ID)
+		return run, nil
+	}
+	run, err := s.lab.Train(ctx, trial)
+	switch {
+	case errors.Is(err, ErrBusy):
+		s.say("another process is training it")
+		return nil, nil
+	case errors.Is(err, train.ErrDiverged) && run != nil:
+		s.say("warning: %v", err)
+	case err != nil:
+		return run, err
+	}
+	if slices.Contains(run.Tags, s.tag) {
+		return run, nil
+	}
+	return run, run.Tag(s.tag) // it was trained before the sweep
+}
+
+// latest returns the last run that was given exactly a trial's settings, or nil.
+func (s *sweeping) latest(trial experiment.Experiment) *track.Run {
+	settings, _ := json.Marshal(trial) // Trials has already done so
+	runs, _ := s.lab.Store().List()    // a damaged run is one that cannot be reused
+	for _, run := range slices.Backward(runs) {
+		// Marshalling takes out the spaces that run.json put in.
+		if stored, err := json.Marshal(run.Config); err == nil && bytes.Equal(stored, settings) {
+			return run
+		}
+	}
+	return nil
+}
+
+// standing changes whenever a run starts or stops.
+func (s *sweeping) standing() (states []string) {
+	runs, _ := s.lab.Store().List()
+	for _, run := range runs {
+		states = append(states, fmt.Sprint(run.ID, run.Status, len(run.Attempts)))
+	}
+	return states
+}

@@ -1,0 +1,85 @@
+package results
+
+import (
+	"fmt"
+	"io"
+	"iter"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/caplab/caplab/internal/durable"
+	"github.com/caplab/caplab/internal/table"
+)
+
+// writeTable streams rows to name.parquet, and to name.csv if that is asked
+// for. The columns are the fields of model, a struct like the rows.
+func writeTable[T any](x *exporter, name string, model T, rows iter.Seq[T]) error {
+	path := filepath.Join(x.dir, name+".parquet")
+	if err := durable.StreamParquet(path, model, func(add func([]T) error) error { return inBatches(rows, 1<<17, add) }); err != nil {
+		return err
+	}
+	if x.files = append(x.files, path); !x.csv {
+		return nil
+	}
+	path = filepath.Join(x.dir, name+".csv")
+	if err := durable.Write(path, func(w io.Writer) error { return writeCSV(w, reflect.TypeOf(model), rows) }); err != nil {
+		return err
+	}
+	x.files = append(x.files, path)
+	return nil
+}
+
+func inBatches[T any](rows iter.Seq[T], size int, write func([]T) error) error {
+	var batch []T
+	for row := range rows {
+		if batch = append(batch, row); len(batch) == size {
+			if err := write(batch); err != nil {
+				return err
+			}
+			batch = batch[:0]
+		}
+	}
+	return write(batch)
+}
+
+func writeCSV[T any](w io.Writer, rowType reflect.Type, rows iter.Seq[T]) error {
+	write, err := table.Format("csv")
+	if err != nil {
+		return err
+	}
+	fields := slices.DeleteFunc(reflect.VisibleFields(rowType), func(field reflect.StructField) bool { return field.Anonymous })
+	header := make([]string, len(fields))
+	for i, field := range fields {
+		header[i], _, _ = strings.Cut(field.Tag.Get("parquet"), ",")
+	}
+	if err := write(w, [][]string{header}); err != nil {
+		return err
+	}
+	return inBatches(rows, 1024, func(batch []T) error {
+		lines := make([][]string, len(batch))
+		for i, row := range batch {
+			value := reflect.ValueOf(row)
+			for _, field := range fields {
+				lines[i] = append(lines[i], cell(value.FieldByIndex(field.Index)))
+			}
+		}
+		return write(w, lines)
+	})
+}
+
+func cell(field reflect.Value) string {
+	if field = reflect.Indirect(field); !field.IsValid() {
+		return ""
+	}
+	switch value := field.Interface().(type) {
+	case time.Time:
+		return value.UTC().Format("2006-01-02T15:04:05.000000Z")
+	case []string:
+		return asJSON(append([]string{}, value...))
+	default:
+		return strings.ToValidUTF8(fmt.Sprint(value), "\uFFFD")
+	}
+}
