@@ -29,7 +29,7 @@ type Query struct {
 	source  string
 	program *vm.Program
 	keys    []string        // those that it uses
-	seen    map[string]bool // those of the records so far
+	seen    map[string]bool // those of the records, until all of its own have turned up
 }
 
 // Condition compiles an expression in which each comparison is false for a
@@ -63,8 +63,10 @@ func compile(source string, protect func(ast.Node) ast.Node) (*Query, error) {
 
 // Run evaluates the expression for one record.
 func (q *Query) Run(record flat.Values) (any, error) {
-	for key := range record {
-		q.seen[key] = true
+	if slices.ContainsFunc(q.keys, func(key string) bool { return !q.seen[key] }) {
+		for key := range record {
+			q.seen[key] = true
+		}
 	}
 	outcome, err := expr.Run(q.program, map[string]any(record))
 	if err != nil {

@@ -1,14 +1,13 @@
 package lab
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/caplab/caplab/internal/cache"
 	"github.com/caplab/caplab/internal/table"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/track"
@@ -82,9 +81,17 @@ func (s *sweeping) try(ctx context.Context, trial experiment.Experiment) (*track
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	if run := s.latest(trial); run != nil && run.Status == track.Failed {
-		s.say("warning: %s; to try it again: caplab runs rm %s", run.Error, run.ID)
-		return run, nil
+	// Train never reuses a failed run, and a run's stored settings need not be
+	// those that were asked for. So a tag says which trial it was that diverged.
+	key, err := cache.Key(trial)
+	if err != nil {
+		return nil, err
+	}
+	tags, diverged := []string{s.tag}, "diverged-"+key[:8]
+	runs, _ := s.lab.Store().List() // a damaged run is one that cannot be reused
+	if i := slices.IndexFunc(runs, func(run *track.Run) bool { return slices.Contains(run.Tags, diverged) }); i >= 0 {
+		s.say("warning: %s; to try it again: caplab runs rm %s", runs[i].Error, runs[i].ID)
+		return runs[i], nil
 	}
 	run, err := s.lab.Train(ctx, trial)
 	switch {
@@ -93,26 +100,11 @@ func (s *sweeping) try(ctx context.Context, trial experiment.Experiment) (*track
 		return nil, nil
 	case errors.Is(err, train.ErrDiverged) && run != nil:
 		s.say("warning: %v", err)
+		tags = append(tags, diverged)
 	case err != nil:
 		return run, err
 	}
-	if slices.Contains(run.Tags, s.tag) {
-		return run, nil
-	}
-	return run, run.Tag(s.tag) // it was trained before the sweep
-}
-
-// latest returns the last run that was given exactly a trial's settings, or nil.
-func (s *sweeping) latest(trial experiment.Experiment) *track.Run {
-	settings, _ := json.Marshal(trial) // Trials has already done so
-	runs, _ := s.lab.Store().List()    // a damaged run is one that cannot be reused
-	for _, run := range slices.Backward(runs) {
-		// Marshalling takes out the spaces that run.json put in.
-		if stored, err := json.Marshal(run.Config); err == nil && bytes.Equal(stored, settings) {
-			return run
-		}
-	}
-	return nil
+	return run, run.Tag(tags...) // one that was trained before the sweep lacks its tag
 }
 
 // standing changes whenever a run starts or stops.

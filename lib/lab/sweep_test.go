@@ -31,7 +31,7 @@ func ExampleLab_Sweep() {
 
 func TestASweepReusesResumesAndOutlivesADivergedTrial(t *testing.T) {
 	l, _ := newLab(t)
-	e := onFeatures(t, "data.min_count=1", "train.best_by=loss", "train.learning_rate=1e-3")
+	e := onFeatures(t, "data.min_count=1", "train.learning_rate=1e-3")
 	sweep := experiment.Sweep{Vary: []string{"train.learning_rate=1e-3,1e38,1e-2"}, Tag: "rates"}
 	stored := func() []*track.Run {
 		runs, err := l.Store().Select(`"rates" in tags`)

@@ -117,13 +117,14 @@ func evaluate(q *query.Query, runs []*Run) ([]any, error) {
 
 // values returns all that an expression can ask of the run.
 func (r *Run) values() flat.Values {
-	values := flat.Values{}
+	settings := flat.JSON(r.Config)
+	values := make(flat.Values, 2*len(settings)+5*len(r.Metrics)+64)
 	for data, scores := range r.Scores {
 		for name, score := range scores {
 			values["scores."+data+"."+name], values[data+"."+name] = score, score
 		}
 	}
-	for key, value := range flat.JSON(r.Config) {
+	for key, value := range settings {
 		values["config."+key], values[key] = value, value
 	}
 	for name, s := range r.Metrics {
