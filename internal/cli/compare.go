@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -15,21 +16,30 @@ import (
 )
 
 func (a *app) compare() *cobra.Command {
-	var format string
+	var format, where string
+	var each bool
 	cmd := &cobra.Command{
 		Use:   "compare RUN_OR_PREDICTIONS...",
 		Short: "Set runs side by side, and test whether their differences are real",
 		Long: "Show the settings that differ, each score with its 95% interval, and a paired test of each run against the first.\n" +
-			"A small p means that a difference would hold on other images like these. It does not cover the luck of a seed.",
+			"A small p means that a difference would hold on other images like these. It does not cover the luck of a seed.\n" +
+			"Runs that differ only in their seed share a column, as mean ± standard deviation, and are tested over the seeds.",
 		Example: "  caplab compare demo-small demo-large --format markdown\n" +
+			"  caplab compare --where '\"depth\" in tags' --format latex\n" +
 			"  caplab compare ours.json theirs.json --refs ~/data/flickr8k --human",
-		Args: arguments(1, -1),
 	}
 	j := a.newJudge(cmd)
 	cmd.Flags().StringVar(&format, "format", "text", "text, markdown, latex or csv")
+	whereFlag(cmd, &where)
+	cmd.Flags().BoolVar(&each, "each", false, "give each seed a column of its own")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		write, err := table.Format(format)
 		if err != nil {
+			return err
+		}
+		if args, err = a.narrow(args, where); err != nil {
+			return err
+		} else if err := arguments(1, -1)(cmd, args); err != nil {
 			return err
 		}
 		c, err := j.compare(cmd.Context(), args)
@@ -38,7 +48,10 @@ func (a *app) compare() *cobra.Command {
 		}
 		a.warn(c.Warnings...)
 		return emit(a, c, func() error {
-			rows := [][]string{header(c.Rows)}
+			if c.Seeds != nil && !each {
+				c = *c.Seeds
+			}
+			rows := append([][]string{header(c.Rows)}, seedRows(c.Rows)...)
 			for _, setting := range c.Settings {
 				rows = append(rows, append([]string{setting.Key}, setting.Values...))
 			}
@@ -46,6 +59,26 @@ func (a *app) compare() *cobra.Command {
 		})
 	}
 	return cmd
+}
+
+// narrow returns the folders of the finished runs that --where selects, or
+// without it the arguments as they are.
+func (a *app) narrow(args []string, where string) (dirs []string, err error) {
+	if where == "" {
+		return args, nil
+	}
+	runs, err := a.selectRuns(args, where)
+	for _, run := range runs {
+		if run.Status == track.Finished {
+			dirs = append(dirs, run.Dir)
+		} else {
+			a.warn(fmt.Sprintf("run %s (%s) is left out, as its status is %s", run.ID, run.Name, run.Status))
+		}
+	}
+	if err == nil && dirs == nil {
+		err = errors.New("no finished run matches --where")
+	}
+	return dirs, err
 }
 
 func (j *judge) compare(ctx context.Context, args []string) (c results.Comparison, err error) {
@@ -82,9 +115,11 @@ func (j *judge) compare(ctx context.Context, args []string) (c results.Compariso
 	if err != nil {
 		return c, err
 	}
-	c.Rows = append(c.Rows, results.Entry{Name: "human", Evaluation: human}.Row())
-	for i := range c.Settings {
-		c.Settings[i].Values = append(c.Settings[i].Values, "")
+	for table := &c; table != nil; table = table.Seeds {
+		table.Rows = append(table.Rows, results.Entry{Name: "human", Evaluation: human}.Row())
+		for i := range table.Settings {
+			table.Settings[i].Values = append(table.Settings[i].Values, "")
+		}
 	}
 	return c, nil
 }

@@ -35,7 +35,20 @@ func header(columns []results.Row) []string {
 	return row("", columns, func(c results.Row) string { return c.Name })
 }
 
-// scoreRows shows each metric with its interval, and its paired test where
+// seedRows counts each column's runs, if any stands for several.
+func seedRows(columns []results.Row) [][]string {
+	if !slices.ContainsFunc(columns, func(c results.Row) bool { return c.Runs != nil }) {
+		return nil
+	}
+	return [][]string{row("seeds", columns, func(c results.Row) string {
+		if c.Runs == nil && c.Run == "" {
+			return ""
+		}
+		return strconv.Itoa(max(len(c.Runs), 1))
+	})}
+}
+
+// scoreRows shows each metric with its interval or deviation, and its test where
 // there is one. With apart, every number has a cell to itself, for spreadsheets.
 func scoreRows(columns []results.Row, apart bool) (rows [][]string) {
 	for _, metric := range score.Metrics() {
@@ -45,7 +58,7 @@ func scoreRows(columns []results.Row, apart bool) (rows [][]string) {
 			}
 		}
 		if apart {
-			for i, suffix := range []string{"", "_low", "_high", "_difference", "_p"} {
+			for i, suffix := range []string{"", "_low", "_high", "_deviation", "_difference", "_p"} {
 				add(string(metric)+suffix, func(c results.Row) string { return numbers(c, metric)[i] })
 			}
 			continue
@@ -53,6 +66,9 @@ func scoreRows(columns []results.Row, apart bool) (rows [][]string) {
 		add(string(metric), func(c results.Row) string {
 			if interval, ok := c.Intervals[metric]; ok {
 				return fmt.Sprintf("%.3f [%.3f, %.3f]", c.Scores[metric], interval.Low, interval.High)
+			}
+			if deviation, ok := c.Deviations[metric]; ok {
+				return fmt.Sprintf("%.3f ± %.3f", c.Scores[metric], deviation)
 			}
 			return scoreCell(c.Scores, metric)
 		})
@@ -66,8 +82,8 @@ func scoreRows(columns []results.Row, apart bool) (rows [][]string) {
 	return rows
 }
 
-// numbers returns a score, its interval's ends, its difference and that one's p.
-func numbers(c results.Row, metric score.Metric) (cells [5]string) {
+// numbers returns a score, its interval's ends, its deviation, its difference and that one's p.
+func numbers(c results.Row, metric score.Metric) (cells [6]string) {
 	full := func(value float64) string { return strconv.FormatFloat(value, 'f', 6, 64) }
 	if value, ok := c.Scores[metric]; ok {
 		cells[0] = full(value)
@@ -75,8 +91,11 @@ func numbers(c results.Row, metric score.Metric) (cells [5]string) {
 	if interval, ok := c.Intervals[metric]; ok {
 		cells[1], cells[2] = full(interval.Low), full(interval.High)
 	}
+	if deviation, ok := c.Deviations[metric]; ok {
+		cells[3] = full(deviation)
+	}
 	if difference, ok := c.Differences[metric]; ok {
-		cells[3], cells[4] = full(difference.Delta), full(difference.P)
+		cells[4], cells[5] = full(difference.Delta), full(difference.P)
 	}
 	return cells
 }

@@ -55,7 +55,8 @@ var (
 	markdownSpecial = regexp.MustCompile("[\\\\`*_<>|&~$]|\\]\\(")
 	latexEscapes    = strings.NewReplacer(
 		`\`, `\textbackslash{}`, `~`, `\textasciitilde{}`, `^`, `\textasciicircum{}`, `<`, `\textless{}`, `>`, `\textgreater{}`,
-		`|`, `\textbar{}`, `&`, `\&`, `%`, `\%`, `$`, `\$`, `#`, `\#`, `_`, `\_`, `{`, `\{`, `}`, `\}`, `[`, `{[}`, `*`, `{*}`)
+		`|`, `\textbar{}`, `&`, `\&`, `%`, `\%`, `$`, `\$`, `#`, `\#`, `_`, `\_`, `{`, `\{`, `}`, `\}`, `[`, `{[}`, `*`, `{*}`,
+		`±`, `$\pm$`)
 )
 
 func markdown(w io.Writer, rows [][]string) error {

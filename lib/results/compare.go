@@ -21,6 +21,9 @@ type Comparison struct {
 	// Settings are those on which the runs differ, with a value for each row.
 	Settings []track.Difference `json:"settings"`
 	Warnings []string           `json:"warnings,omitempty"`
+	// Seeds is the same comparison with one row for runs that differ only in
+	// their seed. It is nil if there are no such runs.
+	Seeds *Comparison `json:"seeds,omitempty"`
 }
 
 // A Row is what a comparison shows of one entry.
@@ -34,6 +37,11 @@ type Row struct {
 	Health    score.Health                    `json:"health"`
 	// Differences are from the first row, by a paired test on the images that both have.
 	Differences map[score.Metric]score.Difference `json:"differences,omitempty"`
+	// Runs and Deviations are set for a row that stands for several seeds. Its
+	// scores and health are their means, and it has no intervals. A difference
+	// from or to such a row is tested over the seeds, by Welch's t-test.
+	Runs       []string                 `json:"runs,omitempty"`
+	Deviations map[score.Metric]float64 `json:"deviations,omitempty"`
 }
 
 // Row returns the entry with no differences.
@@ -85,5 +93,6 @@ func Compare(entries []Entry) Comparison {
 		}
 		c.Settings = append(c.Settings, track.Difference{Key: difference.Key, Values: values})
 	}
+	c.Seeds = c.bySeed(entries)
 	return c
 }

@@ -193,6 +193,34 @@ func (e *Evaluation) readTables(dir string) error {
 // Of returns the evaluation behind a run's scores on a split. For a split that
 // training did not score, it is the latest that was made since.
 func Of(run *track.Run, split string) (*Evaluation, error) {
+	keys, err := evaluationKeys(run)
+	if err != nil {
+		return nil, err
+	}
+	key := keys[split]
+	e, err := Find(run.Dir, func(e *Evaluation) bool { return e.Key == key || key == "" && e.Source.Split == split })
+	if e == nil && err == nil {
+		err = fmt.Errorf("run %s (%s) has no captions for the %s split; make them with: caplab eval %[1]s --split %[3]s", run.ID, run.Name, split)
+	}
+	return e, err
+}
+
+// Intervals returns the 95% interval of each of a run's scores, by split. It
+// reads far less than [Of], and finds none for a run that made no captions.
+func Intervals(run *track.Run) (map[string]map[string]score.Interval, error) {
+	keys, err := evaluationKeys(run)
+	intervals := map[string]map[string]score.Interval{}
+	for split, key := range keys {
+		stored, readErr := durable.ReadJSON[struct {
+			Intervals map[string]score.Interval `json:"intervals"`
+		}](filepath.Join(run.Dir, evalsDir, filepath.Base(key), evaluationFile))
+		intervals[split], err = stored.Intervals, cmp.Or(err, readErr)
+	}
+	return intervals, err
+}
+
+// evaluationKeys names the evaluations behind a run's scores, by split.
+func evaluationKeys(run *track.Run) (map[string]string, error) {
 	var details struct {
 		Evaluations map[string]string `json:"evaluations"`
 	}
@@ -201,12 +229,7 @@ func Of(run *track.Run, split string) (*Evaluation, error) {
 			return nil, fmt.Errorf("run %s: %w", run.ID, err)
 		}
 	}
-	key := details.Evaluations[split]
-	e, err := Find(run.Dir, func(e *Evaluation) bool { return e.Key == key || key == "" && e.Source.Split == split })
-	if e == nil && err == nil {
-		err = fmt.Errorf("run %s (%s) has no captions for the %s split; make them with: caplab eval %[1]s --split %[3]s", run.ID, run.Name, split)
-	}
-	return e, err
+	return details.Evaluations, nil
 }
 
 // Settings returns the experiment that a run was trained from.

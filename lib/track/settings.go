@@ -16,24 +16,33 @@ type Difference struct {
 	Values []string `json:"values"`
 }
 
-// Differences returns the settings that are not the same in all of the runs, by
-// key. The settings "name" and "tags" are left out, as a run has those itself.
+// Differences returns the [Run.Settings] that are not the same in all of the runs, by key.
 func Differences(runs []*Run) (differences []Difference) {
 	values := map[string][]string{}
 	for i, run := range runs {
-		flatten("", run.Config, func(key, value string) {
+		for key, value := range run.Settings() {
 			if values[key] == nil {
 				values[key] = make([]string, len(runs))
 			}
 			values[key][i] = value
-		})
+		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(values)) {
-		if key != "name" && key != "tags" && len(slices.Compact(slices.Clone(values[key]))) > 1 {
+		if len(slices.Compact(slices.Clone(values[key]))) > 1 {
 			differences = append(differences, Difference{key, values[key]})
 		}
 	}
 	return differences
+}
+
+// Settings returns [Run.Config] as text, by dotted path. The settings "name"
+// and "tags" are left out, as a run has those itself.
+func (r *Run) Settings() map[string]string {
+	settings := map[string]string{}
+	flatten("", r.Config, func(key, value string) { settings[key] = value })
+	delete(settings, "name")
+	delete(settings, "tags")
+	return settings
 }
 
 func flatten(key string, value json.RawMessage, visit func(key, value string)) {
