@@ -6,34 +6,34 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/caplab/caplab/internal/dashboard"
 	"github.com/caplab/caplab/internal/durable"
-	"github.com/caplab/caplab/lib/chart"
 	"github.com/caplab/caplab/lib/track"
 )
 
-func (a *app) viewCommands() []*cobra.Command { return []*cobra.Command{a.compare(), a.report()} }
+func (a *app) viewCommands() []*cobra.Command {
+	return []*cobra.Command{a.compare(), a.report(), a.serve(), a.plot()}
+}
 
 func (a *app) report() *cobra.Command {
-	var out string
+	var out, where string
 	cmd := &cobra.Command{
 		Use:     "report [RUN...]",
 		Short:   "Chart runs, or all of them, in one HTML file that works offline",
 		Example: "  caplab report demo-small demo-large --out report.html",
 		RunE: func(_ *cobra.Command, args []string) error {
-			runs, err := a.findRuns(args)
+			runs, err := a.selectRuns(args, where)
 			if err != nil {
 				return err
 			}
 			if err := writeReport(out, runs); err != nil {
 				return err
 			}
-			result := struct {
-				File string `json:"file"`
-			}{out}
-			return emit(a, result, func() error { return a.table([][]string{{out}}) })
+			return a.printFile(out)
 		},
 	}
 	cmd.Flags().StringVar(&out, "out", "report.html", "the `file` to write")
+	whereFlag(cmd, &where)
 	return cmd
 }
 
@@ -41,5 +41,13 @@ func writeReport(path string, runs []*track.Run) error {
 	if len(runs) == 0 {
 		return fmt.Errorf("there are no runs to put in %s; try: caplab demo", path)
 	}
-	return durable.Write(path, func(w io.Writer) error { return chart.Report(w, runs) })
+	return durable.Write(path, func(w io.Writer) error { return dashboard.Report(w, runs) })
+}
+
+// printFile names the file that a command wrote.
+func (a *app) printFile(path string) error {
+	result := struct {
+		File string `json:"file"`
+	}{path}
+	return emit(a, result, func() error { return a.table([][]string{{path}}) })
 }

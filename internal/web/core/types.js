@@ -1,0 +1,71 @@
+// The shapes that Go sends, and the contract between a view and what hosts it.
+
+/** @typedef {number | "NaN" | "+Inf" | "-Inf"} Value */
+/** @typedef {{low: number, high: number}} Interval */
+
+/**
+ * @typedef {object} Run
+ * @property {string} id
+ * @property {string} label
+ * @property {string} group is equal for runs that differ only in their seed
+ * @property {string} groupLabel
+ * @property {string} status
+ * @property {string[]} [tags]
+ * @property {string} created
+ * @property {number} elapsed in seconds
+ * @property {Record<string, string>} settings
+ * @property {string[]} [minimize]
+ * @property {Record<string, {count: number, best: Value, best_step: number}>} [metrics]
+ * @property {Record<string, Record<string, number>>} [scores] by data, and then by name
+ * @property {Record<string, Record<string, Interval>>} [intervals] likewise
+ * @property {Record<string, string>} [signatures] by data
+ */
+
+/**
+ * Options are what a view's controls change. A page keeps them in its address.
+ * @typedef {object} Options
+ * @property {string} x "step", "epoch" or "time"; empty to choose
+ * @property {boolean} log
+ * @property {number} smooth
+ * @property {boolean} each keeps seeds apart
+ * @property {string} data
+ * @property {string} score
+ * @property {string} order
+ * @property {string[]} [headlines] the scores to try, in order, until one is chosen
+ */
+
+/**
+ * A Host is what a view may ask of the notebook or the page that holds it.
+ * @typedef {object} Host
+ * @property {Options} options
+ * @property {(change: Partial<Options>) => void} change sets options, and draws again
+ * @property {RunSelection} [selection] on a page
+ * @property {<T>(name: string, query: Record<string, string>) => Promise<T>} [ask] where there is a server
+ */
+
+/**
+ * @typedef {object} RunSelection
+ * @property {(run: Run) => boolean} has
+ * @property {(runs: Run[], chosen: boolean) => void} set
+ */
+
+/**
+ * A view builds itself in root, and returns the function that draws it. That
+ * is called again whenever the runs, the data, the options or the theme change.
+ * @template Data
+ * @typedef {(root: HTMLElement, host: Host) => (runs: Run[], data: Data) => void} View
+ */
+
+/**
+ * The part of ECharts that is used.
+ * @typedef {object} Chart
+ * @property {(option: object, replace: boolean) => void} setOption
+ * @property {(action: object) => void} dispatchAction
+ * @property {<Event>(name: string, listener: (event: Event) => void) => void} on
+ * @property {(size: {width: number, height: number}) => void} resize
+ * @property {() => void} dispose
+ * @property {() => string} renderToSVGString
+ * @property {(options: {pixelRatio: number}) => string} getDataURL
+ */
+
+/** @typedef {{init: (element: HTMLElement | null, theme?: null, options?: object) => Chart}} ECharts */

@@ -1,0 +1,62 @@
+// All that is recorded of each run.
+
+/**
+ * @typedef {object} RunDetails
+ * @property {Record<string, unknown>} record
+ * @property {string} [log] the end of it
+ * @property {{path: string, size: string}[]} [files]
+ */
+
+/** @type {View<Record<string, RunDetails>>} */
+function detailsView(root, host) {
+  /** @type {Map<string, {card: HTMLDetailsElement, details: RunDetails}>} */
+  const cards = new Map();
+  return (runs, data) => {
+    arrange(root, runs.filter((run) => data[run.id]).map((run, i) => {
+      const known = cards.get(run.id);
+      const card = known?.card ?? el("details", { className: "card run", open: i === 0 });
+      if (known?.details !== data[run.id]) {
+        const scrolled = Array.from(card.querySelectorAll("dl, .log"), (part) => part.scrollTop);
+        fill(card, el("summary", {}, swatch(colourOf(run, host)), run.label, statusBadge(run.status)), runDetails(run, data[run.id]));
+        card.querySelectorAll("dl, .log").forEach((part, i) => part.scrollTo(0, scrolled[i] ?? 0));
+      }
+      cards.set(run.id, { card, details: data[run.id] });
+      return card;
+    }));
+  };
+}
+
+/**
+ * @param {Run} run
+ * @param {RunDetails} details
+ * @returns {HTMLElement}
+ */
+function runDetails(run, { record, log, files = [] }) {
+  /** @type {(title: string, rows: [Child, Child][]) => Child} */
+  const section = (title, rows) => rows.length > 0 &&
+    el("section", {}, el("h3", {}, title), el("dl", {}, ...rows.flatMap(([key, value]) => [el("dt", {}, key), el("dd", {}, value)])));
+  /** @type {(path: string) => string} */
+  const address = (path) => ["files", run.id, ...path.split("/")].map(encodeURIComponent).join("/");
+  return el("div", {},
+    box("sections",
+      section("Settings", Object.entries(run.settings).filter(([, value]) => value)),
+      section("Record", leaves("", record)),
+      section("Files", files.map(({ path, size }) => [el("a", { href: address(path), target: "_blank" }, path), size]))),
+    log !== undefined && el("section", {}, el("h3", {}, "Log"), box("log", el("pre", {}, log))));
+}
+
+/**
+ * The values inside JSON, by their dotted paths.
+ * @param {string} path
+ * @param {unknown} value
+ * @returns {[string, string][]}
+ */
+function leaves(path, value) {
+  if (Array.isArray(value) && value.every((item) => typeof item !== "object")) {
+    return [[path, value.join(" ")]];
+  }
+  if (typeof value === "object") {
+    return Object.entries(value ?? {}).flatMap(([key, inner]) => leaves(path ? `${path}.${key}` : key, inner));
+  }
+  return [[path, String(value)]];
+}

@@ -1,0 +1,128 @@
+// Images with their references, and each run's caption and score.
+
+/**
+ * An Album is the images of one split, for the runs that share them.
+ * @typedef {object} Album
+ * @property {string} split
+ * @property {string[]} runs
+ * @property {number} images how many the split has
+ * @property {string} metric
+ * @property {number} [depth] how far each order holds, if not all the images are here
+ * @property {Photo[]} photos
+ */
+
+const photosAtOnce = 24;
+
+/**
+ * Each order's name, and the rank that it gives an image: the lowest comes first.
+ * @type {Record<string, {text: string, rank: (scores: number[], photo: Photo) => number}>}
+ */
+const photoOrders = {
+  worst: { text: "worst first", rank: (scores) => spread(scores).mean },
+  best: { text: "best first", rank: (scores) => -spread(scores).mean },
+  disagreement: { text: "largest disagreement", rank: (scores) => Math.min(...scores) - Math.max(...scores) },
+  attention: { text: "with attention first", rank: (_, photo) => (photo.attended ? 0 : 1) },
+};
+
+/**
+ * The menu that chooses among sets of images, each shared by some of the runs.
+ * @param {Host} host
+ * @returns {{element: HTMLElement, choose: <T extends {split: string, runs: string[], images: number}>(sets: T[], runs: Run[]) => T | undefined}}
+ */
+function imageSetMenu(host) {
+  let chosen = "";
+  const { element, show } = menu("Images", (key) => {
+    chosen = key;
+    host.change({});
+  });
+  return {
+    element,
+    choose(sets, runs) {
+      const choices = sets.flatMap((set) => {
+        const names = runs.filter((run) => set.runs.includes(run.id)).map((run) => run.label);
+        const text = `${set.split}, ${formatCount(set.images)} images: ${names[0]}${names.length > 1 ? ` and ${names.length - 1} more` : ""}`;
+        return names.length > 0 ? [{ set, text, key: `${set.split} ${set.runs[0]}`, count: names.length }] : [];
+      });
+      const choice = choices.find(({ key }) => key === chosen) ?? choices.toSorted((a, b) => b.count - a.count)[0];
+      show(choices.map(({ key, text }) => [key, text]), choice?.key);
+      return choice?.set;
+    },
+  };
+}
+
+/** @type {View<{sets: Album[], warnings?: string[]}>} */
+function galleryView(root, host) {
+  let limit = photosAtOnce;
+  const setMenu = imageSetMenu(host);
+  const orderMenu = menu("Order", (order) => host.change({ order }));
+  const search = searchBox("Find a word or an image", () => host.change({}));
+  const [messages, cards, footer] = [box(""), box("photos"), box("")];
+  const dialog = el("dialog", { className: "card", onclick: ({ target }) => target === dialog && dialog.close() });
+  root.append(box("controls", setMenu.element, orderMenu.element, search), messages, cards, footer, dialog);
+
+  /** @type {(album: Album, photo: Photo, runs: Run[]) => Promise<void>} */
+  const open = async ({ split }, photo, runs) => {
+    /** @type {(...children: Child[]) => void} */
+    const show = (...children) => fill(dialog, el("button", { className: "close", onclick: () => dialog.close() }, "Close"), ...children);
+    show(closeup(photo, runs));
+    dialog.showModal();
+    try {
+      if (host.ask) {
+        /** @type {Record<string, Insight>} */
+        const insights = await host.ask("insights", { runs: runs.map((run) => run.id).join(), split, image: photo.id });
+        show(closeup({ ...photo, insights }, runs));
+      }
+    } catch (error) {
+      show(warning(String(error)), closeup(photo, runs));
+    }
+  };
+
+  return (all, { sets, warnings = [] }) => {
+    const album = setMenu.choose(sets, all);
+    fill(messages, ...warnings.map(warning), !album && note("None of these runs has stored captions."));
+    if (!album) {
+      fill(cards);
+      fill(footer);
+      return;
+    }
+    const runs = all.filter((run) => album.runs.includes(run.id));
+    const orders = Object.keys(photoOrders).filter((name) =>
+      (name !== "disagreement" || runs.length > 1) && (name !== "attention" || album.photos.some((photo) => photo.attended)));
+    const order = orders.find((name) => name === host.options.order) ?? "worst";
+    orderMenu.show(orders.map((name) => [name, photoOrders[name].text]), order);
+
+    const wanted = search.value.toLowerCase();
+    const ranked = album.photos.flatMap((photo) => {
+      const captions = runs.flatMap((run) => photo.captions?.[run.id] ?? []);
+      const found = [photo.id, ...(photo.references ?? []), ...captions.map(({ text }) => text)].some((text) => text.toLowerCase().includes(wanted));
+      return found ? [{ photo, rank: photoOrders[order].rank(captions.map(({ score }) => score), photo) }] : [];
+    }).sort((a, b) => a.rank - b.rank);
+    const shown = ranked.slice(0, album.depth ?? limit);
+    fill(cards, ...shown.map(({ photo }) => photoCard(photo, runs, () => open(album, photo, runs))));
+    fill(footer,
+      !album.depth && moreButton(ranked.length - limit, () => {
+        limit += photosAtOnce;
+        host.change({});
+      }),
+      note(`Each score is the image's ${album.metric}, on the ${album.split} split. Click an image to see it up close.${
+        album.depth ? ` Of the ${formatCount(album.images)} images, this holds the first ${album.depth} in each order; caplab serve shows them all.` : ""}`));
+  };
+}
+
+/**
+ * @param {Photo} photo
+ * @param {Run[]} runs
+ * @param {() => void} onclick
+ * @returns {HTMLElement}
+ */
+function photoCard(photo, runs, onclick) {
+  const captions = runs.flatMap((run) => {
+    const { text = "", score = NaN } = photo.captions?.[run.id] ?? {};
+    const author = runs.length > 1 && el("small", {}, run.label);
+    return [swatch(colourOf(run)), el("span", {}, text || el("em", {}, "empty"), author), el("b", {}, formatScore(score))];
+  });
+  return el("figure", { className: "card photo" },
+    el("button", { title: photo.id, onclick }, picture(photo), photo.attended && el("span", { className: "tag" }, "attention")),
+    box("captions", ...captions),
+    referenceList(photo));
+}

@@ -1,0 +1,89 @@
+package chart
+
+import (
+	"github.com/caplab/caplab/internal/board"
+	"github.com/caplab/caplab/internal/web"
+	"github.com/caplab/caplab/lib/track"
+)
+
+// An Axis is what curves are drawn against. The empty Axis means [Epoch] if all
+// the runs count epochs, and else [Step].
+type Axis string
+
+// The axes. Time is that spent running, without any pause before a resume.
+const (
+	Step  Axis = "step"
+	Epoch Axis = "epoch"
+	Time  Axis = "time"
+)
+
+// Curves is a chart for each metric, with the runs overlaid. Runs that differ
+// only in their seed are one line, in a band of one standard deviation. Only
+// Runs is needed, and the reader can change the fields below Metrics.
+type Curves struct {
+	Runs []*track.Run
+	// Metrics are those to draw, or all if there are none.
+	Metrics []string
+	X       Axis
+	Log     bool
+	// Smooth is the weight of the past in a moving average, from 0 up to 1.
+	Smooth float64
+	// Each gives every seed a line of its own.
+	Each bool
+}
+
+// HTML implements [View]. A run whose points cannot be read is named in the view, and hides no other.
+func (c Curves) HTML() (string, error) {
+	var err error
+	if c.Runs, err = board.Distinct(c.Runs); err != nil {
+		return "", err
+	}
+	if err := board.CheckCurves(c.Runs, c.Metrics, string(c.X), c.Smooth); err != nil {
+		return "", err
+	}
+	return c.widget().HTML()
+}
+
+func (c Curves) widget() web.Widget[map[string]board.Curves] {
+	return web.Widget[map[string]board.Curves]{
+		Kind: web.Curves, Options: web.Options{X: string(c.X), Log: c.Log, Smooth: c.Smooth, Each: c.Each},
+		Runs: board.DescribeAll(c.Runs), Data: board.ReadAllCurves(c.Runs, c.Metrics),
+	}
+}
+
+// A Leaderboard is a table of runs that sorts and filters, with their scores
+// and the settings that differ. Seeds share a row, as mean ± deviation.
+type Leaderboard struct {
+	Runs []*track.Run
+	// Data and Score choose from [track.Run.Scores] what to rank by at first.
+	// They default to "val", and to the first score by name.
+	Data, Score string
+}
+
+// HTML implements [View].
+func (l Leaderboard) HTML() (string, error) { return scored(web.Leaderboard, l) }
+
+// Parallel is a chart of parallel coordinates: a line for each run, through the
+// settings that differ to its score. Its fields are those of a [Leaderboard].
+type Parallel Leaderboard
+
+// HTML implements [View].
+func (p Parallel) HTML() (string, error) { return scored(web.Parallel, Leaderboard(p)) }
+
+// A Tradeoff is a chart of each run's score against the time that it took. Its
+// fields are those of a [Leaderboard].
+type Tradeoff Leaderboard
+
+// HTML implements [View].
+func (t Tradeoff) HTML() (string, error) { return scored(web.Tradeoff, Leaderboard(t)) }
+
+func scored(kind web.Kind, l Leaderboard) (string, error) {
+	runs, err := board.Distinct(l.Runs)
+	if err != nil {
+		return "", err
+	}
+	if err := board.CheckScore(runs, l.Data, l.Score); err != nil {
+		return "", err
+	}
+	return web.Widget[struct{}]{Kind: kind, Options: web.Options{Data: l.Data, Score: l.Score}, Runs: board.DescribeAll(runs)}.HTML()
+}
