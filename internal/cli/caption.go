@@ -13,9 +13,10 @@ import (
 )
 
 type captioned struct {
-	Image     string     `json:"image"`
-	Caption   string     `json:"caption"`
-	Attention []lab.Gaze `json:"attention,omitempty"`
+	Image     string          `json:"image"`
+	Caption   string          `json:"caption"`
+	Attention []lab.Gaze      `json:"attention,omitempty"`
+	Best      []lab.Candidate `json:"best,omitempty"`
 }
 
 func (a *app) caption() *cobra.Command {
@@ -24,7 +25,7 @@ func (a *app) caption() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "caption RUN IMAGE_OR_DIR...",
 		Short:   "Caption new images with a run",
-		Example: "  caplab caption flickr8k photo.jpg holiday/ --set search.beam=5",
+		Example: "  caplab caption flickr8k photo.jpg holiday/ --set search.beam=5\n  caplab caption flickr8k photo.jpg --best 5",
 		Args:    arguments(2, -1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			run, err := a.lab.Store().Find(args[0])
@@ -33,6 +34,9 @@ func (a *app) caption() *cobra.Command {
 			}
 			if attention && !a.json {
 				return errors.New("--attention is printed only as JSON; add --json")
+			}
+			if options.Best < 0 {
+				return errors.New("--best takes a number of captions, such as 5")
 			}
 			return a.withImages(cmd.Context(), args[1:], func(paths []string) error {
 				captioner, err := a.lab.Captioner(cmd.Context(), run, options)
@@ -43,22 +47,44 @@ func (a *app) caption() *cobra.Command {
 				describe := captionFiles
 				if attention {
 					describe = attendToFiles
+				} else if options.Best > 0 {
+					describe = rankFor(options.Best)
 				}
 				all, err := describe(cmd.Context(), captioner, paths)
 				if err != nil {
 					return err
 				}
-				var rows [][]string
-				for _, c := range all {
-					rows = append(rows, []string{c.Image, c.Caption})
-				}
-				return emit(a, all, func() error { return a.table(rows) })
+				return emit(a, all, func() error { return a.table(captionRows(all)) })
 			})
 		},
 	}
 	loadFlags(cmd, &options)
 	cmd.Flags().BoolVar(&attention, "attention", false, "with --json, add where in the image the decoder looked for each word")
+	cmd.Flags().IntVar(&options.Best, "best", 0, "list up to `N` captions of each image, with their scores")
+	cmd.MarkFlagsMutuallyExclusive("attention", "best")
 	return cmd
+}
+
+func captionRows(all []captioned) (rows [][]string) {
+	for _, c := range all {
+		if c.Best == nil {
+			rows = append(rows, []string{c.Image, c.Caption})
+		}
+		for _, candidate := range c.Best {
+			rows = append(rows, []string{c.Image, fmt.Sprintf("%.3f", candidate.Score), candidate.Caption})
+		}
+	}
+	return rows
+}
+
+func rankFor(count int) func(context.Context, *lab.Captioner, []string) ([]captioned, error) {
+	return func(ctx context.Context, captioner *lab.Captioner, paths []string) (all []captioned, err error) {
+		found, err := captioner.Candidates(ctx, paths...)
+		for i, ranked := range found {
+			all = append(all, captioned{Image: paths[i], Caption: ranked[0].Caption, Best: ranked[:min(count, len(ranked))]})
+		}
+		return all, err
+	}
 }
 
 func captionFiles(ctx context.Context, captioner *lab.Captioner, paths []string) (all []captioned, err error) {
@@ -79,7 +105,7 @@ func attendToFiles(ctx context.Context, captioner *lab.Captioner, paths []string
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, captioned{path, caption, gazes})
+		all = append(all, captioned{Image: path, Caption: caption, Attention: gazes})
 	}
 	return all, nil
 }

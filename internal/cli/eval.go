@@ -4,22 +4,29 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/caplab/caplab/lib/lab"
+	"github.com/caplab/caplab/lib/results"
 )
 
 func (a *app) eval() *cobra.Command {
 	var options lab.Options
 	var split string
 	cmd := &cobra.Command{
-		Use:     "eval RUN",
+		Use:     "eval RUN...",
 		Short:   "Caption a split with a run, and score it",
-		Example: "  caplab eval flickr8k --split val --set search.beam=5 --set score.metrics=full",
-		Args:    arguments(1, 1),
+		Long:    "Caption a split with a run, and score it. Several runs are an ensemble, which is kept as a run of its own.",
+		Example: "  caplab eval flickr8k --split val --set search.beam=5 --set score.metrics=full\n  caplab eval demo-small demo-large",
+		Args:    arguments(1, -1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			run, err := a.lab.Store().Find(args[0])
+			runs, err := a.findRuns(args)
 			if err != nil {
 				return err
 			}
-			evaluation, err := a.lab.Evaluate(cmd.Context(), run, split, options)
+			var evaluation *results.Evaluation
+			if len(runs) == 1 {
+				evaluation, err = a.lab.Evaluate(cmd.Context(), runs[0], split, options)
+			} else {
+				evaluation, err = a.lab.EvaluateEnsemble(cmd.Context(), runs, split, options)
+			}
 			if err != nil {
 				return err
 			}

@@ -3,6 +3,7 @@ package decoder
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"github.com/gomlx/gomlx/pkg/core/dtypes"
 	"github.com/gomlx/gomlx/pkg/core/graph"
@@ -124,10 +125,20 @@ func (t *transformer) Prepare(p *nn.Pass, image encoder.Features) (memory Memory
 }
 
 func (t *transformer) Forward(p *nn.Pass, memory Memory, words *nn.Node) Output {
+	hidden, looked := t.readWhole(p, memory, words, Packing{})
+	return shapeOutput(hidden, looked, nn.Dims(words)...)
+}
+
+func (t *transformer) forwardPacked(p *nn.Pass, memory Memory, words *nn.Node, packing Packing) *nn.Node {
+	hidden, _ := t.readWhole(p, memory, words, packing)
+	return hidden
+}
+
+func (t *transformer) readWhole(p *nn.Pass, memory Memory, words *nn.Node, packing Packing) (hidden, looked *nn.Node) {
 	time := nn.Dims(words)[2]
 	places := graph.SliceAxis(t.places(p, words.Graph()), 0, graph.AxisRangeFromStart(time))
 	earlier := graph.LowerTriangular(words.Graph(), time)
-	return t.read(p, memory, words, places, earlier, func(_ int, fresh *nn.Node) *nn.Node { return fresh })
+	return t.read(p, memory, words, places, earlier, packing, func(_ int, fresh *nn.Node) *nn.Node { return fresh })
 }
 
 func (t *transformer) Start(_ *nn.Pass, memory Memory, beams int) (state State) {
@@ -144,51 +155,50 @@ func (t *transformer) Step(p *nn.Pass, memory Memory, state State, words, positi
 	place := graph.DynamicSlice(t.places(p, g), []*nn.Node{position, zero}, []int{1, t.Width})
 	earlier := graph.LessOrEqual(graph.Iota(g, shapes.Make(dtypes.Int32, t.sizes.Positions), 0), position)
 	next := make(State, len(state))
-	out := t.read(p, memory, graph.InsertAxes(words, -1), place, earlier, func(slot int, fresh *nn.Node) *nn.Node {
+	hidden, looked := t.read(p, memory, graph.InsertAxes(words, -1), place, earlier, Packing{}, func(slot int, fresh *nn.Node) *nn.Node {
 		cache := graph.Reshape(state[slot], -1, t.Heads, t.sizes.Positions, t.Width/t.Heads)
-		cache = graph.DynamicUpdateSlice(cache, fresh, []*nn.Node{zero, zero, position, zero})
+		// XLA makes fewer copies of the cache for this than for a dynamic update.
+		here := graph.Equal(graph.Iota(g, shapes.Make(dtypes.Int32, nn.Dims(cache)...), 2), position)
+		cache = graph.Where(here, graph.BroadcastToShape(fresh, cache.Shape()), cache)
 		next[slot] = graph.ReshapeWithShape(cache, state[slot].Shape())
 		return cache
 	})
-	out.Hidden = graph.Squeeze(out.Hidden, 2)
-	if out.Attention != nil {
-		out.Attention = graph.Squeeze(out.Attention, 2)
-	}
-	return out, next
+	return shapeOutput(hidden, looked, nn.Dims(words)...), next
 }
 
 func (t *transformer) Logits(p *nn.Pass, hidden *nn.Node) *nn.Node {
 	return t.output.Forward(p, hidden)
 }
 
-// read runs the layers over words, [images, captions, time]. recall is given
-// each layer's keys and then its values for these words, and returns them with
-// those of any words before.
-func (t *transformer) read(p *nn.Pass, memory Memory, words, places, visible *nn.Node, recall func(slot int, fresh *nn.Node) *nn.Node) Output {
+// read runs the layers over words, [images, captions, time]. It returns their
+// hidden states, [words, width], and the last layer's attention to the image.
+// Only attention sees the padding. recall is given each layer's keys and then
+// its values for these words, and returns them with those of any words before.
+func (t *transformer) read(p *nn.Pass, memory Memory, words, places, visible *nn.Node, k Packing, recall func(slot int, fresh *nn.Node) *nn.Node) (x, looked *nn.Node) {
 	images, captions, time := nn.Dims(words)[0], nn.Dims(words)[1], nn.Dims(words)[2]
-	x := nn.Embed(p, t.embeddings, graph.Reshape(words, images*captions, time)) // [images·captions, time, width]
+	x = nn.Embed(p, t.embeddings, words) // [images, captions, time, width]
 	if t.wordPlaces == nil {
 		x = graph.MulScalar(x, math.Sqrt(float64(t.Width)))
 	}
-	x = p.Dropout(graph.Add(x, nn.Along(x, places)), t.Dropout)
+	x = p.Dropout(k.pack(graph.Add(x, nn.Along(x, places))), t.Dropout) // [words, width]
 
-	var looked *nn.Node
 	for i, layer := range t.layers {
 		x = t.residual(p, layer.selfNorm, x, func(x *nn.Node) *nn.Node {
-			heads := func(l nn.Linear) *nn.Node { return nn.SplitHeads(l.Forward(p, x), t.Heads) }
+			heads := func(l nn.Linear) *nn.Node {
+				return nn.SplitHeads(k.unpack(l.Forward(p, x), images*captions, time), t.Heads)
+			}
 			keys, values := recall(2*i, heads(layer.self.key)), recall(2*i+1, heads(layer.self.value))
 			mixed, _ := nn.Attend(p, heads(layer.self.query), keys, values, visible, t.Dropout)
-			return layer.self.out.Forward(p, mixed)
+			return layer.self.out.Forward(p, k.pack(mixed))
 		})
 		x = t.residual(p, layer.crossNorm, x, func(x *nn.Node) (mixed *nn.Node) {
-			// All of an image's words query it together.
-			queries := graph.Reshape(x, images, captions*time, t.Width)
 			if !t.hasGrid() {
-				return graph.ReshapeWithShape(graph.BroadcastToShape(memory[i], queries.Shape()), x.Shape())
+				return k.pack(graph.BroadcastToDims(memory[i], images, captions*time, t.Width))
 			}
-			queries = nn.SplitHeads(layer.cross.query.Forward(p, queries), t.Heads)
+			// All of an image's words query it together.
+			queries := nn.SplitHeads(k.unpack(layer.cross.query.Forward(p, x), images, captions*time), t.Heads)
 			mixed, looked = nn.Attend(p, queries, memory[2*i], memory[2*i+1], nil, t.Dropout)
-			return graph.ReshapeWithShape(layer.cross.out.Forward(p, mixed), x.Shape())
+			return layer.cross.out.Forward(p, k.pack(mixed))
 		})
 		x = t.residual(p, layer.feedNorm, x, func(x *nn.Node) *nn.Node {
 			activate := nn.GELU
@@ -201,11 +211,17 @@ func (t *transformer) read(p *nn.Pass, memory Memory, words, places, visible *nn
 	if t.Norm == "pre" {
 		x = t.finalNorm.Forward(p, x)
 	}
-	out := Output{Hidden: graph.Reshape(x, images, captions, time, t.Width)}
+	return x, looked
+}
+
+// shapeOutput gives what read returned the dimensions of its words.
+func shapeOutput(hidden, looked *nn.Node, dims ...int) Output {
+	dims = append(slices.Clip(dims), -1)
+	out := Output{Hidden: graph.Reshape(hidden, dims...)}
 	if looked != nil {
 		// The last layer's weights, over all heads, without the pooled token's.
 		cells := graph.SliceAxis(graph.ReduceSum(looked, 1), 2, graph.AxisRangeToEnd(1))
-		out.Attention = graph.Reshape(graph.Div(cells, graph.ReduceAndKeep(cells, graph.ReduceSum, -1)), images, captions, time, -1)
+		out.Attention = graph.Reshape(graph.Div(cells, graph.ReduceAndKeep(cells, graph.ReduceSum, -1)), dims...)
 	}
 	return out
 }

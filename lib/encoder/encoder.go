@@ -87,6 +87,16 @@ func Open(ctx context.Context, settings experiment.Encoder, status io.Writer) (*
 // Pin identifies the encoder.
 func (e *Encoder) Pin() Pin { return e.pin }
 
+// Field returns the shares of an image's width and height that the encoder
+// sees, about its centre.
+func (e *Encoder) Field(bounds image.Rectangle) (width, height float32) {
+	if e.prepare.shortest == 0 {
+		return 1, 1
+	}
+	side := float32(min(bounds.Dx(), bounds.Dy())*e.prepare.size) / float32(e.prepare.shortest)
+	return side / float32(bounds.Dx()), side / float32(bounds.Dy())
+}
+
 // Flipped returns an encoder that sees each image with left and right swapped.
 // The two share their weights.
 func (e *Encoder) Flipped() *Encoder {

@@ -47,6 +47,44 @@ func (r *Rows) Slice(first, end int) *Rows {
 	return &Rows{format: r.format, read: r.read, indices: r.indices[first:end]}
 }
 
+// Width is the number of values in a row.
+func (r *Rows) Width() int { return r.format.values }
+
+// Append returns these rows followed by others from the same kind of encoder.
+func (r *Rows) Append(other *Rows) *Rows {
+	return &Rows{format: r.format, indices: every(r.Len() + other.Len()), read: func(i int, row []byte) error {
+		if i < r.Len() {
+			return r.read(r.indices[i], row)
+		}
+		return other.read(other.indices[i-r.Len()], row)
+	}}
+}
+
+// Join sets side by side what several encoders made of the same images.
+func Join(parts ...*Rows) *Rows {
+	if len(parts) == 1 {
+		return parts[0]
+	}
+	joined := &Rows{format: format{dtype: dtypes.Float32}, indices: every(parts[0].Len())}
+	for _, part := range parts {
+		joined.format.values += part.Width()
+	}
+	joined.read = func(i int, row []byte) error {
+		row = row[:0]
+		for _, part := range parts {
+			values, err := part.Floats(i)
+			if err == nil {
+				row, err = binary.Append(row, binary.LittleEndian, values)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return joined
+}
+
 // Batch returns a tensor of size rows from first on. Past the last row it
 // repeats those before, so that every batch can have the same shape.
 func (r *Rows) Batch(first, size int) (*nn.Tensor, error) {

@@ -1,5 +1,7 @@
 package experiment
 
+import "cmp"
+
 // An Experiment is everything that decides a run. Each field's json tag is its
 // key in YAML and for [Experiment.Set], and its validate tag gives its range.
 //
@@ -13,8 +15,13 @@ type Experiment struct {
 	Encoder Encoder  `json:"encoder"`
 	Decoder Decoder  `json:"decoder" validate:"required"`
 	Train   Train    `json:"train"`
-	Search  Search   `json:"search"`
-	Score   Score    `json:"score"`
+	// SelfCritical is a second stage, after Train.
+	SelfCritical SelfCritical `json:"self_critical"`
+	// Ensemble, above 1, trains so many models, with the seeds from Seed up,
+	// and captions with them all.
+	Ensemble int    `json:"ensemble" validate:"gte=0,lte=64"`
+	Search   Search `json:"search"`
+	Score    Score  `json:"score"`
 }
 
 // Data says where the images and captions are, and how they become examples.
@@ -77,7 +84,10 @@ type Encoder struct {
 
 // Train says how the model learns.
 type Train struct {
-	Epochs int `json:"epochs" validate:"gte=1,lte=100000"`
+	// Init is a run whose best weights the model starts from. Its vocabulary is
+	// extended by the new words.
+	Init   string `json:"init"`
+	Epochs int    `json:"epochs" validate:"gte=1,lte=100000"`
 	// Batch is the number of examples in a step. An example is an image with up
 	// to Captions of its captions, which share the work done on the image.
 	Batch    int `json:"batch" validate:"gte=1,lte=65536"`
@@ -95,6 +105,13 @@ type Train struct {
 	// ClipNorm bounds the norm of the whole gradient; 0 is no bound.
 	ClipNorm       float64 `json:"clip_norm" validate:"gte=0"`
 	LabelSmoothing float64 `json:"label_smoothing" validate:"gte=0,lt=1"`
+	// WordDropout is the share of the words that the decoder reads as unknown.
+	WordDropout float64 `json:"word_dropout" validate:"gte=0,lt=1"`
+	// Flip swaps an image's left and right half of the time.
+	Flip bool `json:"flip"`
+	// Average is the decay, at each step, of a moving mean of the weights, which
+	// is then what is validated and saved. With 0 there is none.
+	Average float64 `json:"average" validate:"gte=0,lt=1"`
 	// BestBy is the validation metric that picks the best checkpoint.
 	BestBy string `json:"best_by" validate:"oneof=loss bleu4 cider"`
 	// Patience ends training after so many epochs with no gain in StopBy, which
@@ -107,6 +124,22 @@ type Train struct {
 	CheckpointSeconds float64 `json:"checkpoint_seconds" validate:"gte=0,lte=86400"`
 }
 
+// SelfCritical says how a trained model goes on to learn from the CIDEr-D of
+// its own samples. What it does not say is as in [Train].
+type SelfCritical struct {
+	// Epochs is 0 for no such stage.
+	Epochs       int     `json:"epochs" validate:"gte=0,lte=100000"`
+	LearningRate float64 `json:"learning_rate" validate:"gte=0"`
+	// Samples are drawn for each image, at Temperature.
+	Samples     int     `json:"samples" validate:"omitempty,gte=2,lte=100"`
+	Temperature float64 `json:"temperature" validate:"omitempty,gte=0.01,lte=10"`
+}
+
+// Resolved returns the settings with each zero replaced by what it stands for.
+func (s SelfCritical) Resolved() SelfCritical {
+	return SelfCritical{s.Epochs, cmp.Or(s.LearningRate, 5e-5), cmp.Or(s.Samples, 5), cmp.Or(s.Temperature, 1)}
+}
+
 // Search says how a trained model writes captions.
 type Search struct {
 	// Beam is how many captions are kept at each word; 1 is greedy search.
@@ -117,6 +150,33 @@ type Search struct {
 	// MaxWords ends a caption. It cannot exceed what the model was trained for,
 	// Data.MaxWords, which is what 0 means.
 	MaxWords int `json:"max_words" validate:"gte=0"`
+	// BanTrigrams stops a caption from using three words in a row twice.
+	BanTrigrams bool `json:"ban_trigrams"`
+	// Samples is how many captions are drawn at random, in place of beam search.
+	// Each word is drawn at Temperature, from the TopK likeliest, and of those
+	// from the fewest that hold the share TopP of the probability. Each of the
+	// three does nothing at 0, and any of them implies one sample at least.
+	Samples     int     `json:"samples" validate:"gte=0,lte=1024"`
+	Temperature float64 `json:"temperature" validate:"omitempty,gte=0.01,lte=10"`
+	TopK        int     `json:"top_k" validate:"gte=0,lte=1000000"`
+	TopP        float64 `json:"top_p" validate:"gte=0,lte=1"`
+	Seed        uint64  `json:"seed"`
+	// Consensus picks, of the samples or the beams, the caption that agrees most
+	// with the others by CIDEr-D, and not the likeliest.
+	Consensus bool `json:"consensus"`
+}
+
+// Sampling reports whether captions are drawn at random.
+func (s Search) Sampling() bool {
+	return s.Samples > 0 || s.Temperature > 0 || s.TopK > 0 || s.TopP > 0
+}
+
+// Width is how many captions are written side by side for an image.
+func (s Search) Width() int {
+	if s.Sampling() {
+		return max(s.Samples, 1)
+	}
+	return max(s.Beam, 1)
 }
 
 // Score says how a trained model is scored.

@@ -76,14 +76,20 @@ func (f foreign) MarshalJSON() ([]byte, error) { return f.options, nil }
 
 // Digest identifies the settings that shape training. It leaves out names,
 // tags, evaluation settings and those at zero. It also leaves out the ones that
-// only say where the data and the encoder are, or how the data is made and
-// split: a run's fingerprint covers those by their content.
+// only say where the data, the encoder and the first weights are, or how the
+// data is made and split: a run's fingerprint covers those by their content.
 func (e Experiment) Digest() (string, error) {
 	training := Experiment{
 		Seed: e.Seed, Encoder: e.Encoder, Decoder: e.Decoder, Train: e.Train,
 		Data: Data{MinCount: e.Data.MinCount, MaxWords: e.Data.MaxWords},
 	}
-	training.Train.CheckpointSeconds = 0
+	training.Train.CheckpointSeconds, training.Train.Init = 0, ""
+	if e.SelfCritical.Epochs > 0 {
+		training.SelfCritical = e.SelfCritical.Resolved()
+	}
+	if e.Ensemble > 1 {
+		training.Ensemble = e.Ensemble
+	}
 	training.Encoder.Name, training.Encoder.Revision = "", ""
 	if e.Encoder.Name != ConvEncoder {
 		training.Encoder.Size, training.Encoder.Width = 0, 0

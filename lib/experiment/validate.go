@@ -30,6 +30,8 @@ func (e Experiment) Validate() error {
 	switch {
 	case e.Data.ValShare+e.Data.TestShare >= 1:
 		return errors.New("data.val_share and data.test_share leave nothing to train on")
+	case e.Train.Flip && e.Data.Features != "":
+		return errors.New("train.flip needs the images, and cannot be used with data.features")
 	case e.Search.MaxWords > e.Data.MaxWords:
 		return fmt.Errorf("search.max_words (%d) cannot exceed data.max_words (%d)", e.Search.MaxWords, e.Data.MaxWords)
 	}

@@ -17,7 +17,7 @@ import (
 type Captioner struct {
 	mu       sync.Mutex
 	model    *model
-	encoder  *encoder.Encoder
+	features encoded
 	searcher *search.Searcher
 }
 
@@ -30,7 +30,7 @@ func (l Lab) Captioner(ctx context.Context, run *track.Run, options Options) (*C
 	if err := s.openDevice(ctx); err != nil {
 		return nil, err
 	}
-	features, err := s.openEncoder(ctx)
+	features, err := s.openEncoders(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -38,14 +38,22 @@ func (l Lab) Captioner(ctx context.Context, run *track.Run, options Options) (*C
 	if err != nil {
 		return nil, err
 	}
-	return &Captioner{model: m, encoder: features.encoder, searcher: search.New(m.device, m.Model, m.settings.Search)}, nil
+	searcher, err := m.searcher(run.Dir)
+	if err != nil {
+		return nil, err
+	}
+	return &Captioner{model: m, features: features, searcher: searcher}, nil
+}
+
+func (c *Captioner) encode(ctx context.Context, images ...image.Image) (*encoder.Rows, error) {
+	return c.features.join(func(e *encoder.Encoder) (*encoder.Rows, error) { return e.Encode(ctx, c.model.device, images) })
 }
 
 // Caption returns a caption for each image.
 func (c *Captioner) Caption(ctx context.Context, images ...image.Image) ([]string, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	rows, err := c.encoder.Encode(ctx, c.model.device, images)
+	rows, err := c.encode(ctx, images...)
 	if err != nil {
 		return nil, err
 	}
@@ -57,11 +65,42 @@ func (c *Captioner) Caption(ctx context.Context, images ...image.Image) ([]strin
 func (c *Captioner) CaptionFiles(ctx context.Context, paths ...string) ([]string, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	rows, err := c.encoder.Cached(ctx, c.model.device, paths, c.model.status())
+	rows, err := c.features.files(ctx, paths)
 	if err != nil {
 		return nil, err
 	}
 	return c.model.caption(ctx, c.searcher, rows, c.model.status())
+}
+
+// A Candidate is one of the captions that a search found for an image.
+type Candidate struct {
+	Caption string  `json:"caption"`
+	LogProb float64 `json:"log_prob"`
+	// Score ranks it: LogProb under the length penalty or, with consensus, its
+	// CIDEr-D against the others.
+	Score float64 `json:"score"`
+}
+
+// Candidates returns the different captions that the search finds for each
+// image file, the best first. [Options.Best] makes it look for more.
+func (c *Captioner) Candidates(ctx context.Context, paths ...string) ([][]Candidate, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	rows, err := c.features.files(ctx, paths)
+	if err != nil {
+		return nil, err
+	}
+	found, err := c.searcher.Candidates(ctx, rows, c.model.status())
+	all := make([][]Candidate, len(found))
+	for i, ranked := range found {
+		for _, one := range ranked {
+			caption := c.model.vocabulary.Decode(one.Words)
+			if !slices.ContainsFunc(all[i], func(other Candidate) bool { return other.Caption == caption }) {
+				all[i] = append(all[i], Candidate{caption, one.LogProb, one.Score})
+			}
+		}
+	}
+	return all, err
 }
 
 // A Gaze is where the decoder looked to choose one word.
@@ -77,7 +116,7 @@ type Gaze struct {
 func (c *Captioner) Attend(ctx context.Context, img image.Image) (caption string, gazes []Gaze, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	rows, err := c.encoder.Encode(ctx, c.model.device, []image.Image{img})
+	rows, err := c.encode(ctx, img)
 	if err != nil {
 		return "", nil, err
 	}
@@ -88,17 +127,18 @@ func (c *Captioner) Attend(ctx context.Context, img image.Image) (caption string
 	words := captions[0]
 	weights, err := c.searcher.Attention(rows, 0, words)
 	for i, cells := range weights {
-		side := int(math.Sqrt(float64(len(cells))))
-		gazes = append(gazes, Gaze{c.model.vocabulary.Decode(words[i : i+1]), slices.Collect(slices.Chunk(cells, side))})
+		gazes = append(gazes, Gaze{c.model.vocabulary.Decode(words[i : i+1]), slices.Collect(slices.Chunk(cells, gridSide(len(cells))))})
 	}
 	return c.model.vocabulary.Decode(words), gazes, err
 }
+
+func gridSide(cells int) int { return int(math.Sqrt(float64(cells))) }
 
 // Close frees the weights and the compiled code. The captioner cannot be used after.
 func (c *Captioner) Close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.searcher.Close()
-	c.encoder.Close()
+	c.features.close()
 	c.model.close()
 }

@@ -57,6 +57,26 @@ func (s *session) openCorpus(ctx context.Context) (c corpus, err error) {
 	return c, nil
 }
 
+func checkSplit(split string) error {
+	if split != "" && split != dataset.Train && split != dataset.Val && split != dataset.Test {
+		return fmt.Errorf("split %q should be train, val or test", split)
+	}
+	return nil
+}
+
+// choose returns split if it has images. An empty one means test, or else val.
+func (c corpus) choose(split string) (string, error) {
+	if split == "" {
+		if split = dataset.Test; len(c.Split(split)) == 0 {
+			split = dataset.Val
+		}
+	}
+	if len(c.Split(split)) == 0 {
+		return "", fmt.Errorf("the data has no %s images", split)
+	}
+	return split, nil
+}
+
 // digest identifies the content of the splits, wherever the files are.
 func (c corpus) digest() (string, error) {
 	type content struct {

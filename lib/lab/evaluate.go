@@ -11,7 +11,6 @@ import (
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/results"
 	"github.com/caplab/caplab/lib/score"
-	"github.com/caplab/caplab/lib/search"
 	"github.com/caplab/caplab/lib/track"
 	"github.com/caplab/caplab/lib/train"
 )
@@ -20,8 +19,8 @@ import (
 // in the run. An empty split means test, or val if the data has no test images.
 // Captions that the run has made before are not decoded again.
 func (l Lab) Evaluate(ctx context.Context, run *track.Run, split string, options Options) (*results.Evaluation, error) {
-	if split != "" && split != dataset.Train && split != dataset.Val && split != dataset.Test {
-		return nil, fmt.Errorf("split %q should be train, val or test", split)
+	if err := checkSplit(split); err != nil {
+		return nil, err
 	}
 	s, err := l.open(run, options)
 	if err != nil {
@@ -31,13 +30,8 @@ func (l Lab) Evaluate(ctx context.Context, run *track.Run, split string, options
 	if err != nil {
 		return nil, err
 	}
-	if split == "" {
-		if split = dataset.Test; len(data.Split(split)) == 0 {
-			split = dataset.Val
-		}
-	}
-	if len(data.Split(split)) == 0 {
-		return nil, fmt.Errorf("the data has no %s images", split)
+	if split, err = data.choose(split); err != nil {
+		return nil, err
 	}
 	m, checkpoint, err := s.restore(data.source, options.Checkpoint)
 	if err != nil {
@@ -74,6 +68,9 @@ func (m *model) evaluate(ctx context.Context, data corpus, run *track.Run, check
 			return nil, err
 		}
 		evaluation.Source = source
+		if evaluation.Samples, err = m.samples(ctx, data, images, items); err != nil {
+			return nil, err
+		}
 		if err := evaluation.Save(run.Dir); err != nil {
 			return nil, err
 		}
@@ -84,11 +81,26 @@ func (m *model) evaluate(ctx context.Context, data corpus, run *track.Run, check
 			fmt.Fprintf(&line, "  %s %.3f", metric, value)
 		}
 	}
-	m.say("%s, epoch %d, beam %d:%s", split, source.Epoch, source.Search.Beam, &line)
+	m.say("%s, %s:%s", split, describe(source), &line)
 	for _, warning := range evaluation.Warnings {
 		m.say("warning: %s: %s", split, warning)
 	}
 	return evaluation, nil
+}
+
+// describe says in a few words how an evaluation's captions were made.
+func describe(source results.Source) string {
+	how := fmt.Sprint("beam ", source.Search.Width())
+	if source.Search.Sampling() {
+		how = fmt.Sprint("sampling ", source.Search.Width())
+	}
+	if source.Search.Consensus {
+		how += " with consensus"
+	}
+	if source.Epoch == 0 { // an ensemble has none
+		return how
+	}
+	return fmt.Sprintf("epoch %d, %s", source.Epoch, how)
 }
 
 func setKeys(ctx context.Context, source *results.Source, checkpoint train.Checkpoint, images []dataset.Image, options score.Options) error {
@@ -133,7 +145,10 @@ func (m *model) fillCaptions(ctx context.Context, data corpus, runDir string, so
 	if err != nil {
 		return err
 	}
-	searcher := search.New(m.device, m.Model, source.Search)
+	searcher, err := m.searcher(runDir)
+	if err != nil {
+		return err
+	}
 	defer searcher.Close()
 	captions, err := m.caption(ctx, searcher, rows, m.status())
 	for i, caption := range captions {

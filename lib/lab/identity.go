@@ -34,14 +34,17 @@ type details struct {
 	Data       string        `json:"data"`
 	Parameters int           `json:"parameters"`
 	BestEpoch  int           `json:"best_epoch,omitempty"`
+	// Parents are the run that this one started from, or an ensemble's runs.
+	Parents []string `json:"parents,omitempty"`
+	Members []member `json:"members,omitempty"`
 	// Evaluations has, for each split, the key of the one behind the run's scores.
 	Evaluations map[string]string `json:"evaluations,omitempty"`
 }
 
 // identify works out the fingerprint, which is equal for runs that would come
-// to the same weights.
-func (t *training) identify(images []dataset.Image) error {
-	t.details = details{Encoder: t.corpus.source.pin(), Features: t.Sizes.Features, Parameters: t.Params.Count()}
+// to the same weights. parent identifies the weights that it starts from, if any.
+func (t *training) identify(images []dataset.Image, parent string) error {
+	t.details.Encoder, t.details.Features, t.details.Parameters = t.corpus.source.readings()[0].pin(), t.Sizes.Features, t.Params.Count()
 	sample, err := t.corpus.source.sample(images)
 	if err != nil {
 		return err
@@ -49,7 +52,8 @@ func (t *training) identify(images []dataset.Image) error {
 	parts := struct {
 		Version                                       int
 		Settings, Data, Graph, Weights, Preprocessing string
-	}{Version: resultsVersion}
+		Parent                                        string `json:",omitempty"`
+	}{Version: resultsVersion, Parent: parent}
 	if pin := t.details.Encoder; pin != nil {
 		parts.Weights, parts.Preprocessing = pin.SHA256, pin.Preprocessing
 	}

@@ -47,11 +47,23 @@ func (l Lab) status() io.Writer {
 type session struct {
 	Lab
 	settings experiment.Experiment
+	members  []member   // of an ensemble
 	device   *nn.Device // nil until openDevice
 
 	// Lines are held until there is a run in whose log they belong.
 	lines []string
 	log   *track.Writer
+}
+
+// networks returns the settings of each network in the model.
+func (s *session) networks() (all []experiment.Experiment) {
+	if len(s.members) == 0 {
+		return []experiment.Experiment{s.settings}
+	}
+	for _, m := range s.members {
+		all = append(all, m.Settings)
+	}
+	return all
 }
 
 func (s *session) openDevice(ctx context.Context) (err error) {

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/encoder"
+	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/nn"
 )
 
@@ -14,23 +16,51 @@ import (
 type source interface {
 	// identify sets each image's hash, and drops those that have no features.
 	identify(ctx context.Context, data *dataset.Dataset) error
-	tail(scope nn.Scope) encoder.Tail
+	// readings has one for each member of an ensemble, and otherwise just one.
+	readings() []reading
 	// sample returns rows of the right form, without encoding anything.
 	sample(images []dataset.Image) (*encoder.Rows, error)
 	rows(ctx context.Context, images []dataset.Image) (*encoder.Rows, error)
-	// pin is nil where the encoder is not known.
-	pin() *encoder.Pin
 }
 
-// encoded features come from the images, through the cache.
+// A reading is how one network takes its features from a source's rows.
+type reading struct {
+	encoder  *encoder.Encoder // nil where it is not known
+	tail     func(scope nn.Scope) encoder.Tail
+	from, to int // its span of each row
+}
+
+func (r reading) pin() *encoder.Pin {
+	if r.encoder == nil {
+		return nil
+	}
+	return new(r.encoder.Pin())
+}
+
+// encoded features come from the images, through the cache. A row has what each
+// encoder makes of an image, side by side.
 type encoded struct {
 	*session
-	encoder *encoder.Encoder
+	encoders []*encoder.Encoder
+	parts    []reading
 }
 
-func (s *session) openEncoder(ctx context.Context) (encoded, error) {
-	e, err := encoder.Open(ctx, s.settings.Encoder, s.status())
-	return encoded{s, e}, err
+// openEncoders opens each of the networks' encoders once, however many share it.
+func (s *session) openEncoders(ctx context.Context) (encoded, error) {
+	e, width := encoded{session: s}, 0
+	opened := map[experiment.Encoder]reading{}
+	for _, network := range s.networks() {
+		if _, ok := opened[network.Encoder]; !ok {
+			one, err := encoder.Open(ctx, network.Encoder, s.status())
+			if err != nil {
+				return e, err
+			}
+			opened[network.Encoder] = reading{one, one.Tail, width, width + one.Blank().Width()}
+			e.encoders, width = append(e.encoders, one), opened[network.Encoder].to
+		}
+		e.parts = append(e.parts, opened[network.Encoder])
+	}
+	return e, nil
 }
 
 func (e encoded) identify(ctx context.Context, data *dataset.Dataset) error {
@@ -40,25 +70,54 @@ func (e encoded) identify(ctx context.Context, data *dataset.Dataset) error {
 	return data.Verify(ctx, e.status())
 }
 
-func (e encoded) tail(scope nn.Scope) encoder.Tail { return e.encoder.Tail(scope) }
+func (e encoded) readings() []reading { return e.parts }
 
-func (e encoded) sample([]dataset.Image) (*encoder.Rows, error) { return e.encoder.Blank(), nil }
+func (e encoded) sample([]dataset.Image) (*encoder.Rows, error) {
+	return e.join(func(one *encoder.Encoder) (*encoder.Rows, error) { return one.Blank(), nil })
+}
 
 func (e encoded) rows(ctx context.Context, images []dataset.Image) (*encoder.Rows, error) {
-	defer e.encoder.Close() // its weights would only crowd the training
+	defer e.close() // the weights would only crowd the training
 	paths := make([]string, len(images))
 	for i, image := range images {
 		paths[i] = image.Path
 	}
-	return e.encoder.Cached(ctx, e.device, paths, e.status())
+	return e.files(ctx, paths)
 }
 
-func (e encoded) pin() *encoder.Pin { return new(e.encoder.Pin()) }
+func (e encoded) files(ctx context.Context, paths []string) (*encoder.Rows, error) {
+	return e.join(func(one *encoder.Encoder) (*encoder.Rows, error) { return one.Cached(ctx, e.device, paths, e.status()) })
+}
+
+func (e encoded) join(encode func(*encoder.Encoder) (*encoder.Rows, error)) (_ *encoder.Rows, err error) {
+	parts := make([]*encoder.Rows, len(e.encoders))
+	for i, one := range e.encoders {
+		if parts[i], err = encode(one); err != nil {
+			return nil, err
+		}
+	}
+	return encoder.Join(parts...), nil
+}
+
+// flipped returns the source of the same images with left and right swapped.
+func (e encoded) flipped() source {
+	e.encoders = slices.Clone(e.encoders)
+	for i, one := range e.encoders {
+		e.encoders[i] = one.Flipped()
+	}
+	return e
+}
+
+func (e encoded) close() {
+	for _, one := range e.encoders {
+		one.Close()
+	}
+}
 
 // precomputed features come from the user's files.
 type precomputed struct {
-	features    *encoder.Precomputed
-	standardize bool
+	features *encoder.Precomputed
+	parts    []reading
 }
 
 func (p precomputed) identify(_ context.Context, data *dataset.Dataset) error {
@@ -73,9 +132,7 @@ func (p precomputed) identify(_ context.Context, data *dataset.Dataset) error {
 	return nil
 }
 
-func (p precomputed) tail(scope nn.Scope) encoder.Tail {
-	return encoder.NewFrozenTail(scope, p.features.Shape(), p.standardize)
-}
+func (p precomputed) readings() []reading { return p.parts }
 
 func (p precomputed) sample(images []dataset.Image) (*encoder.Rows, error) {
 	return p.features.Rows([]string{images[0].ID})
@@ -89,22 +146,27 @@ func (p precomputed) rows(_ context.Context, images []dataset.Image) (*encoder.R
 	return p.features.Rows(ids)
 }
 
-func (precomputed) pin() *encoder.Pin { return nil }
-
 func (s *session) openSource(ctx context.Context) (source, error) {
 	if s.settings.Data.Features == "" {
-		return s.openEncoder(ctx)
+		return s.openEncoders(ctx)
 	}
 	features, err := encoder.OpenPrecomputed(ctx, s.settings.Data.Features)
 	if err != nil {
 		return nil, err
 	}
-	if s.settings.Encoder.Tune > 0 {
-		return nil, errors.New("encoder.tune needs the images, and cannot be used with data.features")
-	}
-	if s.settings.Encoder.Grid > 0 && features.Shape().Cells == 0 {
+	shape := features.Shape()
+	if s.settings.Encoder.Grid > 0 && shape.Cells == 0 {
 		s.say("the precomputed features have no grid, so encoder.grid is 0")
 	}
 	s.settings.Encoder.Grid = 0
-	return precomputed{features, s.settings.Encoder.Standardize}, nil
+	p := precomputed{features: features}
+	for _, network := range s.networks() {
+		if network.Encoder.Tune > 0 {
+			return nil, errors.New("encoder.tune needs the images, and cannot be used with data.features")
+		}
+		p.parts = append(p.parts, reading{to: shape.Pooled + shape.Cells*shape.Width, tail: func(scope nn.Scope) encoder.Tail {
+			return encoder.NewFrozenTail(scope, shape, network.Encoder.Standardize)
+		}})
+	}
+	return p, nil
 }

@@ -2,12 +2,9 @@ package lab
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 
-	"github.com/caplab/caplab/internal/durable"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/score"
@@ -21,12 +18,15 @@ import (
 // experiment has finished before, that run is returned, scored under e's search
 // and score settings; if it was interrupted, it is resumed.
 //
+// The first stage of a self-critical experiment, and each member of an
+// ensemble, is a run of its own, found or trained in the same way.
+//
 // When ctx ends, the run is saved and returned with the context's error.
 func (l Lab) Train(ctx context.Context, e experiment.Experiment) (*track.Run, error) {
 	return l.train(ctx, e, false)
 }
 
-// TrainAgain is [Lab.Train], but always makes a new run.
+// TrainAgain is [Lab.Train], but always makes new runs.
 func (l Lab) TrainAgain(ctx context.Context, e experiment.Experiment) (*track.Run, error) {
 	return l.train(ctx, e, true)
 }
@@ -37,10 +37,12 @@ type training struct {
 	corpus      corpus
 	details     details
 	fingerprint string
+	frequencies func() *score.Frequencies // of the training captions; may give nil
 }
 
-func (l Lab) train(ctx context.Context, e experiment.Experiment, again bool) (*track.Run, error) {
-	t, err := l.prepare(ctx, e)
+// trainStage makes one run, which starts from parent's weights unless that is nil.
+func (l Lab) trainStage(ctx context.Context, e experiment.Experiment, parent *track.Run, again bool) (*track.Run, error) {
+	t, err := l.prepare(ctx, e, parent)
 	if err != nil {
 		return nil, err
 	}
@@ -57,20 +59,10 @@ func (l Lab) train(ctx context.Context, e experiment.Experiment, again bool) (*t
 	if err != nil {
 		return nil, err
 	}
-	writer, finished, err := t.claim(ctx, again)
-	if err != nil {
-		return nil, err
-	} else if finished != nil {
-		return t.reuse(ctx, finished)
-	}
-	t.logTo(writer)
-	return t.conclude(writer, t.fit(ctx, job, writer))
+	return t.perform(ctx, again, func(writer *track.Writer) error { return t.fit(ctx, job, writer) })
 }
 
-func (l Lab) prepare(ctx context.Context, e experiment.Experiment) (*training, error) {
-	if err := e.Validate(); err != nil {
-		return nil, err
-	}
+func (l Lab) prepare(ctx context.Context, e experiment.Experiment, parent *track.Run) (*training, error) {
 	s := &session{Lab: l, settings: e}
 	data, err := s.openCorpus(ctx)
 	if err != nil {
@@ -85,14 +77,31 @@ func (l Lab) prepare(ctx context.Context, e experiment.Experiment) (*training, e
 		s.say("warning: CIDEr is undefined for a single val image, so the loss decides in its place")
 		settings.BestBy, settings.StopBy = "loss", ""
 	}
-	vocabulary := text.NewVocabulary(dataset.Captions(images), e.Data.MinCount)
+	from := stored{vocabulary: text.NewVocabulary(nil, 1)}
+	if parent != nil {
+		if from, err = l.open(parent, Options{}); err != nil {
+			return nil, err
+		}
+	}
+	vocabulary := from.vocabulary.Extend(dataset.Captions(images), e.Data.MinCount)
 	if vocabulary.Len() <= int(text.Unknown)+1 {
 		return nil, fmt.Errorf("no word occurs %d times in the training captions; lower data.min_count", e.Data.MinCount)
 	}
 	if t.model, err = s.newModel(t.corpus.source, vocabulary); err != nil {
 		return nil, err
 	}
-	return t, t.identify(images)
+	t.frequencies = func() *score.Frequencies {
+		captions, _ := encodeCaptions(images, vocabulary, e.Data.MaxWords)
+		return score.CountFrequencies(captions)
+	}
+	var weights string
+	if parent != nil {
+		t.details.Parents = []string{parent.ID}
+		if weights, err = t.inherit(from); err != nil {
+			return nil, err
+		}
+	}
+	return t, t.identify(images, weights)
 }
 
 // job encodes whatever images are not in the cache.
@@ -106,7 +115,15 @@ func (t *training) job(ctx context.Context) (job train.Job, err error) {
 	if err != nil {
 		return job, err
 	}
-	job = train.Job{Device: t.device, Model: t.Model, Settings: t.settings.Train, Seed: t.settings.Seed, Status: t.status()}
+	job = train.Job{
+		Device: t.device, Model: t.Model, Settings: t.settings.Train, SelfCritical: t.settings.SelfCritical,
+		Seed: t.settings.Seed, Inherited: len(t.details.Parents) > 0, Status: t.status(),
+	}
+	if features, ok := t.corpus.source.(encoded); ok && t.settings.Train.Flip {
+		if job.Train.Flipped, err = features.flipped().rows(ctx, images); err != nil {
+			return job, err
+		}
+	}
 	var cut int
 	job.Train.Rows, job.Val.Rows = rows.Slice(0, len(images)), rows.Slice(len(images), len(images)+len(val))
 	job.Train.Captions, cut = encodeCaptions(images, t.vocabulary, t.settings.Data.MaxWords)
@@ -123,11 +140,8 @@ type epochCaption struct {
 	Caption string `parquet:"caption"`
 }
 
-// fit trains the model, and scores its best checkpoint.
+// fit trains the model, and keeps its captions of the validation split.
 func (t *training) fit(ctx context.Context, job train.Job, writer *track.Writer) error {
-	if err := durable.WriteJSON(filepath.Join(writer.Dir(), vocabularyFile), t.vocabulary); err != nil {
-		return err
-	}
 	// Validation is greedy and under one protocol whatever the search and score
 	// settings are, since those must not change which checkpoint is the best.
 	greedy := search.New(t.device, t.Model, experiment.Search{Beam: 1})
@@ -150,79 +164,5 @@ func (t *training) fit(ctx context.Context, job train.Job, writer *track.Writer)
 		}
 		return byName(result.Scores), track.WriteTable(writer, "captions", epoch, table)
 	}
-	if err := train.Fit(ctx, job); err != nil {
-		return err
-	}
-	scored := &track.Run{ID: writer.ID(), Dir: writer.Dir()}
-	if err := t.score(ctx, scored); err != nil {
-		return err
-	}
-	for split, scores := range scored.Scores {
-		writer.SetScores(split, scored.Signatures[split], scores)
-	}
-	writer.Amend(scored.Config, scored.Details)
-	return nil
-}
-
-// conclude closes the run. Only divergence fails it, since that would recur:
-// after any other error, such as a full disk, its checkpoints are still good.
-func (t *training) conclude(writer *track.Writer, cause error) (*track.Run, error) {
-	status := track.Finished
-	switch {
-	case errors.Is(cause, train.ErrDiverged):
-		status, cause = track.Failed, fmt.Errorf("run %s failed: %w", writer.ID(), cause)
-	case errors.Is(cause, context.Canceled):
-		status = track.Interrupted
-		t.say("run %s is saved; train the same experiment again to resume it", writer.ID())
-	case cause != nil:
-		status, cause = track.Interrupted, fmt.Errorf("run %s stopped: %w", writer.ID(), cause)
-	}
-	if cause != nil {
-		writer.Print(cause.Error())
-	}
-	run, err := writer.Close(status, cause)
-	return run, errors.Join(cause, err)
-}
-
-// reuse returns a finished run as it would be had it been trained with the
-// present search and score settings. What is on disk keeps its own.
-func (t *training) reuse(ctx context.Context, run *track.Run) (*track.Run, error) {
-	t.say("run %s (%s) has already finished this experiment; --again trains a new one", run.ID, run.Name)
-	t.settings.Name, t.settings.Tags = run.Name, run.Tags
-	if err := t.score(ctx, run); err != nil {
-		return nil, err
-	}
-	return run, nil
-}
-
-// score evaluates the run's best checkpoint on each split that the settings
-// name. It puts the scores in run, with the settings and details behind them.
-func (t *training) score(ctx context.Context, run *track.Run) error {
-	checkpoint, err := train.Restore(t.Model, run.Dir, train.Best)
-	if err != nil {
-		return err
-	}
-	t.details.BestEpoch, t.details.Evaluations = checkpoint.Epoch, map[string]string{}
-	run.Scores, run.Signatures = map[string]map[string]float64{}, map[string]string{}
-	for _, split := range t.settings.Score.Splits {
-		if len(t.corpus.Split(split)) == 0 {
-			continue
-		}
-		evaluation, err := t.evaluate(ctx, t.corpus, run, checkpoint, split)
-		if err != nil {
-			return err
-		}
-		t.details.Evaluations[split], run.Scores[split], run.Signatures[split] = evaluation.Key, byName(evaluation.Scores), evaluation.Signature
-	}
-	spec, err := t.spec()
-	run.Config, run.Details = spec.Config, spec.Details
-	return err
-}
-
-func byName(scores map[score.Metric]float64) map[string]float64 {
-	named := map[string]float64{}
-	for metric, value := range scores {
-		named[string(metric)] = value
-	}
-	return named
+	return train.Fit(ctx, job)
 }

@@ -32,6 +32,9 @@ func (p *Param) Floats() []float32 { return Floats(p.tensor()) }
 // Set replaces the parameter's values.
 func (p *Param) Set(values []float32) { p.replace(NewTensor(values, p.dims...)) }
 
+// Swap exchanges the values of two parameters of the same dimensions, without copying.
+func (p *Param) Swap(other *Param) { p.value, other.value = other.tensor(), p.tensor() }
+
 func (p *Param) replace(value *Tensor) {
 	Free(p.value)
 	p.value = value

@@ -1,6 +1,8 @@
 package nn
 
 import (
+	"slices"
+
 	"github.com/gomlx/gomlx/pkg/core/dtypes"
 	"github.com/gomlx/gomlx/pkg/core/graph"
 	"github.com/gomlx/gomlx/pkg/core/shapes"
@@ -31,6 +33,14 @@ func (p *Pass) Value(param *Param) *Node {
 func (p *Pass) Update(param *Param, value *Node) {
 	value.AssertDims(param.dims...)
 	p.written, p.updates = append(p.written, param), append(p.updates, value)
+}
+
+// Updated returns a parameter as it will be when the computation has run.
+func (p *Pass) Updated(param *Param) *Node {
+	if i := slices.Index(p.written, param); i >= 0 {
+		return p.updates[i]
+	}
+	return p.Value(param)
 }
 
 // Train makes this a training pass. The uint32 scalar noise decides every

@@ -58,7 +58,7 @@ func (w idf) cider(img image) float64 {
 		norm := w.norm(grams)
 		for r := range img.references {
 			reference := &img.references[r]
-			gap := float64(len(img.caption.words) - len(reference.words))
+			gap := float64(len(img.caption.sequence) - len(reference.sequence))
 			cosine := ratio(w.clippedDot(grams, reference.grams[n]), norm*w.norm(reference.grams[n]))
 			total += cosine * math.Exp(-gap*gap/(2*sigma*sigma))
 		}

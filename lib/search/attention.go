@@ -9,6 +9,9 @@ import (
 	"github.com/caplab/caplab/lib/text"
 )
 
+// ErrNoAttention is why [Searcher.Attention] fails for a model that does not attend to a grid.
+var ErrNoAttention = errors.New("this model has no attention to show: that takes encoder.grid above 0, and the transformer or attention-lstm decoder")
+
 // Attention returns, for each word of a caption of the image at a position in
 // rows, the weights over the grid's cells with which the decoder chose it.
 func (s *Searcher) Attention(rows *encoder.Rows, position int, caption []int32) ([][]float32, error) {
@@ -24,7 +27,7 @@ func (s *Searcher) Attention(rows *encoder.Rows, position int, caption []int32) 
 		return nil, err
 	}
 	if s.blind {
-		return nil, errors.New("this model has no attention to show: that takes encoder.grid above 0, and the transformer or attention-lstm decoder")
+		return nil, ErrNoAttention
 	}
 	cells := s.sizes.Features.Cells
 	return slices.Collect(slices.Chunk(weights[:min(len(caption), len(words))*cells], cells)), nil

@@ -40,15 +40,23 @@ func randomLanguage(seed uint64) language {
 }
 
 func (l language) search(width int, penalty float64) []int32 {
-	b := newBeam(width, penalty)
-	for position := 0; len(b.live) > 0; position++ {
-		var logProbs []float32
-		for _, h := range b.live {
-			logProbs = append(logProbs, l(h.words)...)
+	return l.run(newBeam(width, rules{maxWords: tinyMaxWords, lengthPenalty: penalty}))[0].Words
+}
+
+// run returns all that a strategy finds, the best first.
+func (l language) run(s strategy) []Candidate {
+	for len(s.state().live) > 0 {
+		next := prediction{vocabulary: tinyVocabulary}
+		for _, h := range s.state().live {
+			next.logProbs = append(next.logProbs, l(h.words)...)
 		}
-		b.advance(logProbs, tinyVocabulary, position == tinyMaxWords)
+		for _, logProb := range next.logProbs {
+			next.tempered = append(next.tempered, float32(math.Exp(float64(logProb))))
+		}
+		s.advance(next)
 	}
-	return b.best
+	rank(s.state().done)
+	return s.state().done
 }
 
 func (l language) exhaustive(prefix []int32, logProb, penalty float64) (best []int32, bestScore float64) {
@@ -100,4 +108,44 @@ func TestAModelThatNeverEndsGivesItsBestUnfinishedBeam(t *testing.T) {
 func TestAModelThatGivesNaNStops(t *testing.T) {
 	broken := language(func([]int32) []float32 { return slices.Repeat([]float32{float32(math.NaN())}, tinyVocabulary) })
 	require.Empty(t, broken.search(3, 0.7))
+}
+
+func repeatsATrigram(words []int32) bool {
+	seen := map[[3]int32]bool{}
+	for i := 3; i <= len(words); i++ {
+		seen[[3]int32(words[i-3:i])] = true
+	}
+	return len(seen) < len(words)-2
+}
+
+func TestBanningTrigrams(t *testing.T) {
+	// It would go round its three words, and seldom end.
+	circling := language(func(prefix []int32) []float32 {
+		logProbs := []float32{-9, -9, -6, -9, -3, -3, -3}
+		logProbs[4+len(prefix)%3] = -0.1
+		return logProbs
+	})
+	for _, banned := range []bool{false, true} {
+		r := rules{maxWords: 9, banTrigrams: banned}
+		found := slices.Concat(circling.run(newBeam(3, r)), circling.run(newSampler(50, 0, 0, r, 1, nil)))
+		require.Equal(t, !banned, slices.ContainsFunc(found, func(c Candidate) bool { return repeatsATrigram(c.Words) }))
+	}
+}
+
+func TestTheBestCaptionsComeInOrderWithTheirProbabilities(t *testing.T) {
+	for seed := range uint64(20) {
+		l := randomLanguage(seed)
+		found := l.run(newBeam(500, rules{maxWords: tinyMaxWords, lengthPenalty: 1}))
+		found = slices.DeleteFunc(found, func(c Candidate) bool { return !c.Ended })
+		require.Len(t, found, 3+9+27+81, "every caption of up to four words")
+		for i, c := range found {
+			logProb := 0.0
+			for n, word := range c.WithEnd() {
+				logProb += float64(l(c.Words[:n])[word])
+			}
+			require.InDelta(t, logProb, c.LogProb, 1e-9)
+			require.InDelta(t, logProb/float64(len(c.Words)+1), c.Score, 1e-9)
+			require.LessOrEqual(t, c.Score, found[max(i-1, 0)].Score)
+		}
+	}
 }

@@ -2,6 +2,7 @@ package search
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"testing"
 
@@ -31,13 +32,19 @@ func randomModel(t *testing.T, options experiment.Decoder) (*decoder.Model, *enc
 	require.NoError(t, err)
 	rows, err := features.Rows(ids)
 	require.NoError(t, err)
-	scope := nn.NewScope(3)
+	scope := nn.NewScope(3).In(options.Name())
 	model, err := decoder.NewModel(scope, encoder.NewFrozenTail(scope, features.Shape(), false), options, tinyVocabulary, tinyMaxWords)
 	require.NoError(t, err)
 	for i, param := range scope.Trainable() {
 		param.Set(xlatest.Normal(uint64(100+i), len(param.Floats())))
 	}
 	return model, rows
+}
+
+func wholePass(device *nn.Device, model *decoder.Model) *nn.Program {
+	return nn.NewProgram(device, func(p *nn.Pass, in []*nn.Node) []*nn.Node {
+		return []*nn.Node{graph.LogSoftmax(model.Logits(p, in[0], in[1], decoder.Packing{}), -1)}
+	})
 }
 
 // uncached is the language of one image, by a whole pass over each prefix.
@@ -61,10 +68,7 @@ func TestBatchedSearchWithACacheEqualsPlainSearch(t *testing.T) {
 		t.Run(options.Name(), func(t *testing.T) {
 			device := xlatest.CPU(t)
 			model, rows := randomModel(t, options)
-			pass := nn.NewProgram(device, func(p *nn.Pass, in []*nn.Node) []*nn.Node {
-				hidden := model.Decoder.Forward(p, model.Prepare(p, in[0]), in[1]).Hidden
-				return []*nn.Node{graph.LogSoftmax(model.Decoder.Logits(p, hidden), -1)}
-			})
+			pass := wholePass(device, model)
 			for _, width := range []int{1, 3} {
 				searcher := New(device, model, experiment.Search{Beam: width, LengthPenalty: 1})
 				captions, err := searcher.Captions(t.Context(), rows, nil)
@@ -93,4 +97,55 @@ func TestAttention(t *testing.T) {
 	model, rows = randomModel(t, experiment.LSTM{Embedding: 4, Hidden: 8})
 	_, err = New(xlatest.CPU(t), model, experiment.Search{}).Attention(rows, 0, []int32{4})
 	require.ErrorContains(t, err, "no attention to show")
+}
+
+func TestSampling(t *testing.T) {
+	device := xlatest.CPU(t)
+	model, rows := randomModel(t, experiment.AttentionLSTM{Embedding: 4, Hidden: 8, Attention: 6})
+	captions := func(settings experiment.Search, rows *encoder.Rows) [][]int32 {
+		searcher := New(device, model, settings)
+		defer searcher.Close()
+		captions, err := searcher.Captions(t.Context(), rows, nil)
+		require.NoError(t, err)
+		return captions
+	}
+	greedy, drawn := captions(experiment.Search{Beam: 1}, rows), captions(experiment.Search{Temperature: 2}, rows)
+	require.Equal(t, greedy, captions(experiment.Search{TopK: 1, Samples: 3}, rows))
+	require.NotEqual(t, greedy, drawn)
+	require.NotEqual(t, drawn, captions(experiment.Search{Temperature: 2, Seed: 1}, rows))
+	require.Equal(t, drawn[20:23], captions(experiment.Search{Temperature: 2}, rows.Slice(20, 23)), "an image's draw does not depend on the others")
+
+	differing := 0
+	for i, caption := range captions(experiment.Search{Temperature: 0.01}, rows) {
+		if !slices.Equal(caption, greedy[i]) {
+			differing++
+		}
+	}
+	require.Less(t, differing, 4, "cold sampling is nearly greedy")
+}
+
+func TestAnEnsembleAveragesItsMembersProbabilities(t *testing.T) {
+	transformer := experiment.DefaultTransformer()
+	transformer.Width, transformer.Heads, transformer.Tied = 8, 2, false
+	device := xlatest.CPU(t)
+	a, rows := randomModel(t, transformer)
+	b, _ := randomModel(t, experiment.LSTM{Embedding: 4, Hidden: 6})
+	// The second member reads another image's features, from its own span of the row.
+	others := rows.Slice(1, rows.Len())
+	joined, width := encoder.Join(rows.Slice(0, others.Len()), others), rows.Width()
+	ensemble := decoder.NewEnsemble(nn.NewScope(0), []decoder.Member{{Model: a, To: width}, {Model: b, From: width, To: 2 * width}})
+	captions, err := New(device, ensemble, experiment.Search{Beam: 3, LengthPenalty: 1}).Captions(t.Context(), joined, nil)
+	require.NoError(t, err)
+
+	passA, passB := wholePass(device, a), wholePass(device, b)
+	for image, caption := range captions {
+		mean := language(func(prefix []int32) []float32 {
+			logProbs := uncached(t, passA, rows, image)(prefix)
+			for word, logProb := range uncached(t, passB, others, image)(prefix) {
+				logProbs[word] = float32(math.Log((math.Exp(float64(logProbs[word])) + math.Exp(float64(logProb))) / 2))
+			}
+			return logProbs
+		})
+		require.Equal(t, mean.search(3, 1), caption, "image %d", image)
+	}
 }

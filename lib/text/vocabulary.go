@@ -28,18 +28,27 @@ type Vocabulary struct {
 // NewVocabulary takes the words that captions use minCount times or more, the
 // commonest first.
 func NewVocabulary(captions []string, minCount int) *Vocabulary {
+	return numbered(reserved).Extend(captions, minCount)
+}
+
+// Extend returns a vocabulary in which these words keep their ids, and those
+// that [NewVocabulary] would take from the captions follow.
+func (v *Vocabulary) Extend(captions []string, minCount int) *Vocabulary {
 	counts := map[string]int{}
 	for _, caption := range captions {
 		for _, word := range Tokenize(caption) {
 			counts[word]++
 		}
 	}
-	maps.DeleteFunc(counts, func(_ string, count int) bool { return count < minCount })
+	maps.DeleteFunc(counts, func(word string, count int) bool { return count < minCount || v.ids[word] != 0 })
 	words := slices.SortedFunc(maps.Keys(counts), func(a, b string) int {
 		return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b))
 	})
-	return numbered(slices.Concat(reserved, words))
+	return numbered(slices.Concat(v.words, words))
 }
+
+// Equal reports whether two vocabularies give every word the same id.
+func (v *Vocabulary) Equal(other *Vocabulary) bool { return slices.Equal(v.words, other.words) }
 
 func numbered(words []string) *Vocabulary {
 	v := &Vocabulary{words, make(map[string]int32, len(words))}

@@ -1,17 +1,19 @@
 package train
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"slices"
 
 	"github.com/caplab/caplab/lib/encoder"
-	"github.com/caplab/caplab/lib/nn"
-	"github.com/caplab/caplab/lib/text"
 )
 
 // A Split is images with their captions.
 type Split struct {
 	Rows *encoder.Rows
+	// Flipped, if set, has the same images with left and right swapped. Each
+	// step shows an image one way or the other, at random.
+	Flipped *encoder.Rows
 	// Captions holds each image's captions as word ids, with no start or end token.
 	Captions [][][]int32
 }
@@ -20,6 +22,7 @@ type Split struct {
 type example struct {
 	image    int
 	captions [][]int32
+	weights  []float32 // of each caption; nil where all weigh one
 }
 
 // time is the number of words to predict in its longest caption, with the end token.
@@ -30,21 +33,39 @@ func (e example) time() (longest int) {
 	return longest
 }
 
-// A plan cuts a split into batches of [size, captions, time], where time is one
+// words counts the words to predict in all its captions.
+func (e example) words() (count int) {
+	for _, caption := range e.captions {
+		count += len(caption) + 1
+	}
+	return count
+}
+
+// A plan cuts a split into batches of [size, slots, time], where time is one
 // of a few lengths, since each is compiled. Examples of like length go together,
-// so that little of a batch is padding.
+// so that little of a batch is padding, and in a long epoch the words are also
+// packed: see [decoder.Packing].
 type plan struct {
 	split          Split
 	size, captions int
-	times          []int // ascending
-	steps          int   // in an epoch
-	words          int   // to predict in an epoch
+	slots          int         // for captions in a batch's tensors
+	times          []int       // ascending
+	rooms          map[int]int // for packed words, by time; nil where nothing is packed
+	steps          int         // in an epoch
+	words          int         // to predict in an epoch
 }
 
 // A batch is examples that fit in time.
 type batch struct {
 	examples []example
 	time     int
+}
+
+func (b batch) words() (count int) {
+	for _, e := range b.examples {
+		count += e.words()
+	}
+	return count
 }
 
 func newPlan(split Split, size, captions int) plan {
@@ -55,6 +76,7 @@ func newPlan(split Split, size, captions int) plan {
 			p.words += len(caption) + 1
 		}
 	}
+	p.slots = p.captions
 	var times []int
 	for _, e := range p.examples(nil) {
 		times = append(times, e.time())
@@ -63,13 +85,19 @@ func newPlan(split Split, size, captions int) plan {
 	p.size = min(size, len(times))
 	p.steps = (len(times) + p.size - 1) / p.size
 	p.times = []int{times[len(times)-1]}
-	// Another length pays for its compilation only over many long batches.
-	if p.steps >= 100 && p.times[0] > 16 {
-		for _, percentile := range []int{90, 55} {
-			if time := times[len(times)*percentile/100]; 10*time <= 9*p.times[0] {
-				p.times = slices.Insert(p.times, 0, time)
-			}
+	// Another shape pays for its compilation only over many long batches.
+	if p.steps < 100 || p.times[0] <= 16 {
+		return p
+	}
+	for _, percentile := range []int{90, 55} {
+		if time := times[len(times)*percentile/100]; 10*time <= 9*p.times[0] {
+			p.times = slices.Insert(p.times, 0, time)
 		}
+	}
+	p.rooms = map[int]int{}
+	for _, b := range p.epoch(0, 0) {
+		time := p.fit(b.time)
+		p.rooms[time] = max(p.rooms[time], (b.words()*101/100+15)/16*16) // other epochs differ a little
 	}
 	return p
 }
@@ -82,7 +110,7 @@ func (p plan) examples(random *rand.Rand) (examples []example) {
 			shuffle(random, all)
 		}
 		for captions := range slices.Chunk(all, p.captions) {
-			examples = append(examples, example{image, captions})
+			examples = append(examples, example{image: image, captions: captions})
 		}
 	}
 	return examples
@@ -93,41 +121,55 @@ func (p plan) epoch(seed uint64, number int) (batches []batch) {
 	random := rand.New(rand.NewPCG(seed, uint64(number)))
 	examples := p.examples(random)
 	shuffle(random, examples)
-	length := func(e example) int {
-		index, _ := slices.BinarySearch(p.times, e.time())
-		return index
-	}
-	slices.SortStableFunc(examples, func(a, b example) int { return length(a) - length(b) })
+	slices.SortStableFunc(examples, func(a, b example) int { return p.fit(a.time()) - p.fit(b.time()) })
 	for chunk := range slices.Chunk(examples, p.size) {
-		batches = append(batches, batch{chunk, p.times[length(chunk[len(chunk)-1])]})
+		batches = append(batches, batch{chunk, p.fit(chunk[len(chunk)-1].time())})
+	}
+	if p.rooms != nil {
+		batches = p.balance(batches)
 	}
 	shuffle(random, batches)
 	return batches
 }
 
-// tensors returns a batch's rows; the words read and the words to predict,
-// [size, captions, time]; and the weight of each of those, which is zero for padding.
-func (p plan) tensors(b batch) ([]*nn.Tensor, error) {
-	count := p.size * p.captions * b.time
-	read, targets, weights := make([]int32, count), make([]int32, count), make([]float32, count)
-	images := make([]int, len(b.examples))
-	// Every word of the epoch weighs the same, whatever the length of its batch.
-	weight := float32(p.steps) / float32(p.words)
-	for i, e := range b.examples {
-		images[i] = e.image
-		for j, caption := range e.captions {
-			start := (i*p.captions + j) * b.time
-			read[start], targets[start+len(caption)] = text.Begin, text.End
-			copy(read[start+1:], caption)
-			copy(targets[start:], caption)
-			for k := range len(caption) + 1 {
-				weights[start+k] = weight
+// balance deals out again the examples of batches that are in order of length,
+// so that those of one length have about as many words each.
+func (p plan) balance(batches []batch) (balanced []batch) {
+	for len(batches) > 0 {
+		time := p.fit(batches[0].time)
+		var examples []example
+		var hands []batch
+		for ; len(batches) > 0 && p.fit(batches[0].time) == time; batches = batches[1:] {
+			examples, hands = append(examples, batches[0].examples...), append(hands, batch{time: time})
+		}
+		slices.SortStableFunc(examples, func(a, b example) int { return b.words() - a.words() })
+		for round := range slices.Chunk(examples, len(hands)) { // the most words to the hand with the fewest
+			slices.SortStableFunc(hands, func(a, b batch) int { return a.words() - b.words() })
+			for i, e := range round {
+				hands[i].examples = append(hands[i].examples, e)
 			}
 		}
+		balanced = append(balanced, hands...)
 	}
-	rows, err := p.split.Rows.Select(images).Batch(0, p.size)
-	dims := []int{p.size, p.captions, b.time}
-	return []*nn.Tensor{rows, nn.NewTensor(read, dims...), nn.NewTensor(targets, dims...), nn.NewTensor(weights, dims...)}, err
+	return balanced
+}
+
+// fit returns the shortest of the plan's lengths that holds time.
+func (p plan) fit(time int) int {
+	index, _ := slices.BinarySearch(p.times, time)
+	return p.times[index]
+}
+
+// room returns how many words a batch's tensors hold. That too is compiled, so
+// it is the same for nearly all batches of one length.
+func (p plan) room(b batch) int {
+	time := p.fit(b.time)
+	whole := p.size * p.slots * time
+	room := cmp.Or(p.rooms[time], whole)
+	for room < b.words() {
+		room += p.size * p.slots
+	}
+	return min(room, whole)
 }
 
 func shuffle[T any](random *rand.Rand, items []T) {

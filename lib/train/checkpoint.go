@@ -81,15 +81,25 @@ func load(model *decoder.Model, path string) (s state, err error) {
 
 // save writes the trainer as it stands under each name, in order.
 func (t *trainer) save(names ...string) (err error) {
+	t.average.show(true)
 	if t.state.Logged, err = t.Run.Sync(); err != nil {
 		return err
 	}
-	note, err := json.Marshal(t.state)
+	return save(t.Model, t.Run.Dir(), t.state, names...)
+}
+
+// Store makes a model that needs no training a run's best and last checkpoint.
+func Store(model *decoder.Model, runDir string) error {
+	return save(model, runDir, state{}, Best, Last)
+}
+
+func save(model *decoder.Model, runDir string, s state, names ...string) error {
+	note, err := json.Marshal(s)
 	if err != nil {
 		return err
 	}
 	for _, name := range names {
-		if err := t.Model.Params.Save(checkpointPath(t.Run.Dir(), name), map[string]string{stateNote: string(note)}); err != nil {
+		if err := model.Params.Save(checkpointPath(runDir, name), map[string]string{stateNote: string(note)}); err != nil {
 			return err
 		}
 	}
@@ -107,11 +117,14 @@ func (t *trainer) resume() (err error) {
 	}
 	t.state, err = load(t.Model, checkpointPath(t.Run.Dir(), Last))
 	switch {
+	case errors.Is(err, fs.ErrNotExist) && t.Inherited:
+		err = nil
 	case errors.Is(err, fs.ErrNotExist):
 		err = t.Model.Tail.Start(t.Device, t.Train.Rows)
 	case err != nil:
 		err = fmt.Errorf("cannot resume (%w); --again starts a new run", err)
 	default:
+		t.average.shown = true
 		t.say("resuming after step %d of %d", t.state.Step, t.total())
 	}
 	if err != nil {

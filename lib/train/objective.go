@@ -10,12 +10,28 @@ import (
 	"github.com/caplab/caplab/lib/nn"
 )
 
-// batchLoss is the weighted sum of cross-entropies over the tensors of a batch.
-func batchLoss(p *nn.Pass, model *decoder.Model, batch []*nn.Node, smoothing float64) *nn.Node {
-	rows, read, targets, weights := batch[0], batch[1], batch[2], batch[3]
-	hidden := model.Decoder.Forward(p, model.Prepare(p, rows), read).Hidden
-	logits := model.Decoder.Logits(p, graph.Reshape(hidden, targets.Shape().Size(), -1)) // [words, vocabulary]
-	return graph.ReduceAllSum(graph.Mul(crossEntropy(logits, graph.Reshape(targets, -1), smoothing), graph.Reshape(weights, -1)))
+// inputs are a batch, as [plan.tensors] lays it out.
+type inputs struct {
+	rows, read, targets, weights *nn.Node
+	packing                      decoder.Packing
+}
+
+// batchInputs splits a program's inputs into a batch and what follows it.
+func batchInputs(all []*nn.Node) (_ inputs, rest []*nn.Node) {
+	in := inputs{rows: all[0], read: all[1], targets: all[2], weights: all[3]}
+	if in.targets.Shape().Size() < in.read.Shape().Size() {
+		in.packing = decoder.Packing{Places: all[4], Words: all[5]}
+	}
+	return in, all[6:]
+}
+
+// batchLoss is the weighted sum of a batch's cross-entropies.
+func batchLoss(p *nn.Pass, model *decoder.Model, in inputs, smoothing, temperature float64) *nn.Node {
+	logits := model.Logits(p, in.rows, in.read, in.packing) // [words, vocabulary]
+	if temperature != 1 {
+		logits = graph.DivScalar(logits, temperature)
+	}
+	return graph.ReduceAllSum(graph.Mul(crossEntropy(logits, in.targets, smoothing), in.weights))
 }
 
 // crossEntropy takes [words, vocabulary] and [words] to each word's loss, with
@@ -33,15 +49,16 @@ func crossEntropy(logits, targets *nn.Node, smoothing float64) *nn.Node {
 // these, so that a change to its code is not taken for the same model.
 func Digest(device *nn.Device, model *decoder.Model, rows *encoder.Rows) (string, error) {
 	longest := make([]int32, model.Sizes.Positions-1)
-	p := newPlan(Split{rows.Select([]int{0, 0}), [][][]int32{{longest}, {longest}}}, 2, 1)
-	inputs, err := p.tensors(p.epoch(0, 0)[0])
-	inputs = append(inputs, nn.NewTensor([]uint32{0}))
-	defer nn.Free(inputs...)
+	p := newPlan(Split{Rows: rows.Select([]int{0, 0}), Captions: [][][]int32{{longest}, {longest}}}, 2, 1)
+	tensors, err := p.tensors(p.epoch(0, 0)[0], p.split.Rows, nil)
+	tensors = append(tensors, nn.NewTensor([]uint32{0}))
+	defer nn.Free(tensors...)
 	if err != nil {
 		return "", err
 	}
-	return nn.NewProgram(device, func(p *nn.Pass, inputs []*nn.Node) []*nn.Node {
-		p.Train(inputs[4])
-		return []*nn.Node{batchLoss(p, model, inputs, 0)}
-	}).Digest(inputs...)
+	return nn.NewProgram(device, func(p *nn.Pass, all []*nn.Node) []*nn.Node {
+		in, rest := batchInputs(all)
+		p.Train(rest[0])
+		return []*nn.Node{batchLoss(p, model, in, 0, 1)}
+	}).Digest(tensors...)
 }

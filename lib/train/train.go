@@ -6,11 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"math"
 	"math/rand/v2"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/gomlx/gomlx/pkg/core/graph"
@@ -28,11 +25,16 @@ var ErrDiverged = errors.New("training diverged")
 
 // A Job is a model to train, and the run that records it.
 type Job struct {
-	Device     *nn.Device
-	Model      *decoder.Model
-	Settings   experiment.Train
-	Seed       uint64
-	Train, Val Split
+	Device   *nn.Device
+	Model    *decoder.Model
+	Settings experiment.Train
+	// SelfCritical, if it has epochs, is what the model learns from in place of
+	// the captions' likelihood. Its epochs and rate replace those of Settings.
+	SelfCritical experiment.SelfCritical
+	Seed         uint64
+	Train, Val   Split
+	// Inherited says that the model has its first weights from [Inherit].
+	Inherited bool
 	// Validate scores the model as it stands after an epoch, counted from 1.
 	// Fit adds "loss" to what it returns, and logs each as "val/" and its name.
 	Validate func(ctx context.Context, epoch int) (map[string]float64, error)
@@ -45,6 +47,8 @@ type trainer struct {
 	Job
 	plan, valPlan  plan
 	optimizer      *adamW
+	average        *average
+	critic         *critic // nil unless training is self-critical
 	step, evaluate *nn.Program
 	state          state
 	bar            *progress.Bar
@@ -58,8 +62,7 @@ func Fit(ctx context.Context, job Job) error {
 		return errors.New("training needs at least one image in each of the train and val splits")
 	}
 	t := newTrainer(job)
-	defer t.step.Close()
-	defer t.evaluate.Close()
+	defer t.close()
 	if err := t.resume(); err != nil {
 		return err
 	}
@@ -84,22 +87,45 @@ func Fit(ctx context.Context, job Job) error {
 
 func newTrainer(job Job) *trainer {
 	t := &trainer{
-		Job:       job,
-		plan:      newPlan(job.Train, job.Settings.Batch, job.Settings.Captions),
-		valPlan:   newPlan(job.Val, job.Settings.Batch, job.Settings.Captions),
-		optimizer: newAdamW(job.Model.Params, job.Settings),
+		Job:     job,
+		plan:    newPlan(job.Train, job.Settings.Batch, job.Settings.Captions),
+		valPlan: newPlan(job.Val, job.Settings.Batch, job.Settings.Captions),
 	}
-	t.step = nn.NewProgram(job.Device, func(p *nn.Pass, inputs []*nn.Node) []*nn.Node {
-		weights, noise, numbers := inputs[3], inputs[4], inputs[5]
-		p.Train(noise)
-		loss := batchLoss(p, job.Model, inputs, job.Settings.LabelSmoothing)
+	temperature := 1.0
+	if stage, s := job.SelfCritical.Resolved(), &t.Settings; stage.Epochs > 0 {
+		t.critic = newCritic(job)
+		t.plan = t.critic.plan(job.Train, s.Batch, job.Model.Sizes.Positions)
+		s.EncoderLearningRate *= stage.LearningRate / s.LearningRate
+		s.Epochs, s.LearningRate, s.LabelSmoothing, s.WordDropout, temperature = stage.Epochs, stage.LearningRate, 0, 0, stage.Temperature
+	}
+	t.optimizer, t.average = newAdamW(job.Model.Params, t.Settings), newAverage(job.Model.Params, t.Settings.Average)
+	t.step = nn.NewProgram(job.Device, func(p *nn.Pass, all []*nn.Node) []*nn.Node {
+		in, rest := batchInputs(all)
+		noise, numbers, share := rest[0], rest[1], rest[2]
+		if t.critic == nil { // the gradient of a reward must be that of the model that drew the samples
+			p.Train(noise)
+		}
+		loss := batchLoss(p, job.Model, in, t.Settings.LabelSmoothing, temperature)
 		norm := t.optimizer.minimize(p, loss, numbers)
-		return []*nn.Node{graph.Stack([]*nn.Node{graph.Div(loss, graph.ReduceAllSum(weights)), norm}, 0)}
+		t.average.follow(p, share)
+		if t.critic == nil { // advantages sum to zero
+			loss = graph.Div(loss, graph.ReduceAllSum(in.weights))
+		}
+		return []*nn.Node{graph.Stack([]*nn.Node{loss, norm}, 0)}
 	})
-	t.evaluate = nn.NewProgram(job.Device, func(p *nn.Pass, inputs []*nn.Node) []*nn.Node {
-		return []*nn.Node{batchLoss(p, job.Model, inputs, 0)}
+	t.evaluate = nn.NewProgram(job.Device, func(p *nn.Pass, all []*nn.Node) []*nn.Node {
+		in, _ := batchInputs(all)
+		return []*nn.Node{batchLoss(p, job.Model, in, 0, 1)}
 	})
 	return t
+}
+
+func (t *trainer) close() {
+	t.step.Close()
+	t.evaluate.Close()
+	if t.critic != nil {
+		t.critic.searcher.Close()
+	}
 }
 
 func (t *trainer) total() int { return t.Settings.Epochs * t.plan.steps }
@@ -119,11 +145,11 @@ func (t *trainer) epoch(ctx context.Context) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		loss, err := t.takeStep(b)
+		note, err := t.takeStep(ctx, b)
 		if err != nil {
 			return err
 		}
-		t.bar.Note(fmt.Sprintf("epoch %d/%d loss %.3f", number+1, t.Settings.Epochs, loss))
+		t.bar.Note(fmt.Sprintf("epoch %d/%d %s", number+1, t.Settings.Epochs, note))
 		t.bar.Add(1)
 		if time.Since(saved).Seconds() >= t.Settings.CheckpointSeconds {
 			if err := t.save(Last); err != nil {
@@ -135,28 +161,37 @@ func (t *trainer) epoch(ctx context.Context) error {
 	return nil
 }
 
-func (t *trainer) takeStep(b batch) (loss float64, err error) {
+// takeStep learns from a batch, and returns a note for the progress bar.
+func (t *trainer) takeStep(ctx context.Context, b batch) (note string, err error) {
+	t.average.show(false)
 	step := t.state.Step + 1
-	noise := rand.New(rand.NewPCG(^t.Seed, uint64(step))).Uint32()
-	values, err := runBatch(t.step, t.plan, b, nn.NewTensor([]uint32{noise}), t.optimizer.numbers(step, t.total()))
+	random := rand.New(rand.NewPCG(^t.Seed, uint64(step)))
+	noise := random.Uint32()
+	rows := t.plan.rows(b, random)
+	var reward float64
+	if t.critic != nil {
+		if b, reward, err = t.critic.judge(ctx, b, rows, random); err != nil {
+			return "", err
+		}
+	}
+	tensors, err := t.plan.tensors(b, rows, func() bool { return random.Float64() < t.Settings.WordDropout })
 	if err != nil {
-		return 0, err
+		return "", err
+	}
+	values, err := t.step.Floats(append(tensors, nn.NewTensor([]uint32{noise}), t.optimizer.numbers(step, t.total()), t.average.share(step))...)
+	if err != nil {
+		return "", err
 	}
 	t.state.Step = step
 	loss, norm := float64(values[0]), float64(values[1])
-	t.log("train/loss", loss)
+	name, value := "loss", loss
+	if t.critic != nil { // its loss hovers about zero, and says nothing
+		name, value = "reward", reward
+	}
+	t.log("train/"+name, value)
 	t.log("train/gradient_norm", norm)
 	t.log("train/learning_rate", t.optimizer.rate(step, t.total()))
-	return loss, cmp.Or(t.checkFinite("loss", loss), t.checkFinite("gradient's norm", norm))
-}
-
-// runBatch returns the first output of a program, given a batch and then extra.
-func runBatch(program *nn.Program, p plan, b batch, extra ...*nn.Tensor) ([]float32, error) {
-	inputs, err := p.tensors(b)
-	if err != nil {
-		return nil, err
-	}
-	return program.Floats(append(inputs, extra...)...)
+	return fmt.Sprintf("%s %.3f", name, value), cmp.Or(t.checkFinite("loss", loss), t.checkFinite("gradient's norm", norm))
 }
 
 func (t *trainer) checkFinite(what string, value float64) error {
@@ -164,71 +199,6 @@ func (t *trainer) checkFinite(what string, value float64) error {
 		return fmt.Errorf("%w: the %s became %v at step %d; try a lower train.learning_rate", ErrDiverged, what, value, t.state.Step)
 	}
 	return nil
-}
-
-// endEpoch validates the model, and saves it.
-func (t *trainer) endEpoch(ctx context.Context) error {
-	epoch := len(t.state.History) + 1
-	loss, err := t.validationLoss(ctx)
-	if err != nil {
-		return err
-	}
-	scores, err := t.Validate(ctx, epoch)
-	if err != nil {
-		return err
-	}
-	metrics := map[string]track.Number{"loss": track.Number(loss)}
-	for name, value := range scores {
-		metrics[name] = track.Number(value)
-	}
-	t.state.History = append(t.state.History, metrics)
-	var line strings.Builder
-	for _, name := range slices.Sorted(maps.Keys(metrics)) {
-		t.log("val/"+name, float64(metrics[name]))
-		fmt.Fprintf(&line, "  %s %.3f", name, metrics[name])
-	}
-
-	var names []string
-	if bestEpoch(t.state.History, t.Settings.BestBy) == epoch {
-		names = append(names, Best)
-		line.WriteString("  (best)")
-	}
-	if t.Settings.KeepEpochs {
-		names = append(names, epochName(epoch))
-	}
-	t.say("epoch %d/%d val:%s", epoch, t.Settings.Epochs, &line)
-	// Last goes last: until it is in place, a resume does this epoch's end again.
-	return t.save(append(names, Last)...)
-}
-
-// validationLoss is the mean cross-entropy of a word, with no smoothing or dropout.
-func (t *trainer) validationLoss(ctx context.Context) (loss float64, err error) {
-	for _, b := range t.valPlan.epoch(0, 0) {
-		if err := ctx.Err(); err != nil {
-			return 0, err
-		}
-		values, err := runBatch(t.evaluate, t.valPlan, b)
-		if err != nil {
-			return 0, err
-		}
-		loss += float64(values[0]) / float64(t.valPlan.steps)
-	}
-	return loss, t.checkFinite("validation loss", loss)
-}
-
-// bestEpoch returns the first epoch, counted from 1, at which a metric was at
-// its best, or 0 before any.
-func bestEpoch(history []map[string]track.Number, metric string) (best int) {
-	sign := track.Number(1)
-	if metric == "loss" {
-		sign = -1
-	}
-	for i, metrics := range history {
-		if best == 0 || sign*metrics[metric] > sign*history[best-1][metric] {
-			best = i + 1
-		}
-	}
-	return best
 }
 
 func (t *trainer) log(name string, value float64) {

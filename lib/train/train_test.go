@@ -222,6 +222,8 @@ func TestAnEpochHasEveryCaptionOnceInFewShapes(t *testing.T) {
 		seen := map[int32]int{}
 		for _, b := range batches {
 			require.Contains(t, p.times, b.time)
+			require.LessOrEqual(t, b.words(), p.room(b))
+			require.LessOrEqual(t, len(b.examples), p.size)
 			for _, e := range b.examples {
 				require.LessOrEqual(t, e.time(), b.time)
 				for _, caption := range e.captions {
