@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/format"
 )
 
 // ReadParquet reads a whole file, which must have all of T's columns.
@@ -82,6 +84,12 @@ func openParquet[T any](file *os.File) (*parquet.File, error) {
 	opened, err := parquet.OpenFile(file, info.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
 	if err != nil {
 		return nil, err
+	}
+	// One flipped bit turns Zstd into LZ4, whose decoder then grows its buffer until memory runs out.
+	for _, group := range opened.Metadata().RowGroups {
+		if slices.ContainsFunc(group.Columns, func(chunk format.ColumnChunk) bool { return chunk.MetaData.Codec == format.Lz4Raw }) {
+			return nil, errors.New("it claims to be compressed with LZ4")
+		}
 	}
 	// The reader would fill a missing column with zeros.
 	for _, column := range parquet.SchemaOf(new(T)).Fields() {

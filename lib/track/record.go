@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 )
 
 // Record makes a run of work, with config as its settings, and returns it
@@ -29,7 +30,10 @@ func Record[C any](store Store, spec Spec, config C, work func(*Writer) error) (
 		} else if errors.Is(cause, context.Canceled) {
 			status = Interrupted
 		}
-		if run, err = writer.Close(status, cause); cause != nil {
+		// A full disk fails both the work and the closing, and is told once.
+		if run, err = writer.Close(status, cause); err == nil || cause != nil && strings.Contains(cause.Error(), err.Error()) {
+			err = cause
+		} else {
 			err = errors.Join(cause, err)
 		}
 	}()

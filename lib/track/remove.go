@@ -28,18 +28,19 @@ func (s Store) Remove(refs ...string) (removed []string, err error) {
 		defer lock.Close()
 		dirs = append(dirs, dir)
 	}
+	// A run leaves the store in one step, so a kill cannot leave half of it
+	// listed. What that leaves in the bin goes with the next removal.
+	bin := filepath.Join(s.dir, ".removed")
 	for _, dir := range dirs {
-		// The run leaves the store in one step, so a kill cannot leave half of it listed.
-		hidden := filepath.Join(s.dir, ".removed-"+rand.Text())
-		if err := os.Rename(dir, hidden); err != nil {
+		if err := os.MkdirAll(bin, 0o755); err != nil {
+			return removed, err
+		}
+		if err := os.Rename(dir, filepath.Join(bin, rand.Text())); err != nil {
 			return removed, err
 		}
 		removed = append(removed, dir)
-		if err := os.RemoveAll(hidden); err != nil {
-			return removed, err
-		}
 	}
-	return removed, nil
+	return removed, os.RemoveAll(bin)
 }
 
 func (s Store) removable(ref string) (string, error) {
