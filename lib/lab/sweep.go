@@ -28,7 +28,7 @@ func (l Lab) Sweep(ctx context.Context, e experiment.Experiment, sweep experimen
 		return nil, err
 	}
 	s := &sweeping{l, trials, tag, make([]*track.Run, len(trials))}
-	s.say("sweep of %d trials; select them with --where '%q in tags'", len(trials), tag)
+	s.say("the sweep's runs are tagged %s", tag)
 	err = s.complete(ctx)
 	runs := slices.DeleteFunc(s.runs, func(run *track.Run) bool { return run == nil })
 	if err == nil && !slices.ContainsFunc(runs, func(run *track.Run) bool { return run.Status != track.Failed }) {

@@ -9,8 +9,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/caplab/caplab/lib/decoder"
+	"github.com/caplab/caplab/lib/encoder"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/lab"
+	"github.com/caplab/caplab/lib/nn"
 	"github.com/caplab/caplab/lib/track"
 	"github.com/caplab/caplab/lib/train"
 )
@@ -74,4 +77,36 @@ func TestASweepReusesResumesAndOutlivesADivergedTrial(t *testing.T) {
 
 	_, err = l.Sweep(t.Context(), e, experiment.Sweep{Vary: []string{"train.learning_rate=1e38"}, Tag: "rates"})
 	require.ErrorIs(t, err, train.ErrDiverged)
+}
+
+// square is a decoder such as a notebook cell registers: an LSTM with one option.
+type square struct {
+	Side int `json:"side" validate:"gte=1"`
+}
+
+func (square) Name() string { return "square" }
+
+// shaped is as much of a tail as it takes to build a decoder.
+type shaped struct {
+	encoder.Tail
+	shape encoder.Shape
+}
+
+func (s shaped) Shape() encoder.Shape { return s.shape }
+
+func TestASweepVariesTheOptionsOfARegisteredDecoder(t *testing.T) {
+	decoder.Register(square{1}, func(s nn.Scope, o square, sizes decoder.Sizes) (decoder.Decoder, error) {
+		model, err := decoder.NewModel(s, shaped{shape: sizes.Features}, experiment.LSTM{Embedding: o.Side, Hidden: o.Side}, sizes.Vocabulary, sizes.Positions-1)
+		if err != nil {
+			return nil, err
+		}
+		return model.Decoder, nil
+	})
+	l, _ := newLab(t)
+	e := onFeatures(t, "data.min_count=1", "train.epochs=1")
+	e.Decoder = square{1}
+	runs, err := l.Sweep(t.Context(), e, experiment.Sweep{Vary: []string{"decoder.side=2..3"}})
+	require.NoError(t, err)
+	require.Equal(t, []track.Difference{{Key: "decoder.side", Values: []string{"2", "3"}}}, track.Differences(runs))
+	require.Equal(t, track.Finished, runs[1].Status)
 }
