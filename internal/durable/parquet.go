@@ -29,7 +29,7 @@ func StreamParquet[T any](path string, model T, fill func(add func([]T) error) e
 	return Write(path, func(out io.Writer) (err error) {
 		defer recoverInto(&err) // the library panics on a type that it cannot store
 		sealed := &sealer{out: out}
-		writer := parquet.NewWriter(sealed, parquet.SchemaOf(model), parquet.Compression(&parquet.Zstd), parquet.WriteBufferSize(0))
+		writer := parquet.NewGenericWriter[any](sealed, parquet.SchemaOf(model), parquet.Compression(&parquet.Zstd), parquet.WriteBufferSize(0))
 		err = fill(func(rows []T) error {
 			if len(rows) == 0 {
 				return nil
@@ -53,7 +53,7 @@ func StreamParquet[T any](path string, model T, fill func(add func([]T) error) e
 	})
 }
 
-func writeGroup[T any](writer *parquet.Writer, rows []T) error {
+func writeGroup[T any](writer *parquet.GenericWriter[any], rows []T) error {
 	schema := writer.Schema()
 	var isText []bool
 	for _, path := range schema.Columns() {
