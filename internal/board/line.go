@@ -15,6 +15,9 @@ type Line []Vertex
 // A Vertex has a Y of NaN at a gap. A mean of several lines has their Deviation.
 type Vertex struct{ X, Y, Deviation float64 }
 
+// fewPoints is the most that are left as they are, since so few would only lag if smoothed.
+const fewPoints = 40
+
 // X returns the position of a point on an axis: step, epoch or time.
 func (s Series) X(axis string, i int) float64 {
 	switch axis {
@@ -41,7 +44,7 @@ func (s Series) Line(axis string, smooth float64) (line Line) {
 		}
 		if !Finite(value) {
 			value = math.NaN()
-		} else if smooth > 0 {
+		} else if smooth > 0 && len(s.Value) > fewPoints {
 			value = sum / weight
 		}
 		if x := s.X(axis, i); Finite(x) {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/caplab/caplab/lib/track"
@@ -61,7 +62,7 @@ func Identify(runs []*track.Run) map[string]Identity {
 			label := identities[run.ID].Label
 			var config struct{ Seed json.RawMessage }
 			if len(group.Runs) > 1 && label != run.Name && json.Unmarshal(run.Config, &config) == nil {
-				label = group.Label + " seed " + string(config.Seed)
+				label = group.Label + " seed " + strings.Trim(string(config.Seed), `"`)
 			}
 			identities[run.ID] = Identity{label, group.Key, group.Label}
 		}

@@ -34,7 +34,8 @@ func (w Widget[Data]) Fragment(id string) (string, error) {
 	if w.Kind.needsECharts() {
 		library = packedECharts()
 	}
-	return fmt.Sprintf(`<div data-caplab="%[1]s">This view is drawn by a script, which runs once the notebook is trusted.</div>
+	// Without the second attribute, JupyterLab could take what is typed in a filter for commands.
+	return fmt.Sprintf(`<div data-caplab="%[1]s" data-lm-suppress-shortcuts>This view is drawn by a script, which runs once the notebook is trusted.</div>
 <script>(() => {
 %[2]s
 loadWidget("%[1]s", %[3]s, %[4]s, %[5]s);

@@ -26,8 +26,8 @@ function loadWidget(id, widget, views, charts) {
 
   // A cell that was copied has the same id.
   for (const element of document.querySelectorAll(`[data-caplab="${id}"]`)) {
-    if (!("widget" in element)) {
-      Object.assign(element, { widget });
+    if (!("started" in element)) {
+      Object.assign(element, { started: true, widget: Reflect.get(element, "widget") ?? widget }); // an update may have come first
       Promise.all(loading).then(([views, library]) => Reflect.get(views ?? {}, "mount")(element, library));
     }
   }

@@ -27,6 +27,7 @@ type Curves struct {
 	X       Axis
 	Log     bool
 	// Smooth is the weight of the past in a moving average, from 0 up to 1.
+	// Curves of at most 40 points are left as they are.
 	Smooth float64
 	// Each gives every seed a line of its own.
 	Each bool

@@ -123,7 +123,8 @@ func welch(a, b []float64) score.Difference {
 	meanB, varianceB := stat.MeanVariance(b, nil)
 	n, m := float64(len(a)), float64(len(b))
 	u, v := varianceA/n, varianceB/m
-	freedom := (u + v) * (u + v) / (u*u/(n-1) + v*v/(m-1))
+	share := u / (u + v)
+	freedom := 1 / (share*share/(n-1) + (1-share)*(1-share)/(m-1))
 	if len(a) == 1 {
 		u, freedom = varianceB, m-1
 	} else if len(b) == 1 {

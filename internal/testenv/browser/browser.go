@@ -50,7 +50,7 @@ func Open(t testing.TB) *Tab {
 	t.Cleanup(release)
 	ctx, cancel := chromedp.NewContext(allocator)
 	t.Cleanup(cancel)
-	tab := &Tab{Context: ctx, Patience: 2 * time.Minute, t: t}
+	tab := &Tab{Context: ctx, Patience: 25 * time.Second, t: t}
 	require.NoError(t, chromedp.Do(ctx, chromedp.EmulateViewport(1440, 900)))
 	messages := chromedp.Console(ctx)
 	go func() {

@@ -35,6 +35,17 @@ function fill(parent, ...children) {
 }
 
 /**
+ * Sets a parent's children only if they differ, as moving a chart ends a drag on it.
+ * @param {HTMLElement} parent
+ * @param {HTMLElement[]} children
+ */
+function arrange(parent, children) {
+  if (!same(children, [...parent.children])) {
+    fill(parent, ...children);
+  }
+}
+
+/**
  * @param {string} colour
  * @returns {HTMLElement}
  */
@@ -66,4 +77,14 @@ function statusBadge(status) {
   const badge = el("span", { className: "status" }, status);
   badge.dataset.status = status;
   return badge;
+}
+
+/**
+ * Whether two lists hold the very same objects.
+ * @param {object[]} a
+ * @param {object[]} b
+ * @returns {boolean}
+ */
+function same(a, b) {
+  return a.length === b.length && a.every((item, i) => item === b[i]);
 }

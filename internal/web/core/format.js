@@ -45,7 +45,7 @@ function formatCount(count) {
  */
 function formatDuration(seconds) {
   if (seconds < 59.5) {
-    return `${Number(seconds.toFixed(seconds < 10 ? 2 : 0))}s`;
+    return `${Number(seconds.toPrecision(2))}s`;
   }
   const whole = Math.round(seconds);
   const parts = [`${Math.floor(whole / 3600)}h`, `${Math.floor(whole / 60) % 60}m`, `${whole % 60}s`];

@@ -95,8 +95,7 @@ function serverSource() {
       }
       // A run that is still going has no captions to show, and changes all the time.
       const ended = runs.filter((run) => run.status !== "running");
-      const last = together[kind];
-      if (last?.runs.length !== ended.length || ended.some((run, i) => run !== last.runs[i])) {
+      if (!together[kind] || !same(together[kind].runs, ended)) {
         together[kind] = { runs: ended, data: ask(kind, { runs: ended.map((run) => run.id).join() }) };
       }
       return together[kind].data.catch((error) => {

@@ -13,7 +13,6 @@
 
 /** @typedef {{axis: Axis, log: boolean, range?: [number, number]}} Frame */
 
-const mostDots = 40;
 const mostMarks = 20;
 
 /**
@@ -70,7 +69,7 @@ function traceSeries({ label, colour, dash, line, raw, marks }, drawable) {
     data: points(line),
     symbol: "circle",
     symbolSize: 5,
-    showSymbol: line.length <= mostDots,
+    showSymbol: line.length <= fewPoints,
     lineStyle: { width: 1.6, type: dash },
     markLine: {
       silent: true,
@@ -115,7 +114,8 @@ function logTicks(values) {
     ticks.push(...steps.map((step) => Number(`${step}e${power}`)));
   }
   const first = ticks.findLastIndex((tick) => tick <= low);
-  return ticks.slice(first, Math.max(ticks.findIndex((tick) => tick >= high), first + 1) + 1);
+  const last = Math.max(ticks.findIndex((tick) => tick >= high), first + 1);
+  return ticks.slice(first, last + 1).filter((tick) => tick > 0 && tick < Infinity);
 }
 
 /**

@@ -2,7 +2,7 @@
 
 /** @typedef {{series?: Record<string, Series>, error?: string}} RunCurves */
 
-/** Seeds share a colour, so dashes tell them apart. @type {(number[] | "solid")[]} */
+/** For lines that share a colour, as seeds do. @type {(number[] | "solid")[]} */
 const dashes = ["solid", [6, 3], [2, 2], [8, 3, 2, 3], [12, 4]];
 
 /** @type {View<Record<string, RunCurves>>} */
@@ -58,11 +58,11 @@ function curvesView(root, host) {
     // Epochs line up runs of different batch sizes, if all the runs count them.
     const inEpochs = charted.every((run) => metrics.some((metric) => seriesOf(run, metric)?.epoch.some(Boolean)));
     const axis = /** @type {Axis[]} */ (["step", "epoch", "time"]).find((name) => name === options.x) ?? (inEpochs ? "epoch" : "step");
-    const groups = groupSeeds(charted, options.each).map(({ label, runs }) => ({
+    const groups = groupSeeds(charted, options.each).map(({ label, runs }, i, all) => ({
       runs,
       label: runs.length > 1 ? `${label} (${runs.length} seeds)` : label,
       colour: colourOf(runs[0]),
-      dash: dashes[charted.filter((run) => run.group === runs[0].group).indexOf(runs[0]) % dashes.length],
+      dash: dashes[all.slice(0, i).filter((earlier) => colourOf(earlier.runs[0]) === colourOf(runs[0])).length % dashes.length],
     }));
 
     axisMenu.show([["step", "step"], ["epoch", "epoch"], ["time", "time"]], axis);
@@ -139,15 +139,4 @@ function legendEntry(label, colour, dash, off, onclick) {
   const stops = (dash === "solid" ? [20] : dash).map((length, i) => `${i % 2 ? "transparent" : colour} ${end}px ${(end += length)}px`);
   const stroke = el("i", { style: `background: repeating-linear-gradient(90deg, ${stops.join()})` });
   return el("button", { ariaPressed: String(!off), title: "Show or hide", onclick }, stroke, label);
-}
-
-/**
- * Sets a parent's children only if they differ, as moving a chart ends a drag on it.
- * @param {HTMLElement} parent
- * @param {HTMLElement[]} children
- */
-function arrange(parent, children) {
-  if (children.length !== parent.childElementCount || children.some((child, i) => child !== parent.children[i])) {
-    fill(parent, ...children);
-  }
 }

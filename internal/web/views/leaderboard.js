@@ -35,7 +35,8 @@ function leaderboardView(root, host) {
     const middle = settings.length <= fewSettings ? [...settings, ...scores] : [...scores, ...settings];
     const columns = [nameColumn(host), ...middle, ...runColumns()];
     const sorted = columns.find(({ key }) => key === sort.key) ?? scores[0] ?? columns[0];
-    const sign = sort.reversed ? -sorted.sign : sorted.sign;
+    const reversed = sorted.key === sort.key && sort.reversed;
+    const sign = reversed ? -sorted.sign : sorted.sign;
     const values = new Map(entries.map((entry) => [entry, sorted.value(entry)]));
     entries.sort((first, second) => {
       const [a, b] = [values.get(first), values.get(second)];
@@ -47,7 +48,7 @@ function leaderboardView(root, host) {
 
     const headings = columns.map((column) => {
       const onclick = () => {
-        sort = { key: column.key, reversed: column === sorted && !sort.reversed };
+        sort = { key: column.key, reversed: column === sorted && !reversed };
         host.change({});
       };
       const ariaSort = column !== sorted ? "none" : sign > 0 ? "descending" : "ascending";

@@ -16,6 +16,9 @@
 /** @typedef {"step" | "epoch" | "time"} Axis */
 /** @typedef {{x: number, y: number, deviation?: number, seeds?: number}} Vertex y is NaN at a gap */
 
+/** The most points that are each drawn with a dot. So few would only lag if smoothed. */
+const fewPoints = 40;
+
 /**
  * Smooths by a moving average that is divided by the weight gathered so far,
  * so that it starts at the first value and not at zero.
@@ -34,7 +37,7 @@ function lineOf(series, axis, smooth) {
       sum = kept * sum + (1 - kept) * mean;
       weight = kept * weight + (1 - kept);
     }
-    return { x: Number(series[axis][i]), y: typeof value !== "number" ? NaN : smooth > 0 ? sum / weight : value };
+    return { x: Number(series[axis][i]), y: typeof value !== "number" ? NaN : smooth > 0 && series.value.length > fewPoints ? sum / weight : value };
   });
   return line.filter(({ x }) => Number.isFinite(x)).sort((a, b) => a.x - b.x);
 }

@@ -57,7 +57,8 @@ func (f figure) plot(metric string) *plot.Plot {
 	return p
 }
 
-func (f figure) drawable(y float64) bool { return board.Finite(y) && (!f.Log || y > 0) }
+// drawable also refuses what is so large, or so small, that an axis about it would overflow.
+func (f figure) drawable(y float64) bool { return math.Abs(y) <= 1e300 && (!f.Log || y >= 1e-300) }
 
 // addLine adds each stretch of a line between its gaps, in its band if it has one.
 func (f figure) addLine(p *plot.Plot, line board.Line, style draw.LineStyle) {
@@ -100,7 +101,7 @@ func (f figure) marks(series board.Series, style draw.LineStyle) marks {
 		if value < 0 && board.Finite(value) && f.Log {
 			name = "< 0"
 		} else if !f.drawable(value) {
-			name = strconv.FormatFloat(value, 'g', -1, 64)
+			name = strconv.FormatFloat(value, 'g', 3, 64)
 		}
 		if x := series.X(string(f.X), i); name != "" && name != last && board.Finite(x) && len(m.xs) < mostMarks {
 			m.xs, m.names = append(m.xs, x), append(m.names, name)
