@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/caplab/caplab/internal/sheet"
 	"github.com/caplab/caplab/internal/table"
 	"github.com/caplab/caplab/lib/results"
 	"github.com/caplab/caplab/lib/score"
@@ -51,11 +52,11 @@ func (a *app) compare() *cobra.Command {
 			if c.Seeds != nil && !each {
 				c = *c.Seeds
 			}
-			rows := append([][]string{header(c.Rows)}, seedRows(c.Rows)...)
+			rows := append([][]string{sheet.Header(c.Rows)}, sheet.Seeds(c.Rows)...)
 			for _, setting := range c.Settings {
 				rows = append(rows, append([]string{setting.Key}, setting.Values...))
 			}
-			return write(a.out, slices.Concat(rows, scoreRows(c.Rows, format == "csv"), healthRows(c.Rows)))
+			return write(a.out, slices.Concat(rows, sheet.Scores(c.Rows, format == "csv"), sheet.Health(c.Rows)))
 		})
 	}
 	return cmd

@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/caplab/caplab/internal/cache"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/results"
@@ -49,11 +48,10 @@ func (a *app) demo() *cobra.Command {
 }
 
 func (a *app) trainDemo(ctx context.Context, set []string) (runs []*track.Run, err error) {
-	dir, err := cache.Dir("scenes")
+	dir, err := dataset.Scenes(ctx, demoScenes)
 	if err != nil {
 		return nil, err
 	}
-	dir = filepath.Join(dir, fmt.Sprint("v1-", demoScenes))
 	var experiments []experiment.Experiment
 	for _, recipe := range []string{"demo-small", "demo-large"} {
 		e, err := experiment.Load(recipe, slices.Insert(set, 0, "data.dir="+dir)...)
@@ -61,9 +59,6 @@ func (a *app) trainDemo(ctx context.Context, set []string) (runs []*track.Run, e
 			return nil, err
 		}
 		experiments = append(experiments, e)
-	}
-	if err := cache.Once(ctx, dir, func(partial string) error { return dataset.DrawScenes(partial, demoScenes, 1) }); err != nil {
-		return nil, err
 	}
 	for _, e := range experiments {
 		fmt.Fprintf(a.lab.Status, "== %s\n", e.Name)

@@ -77,7 +77,7 @@ func (a *app) multiply(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	program := nn.NewProgram(opened, func(_ *nn.Pass, in []*nn.Node) []*nn.Node { return []*nn.Node{nn.Project(in[0], in[0])} })
+	program := nn.NewProgram(opened, func(p *nn.Pass, in []*nn.Node) []*nn.Node { return []*nn.Node{p.Project(in[0], in[0])} })
 	defer program.Close()
 	product, err := program.Floats(nn.NewTensor([]float32{1, 2, 3, 4}, 2, 2))
 	if err == nil && !slices.Equal(product, []float32{5, 11, 11, 25}) {

@@ -4,19 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"path/filepath"
-	"reflect"
-	"slices"
-	"strings"
 
-	"codeberg.org/sbinet/npyio/npy"
 	"github.com/spf13/cobra"
 
-	"github.com/caplab/caplab/internal/durable"
 	"github.com/caplab/caplab/lib/encoder"
 	"github.com/caplab/caplab/lib/experiment"
-	"github.com/caplab/caplab/lib/nn"
 )
 
 type embedded struct {
@@ -61,20 +54,10 @@ func (a *app) embed() *cobra.Command {
 }
 
 func (a *app) pooled(ctx context.Context, settings experiment.Encoder, paths []string) ([]embedded, error) {
-	device, err := nn.Open(ctx, a.lab.Device, a.lab.Status)
-	if err != nil {
-		return nil, err
-	}
-	e, err := encoder.Open(ctx, settings, a.lab.Status)
-	if err != nil {
-		return nil, err
-	}
-	defer e.Close()
-	rows, err := e.Cached(ctx, device, paths, a.lab.Status)
-	all := make([]embedded, len(paths))
-	for i := 0; i < len(paths) && err == nil; i++ {
-		all[i].Image = paths[i]
-		all[i].Pooled, err = rows.Floats(i)
+	vectors, err := a.lab.Embed(ctx, settings, paths...)
+	all := make([]embedded, len(vectors))
+	for i, vector := range vectors {
+		all[i] = embedded{paths[i], vector}
 	}
 	return all, err
 }
@@ -91,22 +74,9 @@ func (a *app) printFeatures(all []embedded, saved string) error {
 }
 
 func saveFeatures(path string, all []embedded) error {
-	if i := slices.IndexFunc(all, func(e embedded) bool { return strings.ContainsAny(e.Image, "\r\n") }); i >= 0 {
-		return fmt.Errorf("%q cannot be listed in an ids file, as its name has a line break", all[i].Image)
-	}
-	// The writer takes a matrix's shape from its type.
-	row := reflect.ArrayOf(len(all[0].Pooled), reflect.TypeFor[float32]())
-	matrix := reflect.MakeSlice(reflect.SliceOf(row), len(all), len(all))
-	var ids strings.Builder
+	ids, vectors := make([]string, len(all)), make([][]float32, len(all))
 	for i, e := range all {
-		reflect.Copy(matrix.Index(i), reflect.ValueOf(e.Pooled))
-		ids.WriteString(e.Image + "\n")
+		ids[i], vectors[i] = e.Image, e.Pooled
 	}
-	if err := durable.Write(path, func(w io.Writer) error { return npy.Write(w, matrix.Interface()) }); err != nil {
-		return err
-	}
-	return durable.Write(strings.TrimSuffix(path, ".npy")+".ids.txt", func(w io.Writer) error {
-		_, err := io.WriteString(w, ids.String())
-		return err
-	})
+	return encoder.SavePrecomputed(path, ids, vectors)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/caplab/caplab/internal/sheet"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/results"
@@ -20,6 +21,19 @@ type scored struct {
 	*results.Evaluation
 	Unmatched score.Unmatched     `json:"unmatched,omitzero"`
 	Human     *results.Evaluation `json:"human,omitempty"`
+}
+
+func (a *app) printScored(s scored) error {
+	return emit(a, s, func() error {
+		columns := []results.Row{results.Entry{Name: "score [95% interval]", Evaluation: s.Evaluation}.Row()}
+		if s.Human != nil {
+			columns = append(columns, results.Entry{Name: "human", Evaluation: s.Human}.Row())
+		}
+		if err := a.table(sheet.Whole(columns)); err != nil {
+			return err
+		}
+		return a.table([][]string{{}, {s.Signature}})
+	})
 }
 
 // A judge scores files of predictions and stored runs, for score and compare.

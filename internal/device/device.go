@@ -2,6 +2,7 @@
 package device
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,6 +22,9 @@ const (
 	CUDA = "cuda"
 )
 
+// Env names the variable that chooses a device.
+const Env = "CAPLAB_DEVICE"
+
 // A Choice is a plugin, and the reason that it was picked.
 type Choice struct {
 	Kind      string `json:"kind"`
@@ -37,9 +41,9 @@ type machine struct {
 }
 
 // Choose resolves a request, which is "cpu", "cuda", a plugin's path, or empty
-// for the best that this machine has. It installs nothing.
+// for that in [Env] or else the best that this machine has. It installs nothing.
 func Choose(request string) (Choice, error) {
-	return machine{runtime.GOOS + "/" + runtime.GOARCH, hasNvidiaGPU()}.choose(request)
+	return machine{runtime.GOOS + "/" + runtime.GOARCH, hasNvidiaGPU()}.choose(cmp.Or(request, os.Getenv(Env)))
 }
 
 func (m machine) choose(request string) (Choice, error) {

@@ -19,7 +19,11 @@ import (
 type Bar struct {
 	bar   *progressbar.ProgressBar
 	label string
+	flash func(line string)
 }
+
+// A flasher can show a line that the next one replaces, as a notebook can.
+type flasher interface{ Flash(line string) }
 
 // Count starts a bar over total items. A nil writer shows nothing.
 func Count(w io.Writer, label string, total int) *Bar {
@@ -35,8 +39,12 @@ func start(w io.Writer, label string, total int64, extra ...progressbar.Option) 
 	if w == nil {
 		w = io.Discard
 	}
-	if file, ok := w.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
-		w = &lines{out: w, next: time.Now().Add(firstLine)}
+	b := &Bar{label: label, flash: func(string) {}}
+	if own, ok := w.(flasher); ok {
+		w, b.flash = &lines{show: own.Flash, every: time.Second}, own.Flash
+	} else if file, ok := w.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
+		out := w
+		w = &lines{show: func(line string) { fmt.Fprintln(out, line) }, every: betweenLines, next: time.Now().Add(firstLine)}
 	}
 	options := append([]progressbar.Option{
 		progressbar.OptionSetWriter(w),
@@ -46,7 +54,8 @@ func start(w io.Writer, label string, total int64, extra ...progressbar.Option) 
 		progressbar.OptionThrottle(100 * time.Millisecond),
 		progressbar.OptionClearOnFinish(),
 	}, extra...)
-	return &Bar{bar: progressbar.NewOptions64(max(total, -1), options...), label: label}
+	b.bar = progressbar.NewOptions64(max(total, -1), options...)
+	return b
 }
 
 // Add counts n more items. A bar that cannot be drawn never stops the work.
@@ -64,7 +73,10 @@ func (b *Bar) Write(data []byte) (int, error) {
 func (b *Bar) Clear() { _ = b.bar.Clear() }
 
 // Close removes the bar.
-func (b *Bar) Close() { _ = b.bar.Finish() }
+func (b *Bar) Close() {
+	_ = b.bar.Finish()
+	b.flash("")
+}
 
 const (
 	firstLine    = 2 * time.Second
@@ -73,9 +85,10 @@ const (
 
 // lines turns a bar's redrawings into a line now and then.
 type lines struct {
-	mu   sync.Mutex
-	out  io.Writer
-	next time.Time
+	mu    sync.Mutex
+	show  func(line string)
+	every time.Duration
+	next  time.Time
 }
 
 func (l *lines) Write(drawing []byte) (int, error) {
@@ -85,7 +98,7 @@ func (l *lines) Write(drawing []byte) (int, error) {
 	if line == "" || time.Now().Before(l.next) {
 		return len(drawing), nil
 	}
-	l.next = time.Now().Add(betweenLines)
-	_, err := fmt.Fprintln(l.out, line)
-	return len(drawing), err
+	l.next = time.Now().Add(l.every)
+	l.show(line)
+	return len(drawing), nil
 }

@@ -6,9 +6,12 @@ import (
 	"path/filepath"
 )
 
+// Notebooks is the name of the project's folder of notebooks.
+const Notebooks = "notebooks"
+
 // Root returns the nearest folder at or above the working one that has a
-// go.mod, or else the working folder. A notebook in a subfolder and a command
-// at the top thus see the same runs.
+// go.mod. Without one it is the working folder, or its parent if that is the
+// folder of notebooks. A notebook and a command thus see the same runs.
 func Root() string {
 	working, err := os.Getwd()
 	if err != nil {
@@ -18,6 +21,9 @@ func Root() string {
 		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
 			return dir
 		}
+	}
+	if filepath.Base(working) == Notebooks {
+		return filepath.Dir(working)
 	}
 	return working
 }

@@ -85,6 +85,18 @@ func Captions(images []Image) (captions []string) {
 	return captions
 }
 
+// Paths returns the images' files.
+func Paths(images []Image) []string {
+	paths := make([]string, len(images))
+	for i, image := range images {
+		paths[i] = image.Path
+	}
+	return paths
+}
+
+// FindImages returns paths with each folder replaced by the image files under it.
+func FindImages(paths ...string) ([]string, error) { return picture.Expand(paths) }
+
 // Items returns images as what captions are scored against.
 func Items(images []Image) []score.Item {
 	items := make([]score.Item, len(images))
@@ -107,12 +119,7 @@ func Items(images []Image) []score.Item {
 // warns of an image that is in two splits. The outcome for each file is
 // remembered until it changes. status may be nil.
 func (d *Dataset) Verify(ctx context.Context, status io.Writer) error {
-	var paths []string
-	for _, image := range d.Images {
-		if image.Path != "" {
-			paths = append(paths, image.Path)
-		}
-	}
+	paths := slices.DeleteFunc(Paths(d.Images), func(path string) bool { return path == "" })
 	bar := progress.Count(status, "checking images", len(paths))
 	faults, err := picture.Faults(ctx, paths, func() { bar.Add(1) })
 	if bar.Close(); err != nil {

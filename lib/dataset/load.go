@@ -68,7 +68,7 @@ func absent(settings experiment.Data) error {
 	if settings.Source == "" {
 		return fmt.Errorf("there is no data at %s", settings.Dir)
 	}
-	return fmt.Errorf("there is no data at %s; get %s and put it there, or pass --data DIR", settings.Dir, settings.Source)
+	return fmt.Errorf("there is no data at %s; get %s and put it there, or name its folder with --data or data.dir", settings.Dir, settings.Source)
 }
 
 // assemble reads the annotations under root and joins them to the files under images.

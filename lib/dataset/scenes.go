@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"image"
 	"image/color"
@@ -15,6 +16,8 @@ import (
 	"strings"
 
 	"golang.org/x/image/vector"
+
+	"github.com/caplab/caplab/internal/cache"
 )
 
 const (
@@ -34,6 +37,17 @@ var (
 		scale   float64 // so that each is as wide as the others
 	}{{"circle", 40, 1}, {"square", 4, math.Sqrt2}, {"triangle", 3, 1.15}}
 )
+
+// Scenes returns a folder in the cache with count scenes of [DrawScenes], which
+// it draws the first time.
+func Scenes(ctx context.Context, count int) (string, error) {
+	dir, err := cache.Dir("scenes")
+	if err != nil {
+		return "", err
+	}
+	dir = filepath.Join(dir, fmt.Sprint("v1-", count))
+	return dir, cache.Once(ctx, dir, func(partial string) error { return DrawScenes(partial, count, 1) })
+}
 
 // DrawScenes writes count images of one to three coloured shapes into dir, with
 // their objects and a caption that names them from left to right. [Load] reads

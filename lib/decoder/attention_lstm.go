@@ -43,7 +43,7 @@ func (a attentionLSTM) Prepare(p *nn.Pass, image encoder.Features) Memory {
 }
 
 func (a attentionLSTM) Forward(p *nn.Pass, memory Memory, words *nn.Node) Output {
-	return unroll(p, a, memory, words)
+	return Unroll(p, a, memory, words)
 }
 
 func (a attentionLSTM) Step(p *nn.Pass, memory Memory, state State, words, _ *nn.Node) (Output, State) {

@@ -45,7 +45,15 @@ func (l lstm) Prepare(p *nn.Pass, image encoder.Features) Memory {
 }
 
 func (l lstm) Forward(p *nn.Pass, memory Memory, words *nn.Node) Output {
-	return unroll(p, l, memory, words)
+	images, captions, time := nn.Dims(words)[0], nn.Dims(words)[1], nn.Dims(words)[2]
+	first := graph.Reshape(l.Start(p, memory, captions)[0], -1, l.Hidden)
+	state := State{first, graph.ZerosLike(first)}
+	inputs := l.embed(p, graph.Transpose(graph.Reshape(words, -1, time), 0, 1)) // [time, images·captions, embedding]
+	hidden := l.gates.Recur(p, inputs, first, func(gates *nn.Node) *nn.Node {
+		state = lstmCell(gates, state)
+		return state[0]
+	})
+	return Output{Hidden: graph.Reshape(graph.Transpose(hidden, 0, 1), images, captions, time, l.Hidden)}
 }
 
 func (l lstm) Start(_ *nn.Pass, memory Memory, beams int) State {
@@ -68,24 +76,12 @@ func (l lstm) embed(p *nn.Pass, words *nn.Node) *nn.Node {
 
 // advance is one step of the cell, over inputs of [images, beams, width].
 func (l lstm) advance(p *nn.Pass, state State, inputs ...*nn.Node) State {
-	gates := graph.Split(l.gates.Forward(p, graph.Concatenate(append(inputs, state[0]), -1)), -1, 4)
+	return lstmCell(l.gates.Forward(p, graph.Concatenate(append(inputs, state[0]), -1)), state)
+}
+
+func lstmCell(all *nn.Node, state State) State {
+	gates := nn.Split(all, -1, 4)
 	admit, keep, fresh, emit := graph.Sigmoid(gates[0]), graph.Sigmoid(gates[1]), graph.Tanh(gates[2]), graph.Sigmoid(gates[3])
 	cell := graph.Add(graph.Mul(keep, state[1]), graph.Mul(admit, fresh))
 	return State{graph.Mul(emit, graph.Tanh(cell)), cell}
-}
-
-// unroll is the whole-caption pass of a recurrent decoder: its step, again and again.
-func unroll(p *nn.Pass, d Decoder, memory Memory, words *nn.Node) Output {
-	state := d.Start(p, memory, nn.Dims(words)[1])
-	var hidden, attention []*nn.Node
-	for time, word := range graph.Split(words, 2, nn.Dims(words)[2]) {
-		var out Output
-		out, state = d.Step(p, memory, state, graph.Squeeze(word, 2), graph.Const(words.Graph(), int32(time)))
-		hidden, attention = append(hidden, out.Hidden), append(attention, out.Attention)
-	}
-	whole := Output{Hidden: graph.Stack(hidden, 2)}
-	if attention[0] != nil {
-		whole.Attention = graph.Stack(attention, 2)
-	}
-	return whole
 }

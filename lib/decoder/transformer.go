@@ -156,12 +156,12 @@ func (t *transformer) Step(p *nn.Pass, memory Memory, state State, words, positi
 	earlier := graph.LessOrEqual(graph.Iota(g, shapes.Make(dtypes.Int32, t.sizes.Positions), 0), position)
 	next := make(State, len(state))
 	hidden, looked := t.read(p, memory, graph.InsertAxes(words, -1), place, earlier, Packing{}, func(slot int, fresh *nn.Node) *nn.Node {
-		cache := graph.Reshape(state[slot], -1, t.Heads, t.sizes.Positions, t.Width/t.Heads)
 		// XLA makes fewer copies of the cache for this than for a dynamic update.
-		here := graph.Equal(graph.Iota(g, shapes.Make(dtypes.Int32, nn.Dims(cache)...), 2), position)
-		cache = graph.Where(here, graph.BroadcastToShape(fresh, cache.Shape()), cache)
-		next[slot] = graph.ReshapeWithShape(cache, state[slot].Shape())
-		return cache
+		dims := nn.Dims(state[slot]) // images, beams, heads, positions, width/heads
+		here := graph.Equal(graph.Iota(g, shapes.Make(dtypes.Int32, dims...), 3), position)
+		fresh = graph.Reshape(fresh, dims[0], dims[1], dims[2], 1, dims[4])
+		next[slot] = graph.Where(here, graph.BroadcastToDims(fresh, dims...), state[slot])
+		return graph.Reshape(next[slot], -1, dims[2], dims[3], dims[4])
 	})
 	return shapeOutput(hidden, looked, nn.Dims(words)...), next
 }

@@ -24,7 +24,7 @@ const cacheVersion = 1
 // interrupted call keeps its work, a moved or renamed image is not encoded
 // again, and processes can fill the cache side by side. status may be nil.
 func (e *Encoder) Cached(ctx context.Context, device *nn.Device, paths []string, status io.Writer) (*Rows, error) {
-	dirs, err := e.cacheDirs()
+	dirs, err := e.cacheDirs(device.Precision())
 	if err != nil {
 		return nil, err
 	}
@@ -62,16 +62,17 @@ func (e *Encoder) Cached(ctx context.Context, device *nn.Device, paths []string,
 
 // cacheDirs returns the folder for this encoder's rows, which is named by all
 // that they depend on but the image, and then any others that can serve. A row
-// with a grid starts with the pooled vector, so it serves where none is wanted.
-func (e *Encoder) cacheDirs() ([]string, error) {
+// with a grid starts with the pooled vector, so it serves where none is wanted,
+// and one from float32 products serves in place of one from bfloat16.
+func (e *Encoder) cacheDirs(products nn.Precision) ([]string, error) {
 	key := struct {
 		Version                                   int
 		Weights, Config, Preprocessing, Precision string
-		Mirror                                    bool `json:",omitempty"`
+		Mirror, BFloat16                          bool `json:",omitempty"`
 	}{Version: cacheVersion, Weights: e.pin.SHA256, Preprocessing: e.pin.Preprocessing, Precision: e.format.dtype.String(), Mirror: e.prepare.mirror}
 	content := "pixels"
 	if e.network != nil {
-		key.Config, content = e.network.configHash, fmt.Sprint("grid-", e.settings.Grid)
+		key.Config, key.BFloat16, content = e.network.configHash, products == nn.BFloat16, fmt.Sprint("grid-", e.settings.Grid)
 		if e.settings.Tune > 0 {
 			content = fmt.Sprint("cut-", e.network.cut())
 		}
@@ -81,17 +82,21 @@ func (e *Encoder) cacheDirs() ([]string, error) {
 		return nil, err
 	}
 	own, err := cache.Dir("features", name[:24], content)
-	if err != nil || content != "grid-0" {
-		return []string{own}, err
+	if err != nil {
+		return nil, err
 	}
 	dirs := []string{own}
 	siblings, err := os.ReadDir(filepath.Dir(own))
 	for _, sibling := range siblings {
-		if strings.HasPrefix(sibling.Name(), "grid-") && sibling.Name() != content {
+		if content == "grid-0" && strings.HasPrefix(sibling.Name(), "grid-") && sibling.Name() != content {
 			dirs = append(dirs, filepath.Join(filepath.Dir(own), sibling.Name()))
 		}
 	}
-	return dirs, err
+	if err != nil || !key.BFloat16 {
+		return dirs, err
+	}
+	exact, err := e.cacheDirs(nn.Float32)
+	return append(dirs, exact...), err
 }
 
 func readAt(path string, data []byte, offset int64) error {

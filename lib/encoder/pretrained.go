@@ -131,7 +131,7 @@ func (n *pretrained) load(device *nn.Device) error {
 	if _, err := n.scope.Load(n.weights); err != nil {
 		return err
 	}
-	n.program = nn.NewProgram(device, func(p *nn.Pass, inputs []*nn.Node) []*nn.Node {
+	n.program = nn.NewPredictor(device, func(p *nn.Pass, inputs []*nn.Node) []*nn.Node {
 		return []*nn.Node{graph.ConvertDType(rest(p, stem(p, n.prepare.normalize(inputs[0]))), n.format().dtype)}
 	})
 	return nil

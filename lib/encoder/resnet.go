@@ -103,9 +103,9 @@ func convNorm(s nn.Scope, in, out, kernel, stride int) layer {
 	mean, variance := norm.Frozen().Param("running_mean", loaded, out), norm.Frozen().Param("running_var", loaded, out)
 	return func(p *nn.Pass, x *nn.Node) *nn.Node {
 		if kernel == 1 && stride == 1 {
-			x = nn.Project(x, graph.Reshape(p.Value(weight), out, in))
+			x = p.Apply(x, weight)
 		} else {
-			x = convolve(x, graph.TransposeAllAxes(p.Value(weight), 2, 3, 1, 0), stride)
+			x = convolve(x, p.Fixed(func(p *nn.Pass) *nn.Node { return graph.TransposeAllAxes(p.Value(weight), 2, 3, 1, 0) }), stride)
 		}
 		scale := graph.Div(p.Value(gain), graph.Sqrt(graph.AddScalar(p.Value(variance), 1e-5)))
 		shift := graph.Sub(p.Value(bias), graph.Mul(p.Value(mean), scale))

@@ -55,7 +55,7 @@ func attentionPool(s nn.Scope, c vitConfig) layer {
 		images := nn.Dims(tokens)[0]
 		weights, biases := graph.Split(p.Value(weight), 0, 3), graph.Split(p.Value(bias), 0, 3)
 		heads := func(i int, x *nn.Node) *nn.Node {
-			return nn.SplitHeads(graph.Add(nn.Project(x, weights[i]), nn.Along(x, biases[i])), c.Heads)
+			return nn.SplitHeads(graph.Add(p.Project(x, weights[i]), nn.Along(x, biases[i])), c.Heads)
 		}
 		query := graph.BroadcastToDims(p.Value(probe), images, 1, c.Width)
 		mixed, _ := nn.Attend(p, heads(0, query), heads(1, tokens), heads(2, tokens), nil, 0)

@@ -76,7 +76,7 @@ func (c vitConfig) patches(s nn.Scope, biased bool) layer {
 		whole := graph.AxisRangeFromStart(side * size)
 		x := graph.Reshape(graph.Slice(pixels, graph.AxisRange(), whole, whole, graph.AxisRange()), images, side, size, side, size, 3)
 		x = graph.Reshape(graph.TransposeAllAxes(x, 0, 1, 3, 5, 2, 4), images, side*side, -1) // [images, tokens, 3·size·size]
-		x = nn.Project(x, graph.Reshape(p.Value(weight), c.Width, -1))
+		x = p.Apply(x, weight)
 		if bias != nil {
 			x = graph.Add(x, nn.Along(x, p.Value(bias)))
 		}

@@ -15,6 +15,8 @@ import (
 	"github.com/caplab/caplab/internal/cache"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/encoder"
+	"github.com/caplab/caplab/lib/experiment"
+	"github.com/caplab/caplab/lib/search"
 	"github.com/caplab/caplab/lib/track"
 	"github.com/caplab/caplab/lib/train"
 )
@@ -52,12 +54,15 @@ func (t *training) identify(images []dataset.Image, parent string) error {
 	parts := struct {
 		Version                                       int
 		Settings, Data, Graph, Weights, Preprocessing string
-		Parent                                        string `json:",omitempty"`
+		Parent, Step                                  string `json:",omitempty"`
 	}{Version: resultsVersion, Parent: parent}
 	if pin := t.details.Encoder; pin != nil {
 		parts.Weights, parts.Preprocessing = pin.SHA256, pin.Preprocessing
 	}
 	if parts.Graph, err = train.Digest(t.device, t.Model, sample); err != nil {
+		return err
+	}
+	if parts.Step, err = t.stepDigest(sample); err != nil {
 		return err
 	}
 	if parts.Settings, err = t.settings.Digest(); err != nil {
@@ -71,12 +76,23 @@ func (t *training) identify(images []dataset.Image, parent string) error {
 	return err
 }
 
+// stepDigest covers the rest of a user's own decoder, since validation picks a
+// checkpoint by its search step. A built-in one's step is tested to agree with
+// its pass, and may be made faster without setting old runs aside.
+func (t *training) stepDigest(sample *encoder.Rows) (string, error) {
+	switch t.settings.Decoder.(type) {
+	case experiment.Transformer, experiment.LSTM, experiment.AttentionLSTM:
+		return "", nil
+	}
+	return search.Digest(t.device, t.Model, sample)
+}
+
 func (t *training) spec() (track.Spec, error) {
 	config, configErr := json.Marshal(t.settings)
 	details, detailsErr := json.Marshal(t.details)
 	return track.Spec{
 		Name: t.settings.Name, Tags: t.settings.Tags, Fingerprint: t.fingerprint, Config: config, Details: details,
-		Minimize: []string{"train/loss", "val/loss"}, Device: t.device.Kind(),
+		Minimize: []string{"train/loss", "val/loss"}, Device: t.device.Kind(), DataFingerprint: t.details.Data,
 	}, errors.Join(configErr, detailsErr)
 }
 
@@ -124,7 +140,7 @@ func (t *training) claim(ctx context.Context, again bool) (writer *track.Writer,
 		writer, err = store.Create(spec)
 	}
 	if err == nil {
-		t.say("run %s on %s, in %s", writer.ID(), spec.Device, writer.Dir())
+		t.say("run %s on %s with %s products, in %s", writer.ID(), spec.Device, t.device.Precision(), writer.Dir())
 	}
 	return writer, nil, err
 }

@@ -5,7 +5,11 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
+	"github.com/janpfeifer/gonb/gonbui"
+
+	"github.com/caplab/caplab/internal/journal"
 	"github.com/caplab/caplab/lib/bertscore"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/nn"
@@ -19,8 +23,14 @@ type Lab struct {
 	Runs string
 	// Device is "cpu", "cuda" or a plugin's path; see [nn.Open] for the default.
 	Device string
-	// Status gets all progress and warnings. Nil means standard error.
+	// Precision, if set, replaces the device's own. Like the device, it is no
+	// part of what makes two runs the same.
+	Precision nn.Precision
+	// Status gets all progress and warnings. Nil means standard error, or in a
+	// notebook one line of the cell's output.
 	Status io.Writer
+
+	sweeping bool // there are too many runs for a notebook to chart each
 }
 
 // Store returns the lab's runs.
@@ -37,10 +47,25 @@ func (l Lab) ScoreOptions(settings experiment.Score) (score.Options, error) {
 }
 
 func (l Lab) status() io.Writer {
-	if l.Status == nil {
-		return os.Stderr
+	switch {
+	case l.Status != nil:
+		return l.Status
+	case gonbui.IsNotebook:
+		return journal.OfCell()
 	}
-	return l.Status
+	return os.Stderr
+}
+
+// OpenDevice starts the lab's device, in the lab's precision.
+func (l Lab) OpenDevice(ctx context.Context) (*nn.Device, error) {
+	if !slices.Contains([]nn.Precision{"", nn.Float32, nn.BFloat16}, l.Precision) {
+		return nil, fmt.Errorf("precision %q should be float32 or bfloat16", l.Precision)
+	}
+	device, err := nn.Open(ctx, l.Device, l.status())
+	if err != nil || l.Precision == "" {
+		return device, err
+	}
+	return device.In(l.Precision), nil
 }
 
 // A session is one call's work with one model.
@@ -67,7 +92,7 @@ func (s *session) networks() (all []experiment.Experiment) {
 }
 
 func (s *session) openDevice(ctx context.Context) (err error) {
-	s.device, err = nn.Open(ctx, s.Device, s.status())
+	s.device, err = s.OpenDevice(ctx)
 	return err
 }
 

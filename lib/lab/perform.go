@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/caplab/caplab/internal/durable"
+	"github.com/caplab/caplab/lib/chart"
 	"github.com/caplab/caplab/lib/score"
 	"github.com/caplab/caplab/lib/track"
 	"github.com/caplab/caplab/lib/train"
@@ -21,6 +22,7 @@ func (t *training) perform(ctx context.Context, again bool, work func(*track.Wri
 		return t.reuse(ctx, finished)
 	}
 	t.logTo(writer)
+	defer t.watch(writer.Dir())()
 	if err := t.keepWords(writer.Dir()); err != nil {
 		return t.conclude(writer, err)
 	}
@@ -36,6 +38,17 @@ func (t *training) perform(ctx context.Context, again bool, work func(*track.Wri
 	}
 	writer.Amend(scored.Config, scored.Details)
 	return t.conclude(writer, nil)
+}
+
+// watch charts a run in a notebook, until it is stopped.
+func (t *training) watch(runDir string) (stop func()) {
+	switch {
+	case t.sweeping || len(t.members) > 0:
+		return func() {}
+	case t.settings.SelfCritical.Epochs > 0:
+		return chart.Live(runDir, "train/reward", "val/cider")
+	}
+	return chart.Live(runDir, "train/loss", "val/loss", "val/cider")
 }
 
 // conclude closes the run. Only divergence fails it, since that would recur:
@@ -63,6 +76,7 @@ func (t *training) conclude(writer *track.Writer, cause error) (*track.Run, erro
 func (t *training) reuse(ctx context.Context, run *track.Run) (*track.Run, error) {
 	t.say("run %s (%s) has already finished this experiment; --again trains a new one", run.ID, run.Name)
 	t.settings.Name, t.settings.Tags = run.Name, run.Tags
+	t.watch(run.Dir)()
 	if err := t.score(ctx, run); err != nil {
 		return nil, err
 	}

@@ -78,11 +78,7 @@ func (e encoded) sample([]dataset.Image) (*encoder.Rows, error) {
 
 func (e encoded) rows(ctx context.Context, images []dataset.Image) (*encoder.Rows, error) {
 	defer e.close() // the weights would only crowd the training
-	paths := make([]string, len(images))
-	for i, image := range images {
-		paths[i] = image.Path
-	}
-	return e.files(ctx, paths)
+	return e.files(ctx, dataset.Paths(images))
 }
 
 func (e encoded) files(ctx context.Context, paths []string) (*encoder.Rows, error) {

@@ -27,6 +27,7 @@ func (l Lab) Sweep(ctx context.Context, e experiment.Experiment, sweep experimen
 	if err != nil {
 		return nil, err
 	}
+	l.sweeping = true
 	s := &sweeping{l, trials, tag, make([]*track.Run, len(trials))}
 	s.say("the sweep's runs are tagged %s", tag)
 	err = s.complete(ctx)

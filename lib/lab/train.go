@@ -21,6 +21,8 @@ import (
 // The first stage of a self-critical experiment, and each member of an
 // ensemble, is a run of its own, found or trained in the same way.
 //
+// In a notebook it charts the run as it trains.
+//
 // When ctx ends, the run is saved and returned with the context's error.
 func (l Lab) Train(ctx context.Context, e experiment.Experiment) (*track.Run, error) {
 	return l.train(ctx, e, false)

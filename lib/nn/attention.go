@@ -2,6 +2,7 @@ package nn
 
 import (
 	"math"
+	"math/bits"
 
 	"github.com/gomlx/gomlx/pkg/core/graph"
 )
@@ -18,13 +19,33 @@ func SplitHeads(x *Node, heads int) *Node {
 // [batch, queries, width], and the weights before their dropout.
 func Attend(p *Pass, query, key, value, visible *Node, dropout float64) (mixed, weights *Node) {
 	batch, heads, queries, size := Dims(query)[0], Dims(query)[1], Dims(query)[2], Dims(query)[3]
-	scores := graph.Einsum("bhqd,bhkd->bhqk", graph.DivScalar(query, math.Sqrt(float64(size))), key)
+	scores := compare(graph.DivScalar(query, math.Sqrt(float64(size))), key)
 	if visible != nil {
 		g, dtype := scores.Graph(), scores.DType()
 		penalty := graph.Where(visible, graph.ScalarZero(g, dtype), graph.Scalar(g, dtype, -1e9))
 		scores = graph.Add(scores, Along(scores, penalty))
 	}
 	weights = graph.Softmax(scores, -1)
-	mixed = graph.Einsum("bhqk,bhkd->bhqd", p.Dropout(weights, dropout), value)
+	mixed = mix(p.Dropout(weights, dropout), value)
 	return graph.Reshape(graph.Transpose(mixed, 1, 2), batch, queries, heads*size), weights
+}
+
+// compare and mix are attention's two products. With one query, as in search,
+// XLA would start a kernel for each head of each caption, so they are sums.
+func compare(query, key *Node) *Node {
+	dims := Dims(key)
+	if Dims(query)[2] > 1 {
+		return graph.Einsum("bhqd,bhkd->bhqk", query, key)
+	}
+	// XLA fuses a sum with its terms only over axes of up to 32.
+	run := 1 << bits.TrailingZeros(uint(dims[3])|16)
+	halves := func(x *Node) *Node { return graph.Reshape(x, dims[0], dims[1], 1, -1, dims[3]/run, run) }
+	return graph.ReduceSum(graph.Mul(halves(query), halves(key)), 4, 5)
+}
+
+func mix(weights, value *Node) *Node {
+	if Dims(weights)[2] > 1 {
+		return graph.Einsum("bhqk,bhkd->bhqd", weights, value)
+	}
+	return graph.ReduceSum(graph.Mul(graph.InsertAxes(weights, -1), graph.InsertAxes(value, 2)), 3)
 }

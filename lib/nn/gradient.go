@@ -34,9 +34,8 @@ func productGradient(product *Node, upstream []*Node, _ shapes.Shape) []*Node {
 // gradient contracts upstream with the other operand over that one's free
 // axes, which upstream holds at otherFree.
 func (o operand) gradient(upstream *Node, other operand, otherFree []int) *Node {
-	result := graph.DotGeneral(
-		upstream, otherFree, span(0, len(o.batch)),
-		graph.ConvertDType(other.node, upstream.DType()), other.free, other.batch)
+	result := dot(graph.ConvertDType(upstream, other.node.DType()), other.node).
+		General(otherFree, span(0, len(o.batch)), other.free, other.batch)
 
 	// The result has o's batch axes, its free ones, and then its contracted
 	// ones in the order in which their partners lie in the other operand.

@@ -2,7 +2,6 @@ package nn
 
 import (
 	"math"
-	"slices"
 
 	"github.com/gomlx/gomlx/pkg/core/graph"
 )
@@ -25,18 +24,11 @@ func NewLinearFrom(s Scope, init Init, in, out int) Linear {
 
 // Forward takes [..., in] to [..., out].
 func (l Linear) Forward(p *Pass, x *Node) *Node {
-	y := Project(x, p.Value(l.Weight))
+	y := p.Apply(x, l.Weight)
 	if l.Bias == nil {
 		return y
 	}
 	return graph.Add(y, Along(y, p.Value(l.Bias)))
-}
-
-// Project multiplies [..., in] by a weight of [out, in], as one flat product.
-func Project(x, weight *Node) *Node {
-	lead, in := Dims(x)[:x.Rank()-1], Dims(x)[x.Rank()-1]
-	y := graph.DotGeneral(graph.Reshape(x, -1, in), []int{1}, nil, weight, []int{1}, nil)
-	return graph.Reshape(y, append(slices.Clone(lead), Dims(weight)[0])...)
 }
 
 // Along lines v up with the last axes of x, so that the two broadcast.

@@ -16,6 +16,8 @@ type Param struct {
 	frozen bool
 	seed   uint64
 	value  *Tensor // nil until it is loaded or first needed
+	// changes counts its values, so that what was worked out from one is known to be stale.
+	changes int
 	// released stops a parameter that was freed from being drawn afresh, unnoticed.
 	released bool
 }
@@ -33,11 +35,14 @@ func (p *Param) Floats() []float32 { return Floats(p.tensor()) }
 func (p *Param) Set(values []float32) { p.replace(NewTensor(values, p.dims...)) }
 
 // Swap exchanges the values of two parameters of the same dimensions, without copying.
-func (p *Param) Swap(other *Param) { p.value, other.value = other.tensor(), p.tensor() }
+func (p *Param) Swap(other *Param) {
+	p.value, other.value = other.tensor(), p.tensor()
+	p.changes, other.changes = p.changes+1, other.changes+1
+}
 
 func (p *Param) replace(value *Tensor) {
 	Free(p.value)
-	p.value = value
+	p.value, p.changes = value, p.changes+1
 }
 
 func (p *Param) size() int {

@@ -11,22 +11,41 @@ import (
 // A Pass is one computation as it is being built. Layers get their
 // parameters' values from it.
 type Pass struct {
-	graph   *graph.Graph
-	nodes   map[*Param]*Node
-	read    []*Param // inputs of the graph, after the caller's
-	written []*Param // outputs of the graph, after the caller's
-	updates []*Node
-	noise   *Node // seeds dropout; nil outside training
-	masks   uint32
+	graph     *graph.Graph
+	precision Precision
+	nodes     map[*Param]*Node
+	read      []*Param
+	arguments []func() *Tensor // inputs of the graph, after the caller's
+	written   []*Param         // outputs of the graph, after the caller's
+	updates   []*Node
+	noise     *Node // seeds dropout; nil outside training
+	masks     uint32
+	ahead     *ahead // nil but in a predictor
+}
+
+func newPass(device *Device) *Pass {
+	return &Pass{graph: graph.NewGraph(device.backend, "caplab"), precision: device.precision, nodes: map[*Param]*Node{}}
 }
 
 // Value returns a parameter as it is when the computation starts.
 func (p *Pass) Value(param *Param) *Node {
 	if p.nodes[param] == nil {
 		p.nodes[param] = graph.Parameter(p.graph, param.name, shapes.Make(dtypes.Float32, param.dims...))
-		p.read = append(p.read, param)
+		p.read, p.arguments = append(p.read, param), append(p.arguments, param.tensor)
 	}
 	return p.nodes[param]
+}
+
+// run executes the compiled graph.
+func (p *Pass) run(inputs ...*Tensor) []*Tensor {
+	arguments := make([]any, 0, len(inputs)+len(p.arguments))
+	for _, input := range inputs {
+		arguments = append(arguments, input)
+	}
+	for _, argument := range p.arguments {
+		arguments = append(arguments, argument())
+	}
+	return p.graph.Run(arguments...)
 }
 
 // Update gives a parameter a new value for when the computation has run.

@@ -35,14 +35,8 @@ func NewProgram(device *Device, build func(p *Pass, inputs []*Node) []*Node) *Pr
 func (p *Program) Run(inputs ...*Tensor) (outputs []*Tensor, err error) {
 	err = Try(func() {
 		pass := p.compile(inputs)
-		arguments := make([]any, 0, len(inputs)+len(pass.read))
-		for _, input := range inputs {
-			arguments = append(arguments, input)
-		}
-		for _, param := range pass.read {
-			arguments = append(arguments, param.tensor())
-		}
-		results := pass.graph.Run(arguments...)
+		pass.ahead.refresh()
+		results := pass.run(inputs...)
 		count := len(results) - len(pass.written)
 		for i, param := range pass.written {
 			param.replace(results[count+i])
@@ -66,10 +60,11 @@ func (p *Program) Floats(inputs ...*Tensor) ([]float32, error) {
 
 // Digest identifies the computation for inputs of these shapes, without
 // compiling it: its operations, its constants and how its parameters start.
+// It is the same on every device.
 func (p *Program) Digest(inputs ...*Tensor) (string, error) {
 	hash := sha256.New()
 	err := Try(func() {
-		pass, _ := p.trace(inputs)
+		pass, _ := p.trace(p.device.In(Float32), inputs)
 		defer pass.graph.Finalize()
 		for _, node := range pass.graph.Nodes() {
 			fmt.Fprintln(hash, node)
@@ -88,6 +83,7 @@ func (p *Program) Digest(inputs ...*Tensor) (string, error) {
 func (p *Program) Close() {
 	for _, pass := range p.compiled {
 		pass.graph.Finalize()
+		pass.ahead.close()
 	}
 	clear(p.compiled)
 }
@@ -100,32 +96,19 @@ func (p *Program) compile(inputs []*Tensor) *Pass {
 	pass := p.compiled[key.String()]
 	if pass == nil {
 		var outputs []*Node
-		pass, outputs = p.trace(inputs)
+		pass, outputs = p.trace(p.device, inputs)
 		pass.graph.Compile(outputs...)
 		p.compiled[key.String()] = pass
 	}
 	return pass
 }
 
-func (p *Program) trace(inputs []*Tensor) (*Pass, []*Node) {
-	pass := &Pass{graph: graph.NewGraph(p.device.backend, "caplab"), nodes: map[*Param]*Node{}}
+func (p *Program) trace(device *Device, inputs []*Tensor) (*Pass, []*Node) {
+	pass := newPass(device)
 	nodes := make([]*Node, len(inputs))
 	for i, input := range inputs {
 		nodes[i] = graph.Parameter(pass.graph, fmt.Sprint("input#", i), input.Shape())
 	}
 	outputs := p.build(pass, nodes)
 	return pass, slices.Concat(outputs, pass.updates)
-}
-
-// Try runs code that builds models or graphs, and returns its panic, which is
-// how GoMLX reports a mistake, as a one-line error.
-func Try(build func()) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			line, _, _ := strings.Cut(fmt.Sprint(cause), "\n")
-			err = fmt.Errorf("cannot build or run the model: %s", line)
-		}
-	}()
-	build()
-	return nil
 }

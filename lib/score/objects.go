@@ -14,10 +14,7 @@ func measureObjects(_ context.Context, c *corpus, opts Options) ([]Statistic, er
 		if item.Objects == nil || len(finder) == 0 {
 			continue
 		}
-		present := make(map[string]int)
-		for _, object := range item.Objects {
-			present[classKey(object)]++
-		}
+		present := tally(item.Objects)
 		named := finder.find(item.Caption)
 		var found, countsSaid, countsRight float64
 		for class, count := range named {

@@ -45,7 +45,7 @@ func New(device *nn.Device, model *decoder.Model, settings experiment.Search) *S
 		s.memories = len(memory)
 		return slices.Concat[[]*nn.Node](memory, model.Decoder.Start(p, memory, width))
 	})
-	s.step = nn.NewProgram(device, func(p *nn.Pass, inputs []*nn.Node) []*nn.Node {
+	s.step = nn.NewPredictor(device, func(p *nn.Pass, inputs []*nn.Node) []*nn.Node {
 		words, parents, position := inputs[0], inputs[1], inputs[2]
 		memory, state := inputs[3:3+s.memories], slices.Clone(inputs[3+s.memories:])
 		if width > 1 {

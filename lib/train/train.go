@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"math/rand/v2"
 	"time"
 
 	"github.com/gomlx/gomlx/pkg/core/graph"
@@ -141,11 +140,12 @@ func (t *trainer) done() bool {
 // epoch takes the steps that are left of the current epoch.
 func (t *trainer) epoch(ctx context.Context) error {
 	number, saved := len(t.state.History), time.Now()
-	for _, b := range t.plan.epoch(t.Seed, number)[t.state.Step-number*t.plan.steps:] {
-		if err := ctx.Err(); err != nil {
+	for f := range t.feeds(ctx, t.plan.epoch(t.Seed, number)[t.state.Step-number*t.plan.steps:]) {
+		if err := cmp.Or(ctx.Err(), f.err, t.Run.Err()); err != nil {
+			nn.Free(f.tensors...)
 			return err
 		}
-		note, err := t.takeStep(ctx, b)
+		note, err := t.takeStep(f)
 		if err != nil {
 			return err
 		}
@@ -162,35 +162,21 @@ func (t *trainer) epoch(ctx context.Context) error {
 }
 
 // takeStep learns from a batch, and returns a note for the progress bar.
-func (t *trainer) takeStep(ctx context.Context, b batch) (note string, err error) {
+func (t *trainer) takeStep(f feed) (note string, err error) {
 	t.average.show(false)
-	step := t.state.Step + 1
-	random := rand.New(rand.NewPCG(^t.Seed, uint64(step)))
-	noise := random.Uint32()
-	rows := t.plan.rows(b, random)
-	var reward float64
-	if t.critic != nil {
-		if b, reward, err = t.critic.judge(ctx, b, rows, random); err != nil {
-			return "", err
-		}
-	}
-	tensors, err := t.plan.tensors(b, rows, func() bool { return random.Float64() < t.Settings.WordDropout })
+	values, err := t.step.Floats(f.tensors...)
 	if err != nil {
 		return "", err
 	}
-	values, err := t.step.Floats(append(tensors, nn.NewTensor([]uint32{noise}), t.optimizer.numbers(step, t.total()), t.average.share(step))...)
-	if err != nil {
-		return "", err
-	}
-	t.state.Step = step
+	t.state.Step++
 	loss, norm := float64(values[0]), float64(values[1])
 	name, value := "loss", loss
 	if t.critic != nil { // its loss hovers about zero, and says nothing
-		name, value = "reward", reward
+		name, value = "reward", f.reward
 	}
 	t.log("train/"+name, value)
 	t.log("train/gradient_norm", norm)
-	t.log("train/learning_rate", t.optimizer.rate(step, t.total()))
+	t.log("train/learning_rate", t.optimizer.rate(t.state.Step, t.total()))
 	return fmt.Sprintf("%s %.3f", name, value), cmp.Or(t.checkFinite("loss", loss), t.checkFinite("gradient's norm", norm))
 }
 

@@ -5,6 +5,10 @@
 //
 // [Leaderboard] and [Comparison] rank and test runs. [Gallery] sets their
 // captions side by side, and [Epochs] and [Attention] look closely at one run's.
-// All work from what the runs stored, and decode nothing. An image comes from
-// a run's own samples, or else from its data if that is still there.
+// [Run], [Scores] and [Mistakes] are tables of scores. All these work from what
+// the runs stored, and decode nothing. An image comes from a run's own samples,
+// or else from its data if that is still there.
+//
+// [Data], [Classes] and [Words] describe a data set, and [Captions] and
+// [Neighbours] show image files.
 package view

@@ -1,4 +1,5 @@
-package cli
+// Package sheet lays out scores as rows of text, with a column for each evaluation.
+package sheet
 
 import (
 	"fmt"
@@ -9,17 +10,9 @@ import (
 	"github.com/caplab/caplab/lib/score"
 )
 
-func (a *app) printScored(s scored) error {
-	return emit(a, s, func() error {
-		columns := []results.Row{results.Entry{Name: "score [95% interval]", Evaluation: s.Evaluation}.Row()}
-		if s.Human != nil {
-			columns = append(columns, results.Entry{Name: "human", Evaluation: s.Human}.Row())
-		}
-		if err := a.table(slices.Concat([][]string{header(columns)}, scoreRows(columns, false), healthRows(columns))); err != nil {
-			return err
-		}
-		return a.table([][]string{{}, {s.Signature}})
-	})
+// Whole has the header, the scores and the captions' health.
+func Whole(columns []results.Row) [][]string {
+	return slices.Concat([][]string{Header(columns)}, Scores(columns, false), Health(columns))
 }
 
 // row makes a line of a table that has a column for each of columns.
@@ -31,12 +24,13 @@ func row(label string, columns []results.Row, cell func(results.Row) string) []s
 	return cells
 }
 
-func header(columns []results.Row) []string {
+// Header names the columns.
+func Header(columns []results.Row) []string {
 	return row("", columns, func(c results.Row) string { return c.Name })
 }
 
-// seedRows counts each column's runs, if any stands for several.
-func seedRows(columns []results.Row) [][]string {
+// Seeds counts each column's runs, if any stands for several.
+func Seeds(columns []results.Row) [][]string {
 	if !slices.ContainsFunc(columns, func(c results.Row) bool { return c.Runs != nil }) {
 		return nil
 	}
@@ -48,9 +42,9 @@ func seedRows(columns []results.Row) [][]string {
 	})}
 }
 
-// scoreRows shows each metric with its interval or deviation, and its test where
+// Scores shows each metric with its interval or deviation, and its test where
 // there is one. With apart, every number has a cell to itself, for spreadsheets.
-func scoreRows(columns []results.Row, apart bool) (rows [][]string) {
+func Scores(columns []results.Row, apart bool) (rows [][]string) {
 	for _, metric := range score.Metrics() {
 		add := func(label string, cell func(results.Row) string) {
 			if cells := row(label, columns, cell); slices.ContainsFunc(cells[1:], func(c string) bool { return c != "" }) {
@@ -70,7 +64,7 @@ func scoreRows(columns []results.Row, apart bool) (rows [][]string) {
 			if deviation, ok := c.Deviations[metric]; ok {
 				return fmt.Sprintf("%.3f ± %.3f", c.Scores[metric], deviation)
 			}
-			return scoreCell(c.Scores, metric)
+			return Cell(c.Scores, metric)
 		})
 		add("  difference", func(c results.Row) string {
 			if difference, ok := c.Differences[metric]; ok {
@@ -100,7 +94,8 @@ func numbers(c results.Row, metric score.Metric) (cells [6]string) {
 	return cells
 }
 
-func healthRows(columns []results.Row) [][]string {
+// Health describes the captions themselves.
+func Health(columns []results.Row) [][]string {
 	percent := func(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
 	rows := [][]string{
 		row("images", columns, func(c results.Row) string { return strconv.Itoa(c.Images) }),
@@ -120,4 +115,12 @@ func healthRows(columns []results.Row) [][]string {
 		}
 		return percent(*c.Health.Copied)
 	}))
+}
+
+// Cell shows one of some scores, or nothing if it is absent.
+func Cell[K comparable](scores map[K]float64, name K) string {
+	if value, ok := scores[name]; ok {
+		return fmt.Sprintf("%.3f", value)
+	}
+	return ""
 }

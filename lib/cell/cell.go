@@ -1,0 +1,41 @@
+package cell
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"sync"
+
+	"github.com/janpfeifer/gonb/gonbui"
+)
+
+var interruptible = sync.OnceValue(func() context.Context {
+	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt) // it lasts as long as the cell
+	return ctx
+})
+
+// Context ends when the cell is interrupted. GoNB kills the cell five seconds later.
+func Context() context.Context { return interruptible() }
+
+// Must returns value, or ends the cell as [Check] does.
+func Must[T any](value T, err error) T {
+	Check(err)
+	return value
+}
+
+// Check ends the cell with the error's message, unless it is nil.
+func Check(err error) {
+	if err == nil {
+		return
+	}
+	if errors.Is(err, context.Canceled) {
+		err = errors.New("interrupted; run the cell again to go on")
+	}
+	if gonbui.IsNotebook {
+		gonbui.Sync()
+	}
+	fmt.Fprintln(os.Stderr, err)
+	os.Exit(1)
+}

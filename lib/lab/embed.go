@@ -1,0 +1,28 @@
+package lab
+
+import (
+	"context"
+
+	"github.com/caplab/caplab/lib/experiment"
+)
+
+// Embed returns each image file's pooled vector, through the feature cache. The
+// encoder conv has no pretrained part, and gives the pixels.
+func (l Lab) Embed(ctx context.Context, settings experiment.Encoder, paths ...string) ([][]float32, error) {
+	settings.Grid, settings.Tune = 0, 0
+	s := &session{Lab: l, settings: experiment.Experiment{Encoder: settings}}
+	if err := s.openDevice(ctx); err != nil {
+		return nil, err
+	}
+	features, err := s.openEncoders(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer features.close()
+	rows, err := features.files(ctx, paths)
+	vectors := make([][]float32, len(paths))
+	for i := 0; i < len(paths) && err == nil; i++ {
+		vectors[i], err = rows.Floats(i)
+	}
+	return vectors, err
+}

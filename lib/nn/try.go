@@ -1,0 +1,34 @@
+package nn
+
+import (
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"strings"
+)
+
+// Try runs code that builds models or graphs, and returns its panic, which is
+// how GoMLX reports a mistake, as a one-line error.
+func Try(build func()) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			line, _, _ := strings.Cut(fmt.Sprint(cause), "\n")
+			err = fmt.Errorf("cannot build or run the model%s: %s", culprit(), line)
+		}
+	}()
+	build()
+	return nil
+}
+
+// culprit names the user's function that is nearest to a panic inside Try, if any is.
+func culprit() string {
+	callers := make([]uintptr, 64)
+	frames := runtime.CallersFrames(callers[:runtime.Callers(3, callers)]) // from the panic, past this and the deferred call
+	for frame, more := frames.Next(); more && !strings.HasSuffix(frame.Function, "/nn.Try"); frame, more = frames.Next() {
+		ours := strings.HasPrefix(frame.Function, "github.com/caplab/caplab/") && !strings.HasSuffix(frame.File, "_test.go")
+		if !ours && !strings.HasPrefix(frame.Function, "github.com/gomlx/") && !strings.HasPrefix(frame.Function, "runtime.") {
+			return fmt.Sprintf(" in %s (%s:%d)", strings.TrimPrefix(filepath.Base(frame.Function), "main."), filepath.Base(frame.File), frame.Line)
+		}
+	}
+	return ""
+}
