@@ -9,15 +9,15 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/caplab/caplab/internal/search"
+	"github.com/caplab/caplab/internal/train"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/decoder"
 	"github.com/caplab/caplab/lib/encoder"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/nn"
-	"github.com/caplab/caplab/lib/search"
 	"github.com/caplab/caplab/lib/text"
 	"github.com/caplab/caplab/lib/track"
-	"github.com/caplab/caplab/lib/train"
 )
 
 // A design is a recipe's decoder, with the widths of its features and vocabulary.

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/caplab/caplab/internal/disk"
 )
 
 // Env names the variable that moves the cache.
@@ -63,7 +65,7 @@ func Build(ctx context.Context, path string, write func(io.Writer) error) error 
 // to path, unless path exists. Of several processes that ask together, one
 // does the work and the others wait for it.
 func Once(ctx context.Context, path string, create func(partial string) error) error {
-	if exists(path) {
+	if disk.Exists(path) {
 		return nil
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
@@ -74,7 +76,7 @@ func Once(ctx context.Context, path string, create func(partial string) error) e
 		return err
 	}
 	defer lock.Close()
-	if exists(path) {
+	if disk.Exists(path) {
 		return nil
 	}
 	// The name is fixed, so that what a killed process left is cleared by the next.
@@ -103,9 +105,4 @@ func Put(path string, data []byte) error {
 		return errors.Join(err, os.Remove(file.Name()))
 	}
 	return os.Rename(file.Name(), path)
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

@@ -14,6 +14,8 @@ import (
 
 	"github.com/gomlx/go-xla/pkg/pjrt"
 	"github.com/gomlx/gomlx/backends/xla"
+
+	"github.com/caplab/caplab/internal/disk"
 )
 
 // The kinds of device, which are also the values of --device.
@@ -64,13 +66,13 @@ func (m machine) choose(request string) (Choice, error) {
 	}
 	dir, err := choice.plugin.dir()
 	choice.Path = filepath.Join(dir, choice.plugin.library)
-	choice.Installed = isFile(choice.Path)
+	choice.Installed = disk.IsFile(choice.Path)
 	return choice, err
 }
 
 func chooseFile(path string) (Choice, error) {
 	absolute, err := filepath.Abs(path)
-	if err != nil || !isFile(absolute) {
+	if err != nil || !disk.IsFile(absolute) {
 		return Choice{}, fmt.Errorf("device %q is not cpu, cuda or the path of a plugin file", path)
 	}
 	// A plugin's kind is known for certain only once it is open.
@@ -141,10 +143,5 @@ func (c *Choice) cure() string {
 // which WSL2 shares Windows' driver.
 func hasNvidiaGPU() bool {
 	devices, _ := filepath.Glob("/dev/nvidia[0-9]*") // the pattern is well formed
-	return len(devices) > 0 || isFile("/usr/lib/wsl/lib/libcuda.so.1")
-}
-
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && !info.IsDir()
+	return len(devices) > 0 || disk.IsFile("/usr/lib/wsl/lib/libcuda.so.1")
 }

@@ -4,6 +4,7 @@ package durable
 
 import (
 	"bufio"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -46,6 +47,20 @@ func replace(path string, write func(io.Writer) error) (err error) {
 		return err
 	}
 	return file.CloseAtomicallyReplace()
+}
+
+// WriteDir makes a new folder from what fill puts in a temporary one, whole or not at all.
+func WriteDir(path string, fill func(partial string) error) error {
+	path = filepath.Clean(path)
+	partial := filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+"-"+rand.Text())
+	if err := os.MkdirAll(partial, 0o755); err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, err)
+	}
+	err := fill(partial)
+	if err == nil {
+		err = os.Rename(partial, path)
+	}
+	return errors.Join(err, os.RemoveAll(partial))
 }
 
 // Copy makes path from all that content has.

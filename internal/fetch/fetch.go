@@ -3,71 +3,150 @@ package fetch
 
 import (
 	"context"
+	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/caplab/caplab/internal/cache"
 	"github.com/caplab/caplab/internal/progress"
 )
 
-// A Source says where a file is and what it must hash to.
-type Source struct {
-	URL    string
-	SHA256 string // empty where the publisher gives none
-	token  string
+// A source says where a file is and what it must hash to.
+type source struct {
+	url   string
+	hash  string // a SHA-256, or a git blob's id; empty where the publisher gives neither
+	token string
 }
 
-// File makes sure that path exists. Only if it does not is locate asked for its
+// errMismatch is why a file that arrived whole is refused.
+var errMismatch = errors.New("its hash is wrong")
+
+// ensure makes sure that path exists. Only if it does not is locate asked for its
 // source, so a warm cache needs no network.
-func File(ctx context.Context, path string, locate func() (Source, error), status io.Writer) error {
-	name := filepath.Base(path)
-	err := cache.Build(ctx, path, func(w io.Writer) error {
-		source, err := locate()
+func ensure(ctx context.Context, path string, locate func() (source, error), status io.Writer) error {
+	return cache.Once(ctx, path, func(verified string) error {
+		from, err := locate()
 		if err != nil {
 			return err
 		}
-		return download(ctx, w, source, name, status)
+		part := path + ".part" // which outlasts a failure, for the next try to go on from
+		_, absent := os.Stat(part)
+		err = from.download(ctx, part, filepath.Base(path), status)
+		if errors.Is(err, errMismatch) && absent == nil { // the old part may have been at fault
+			err = from.download(ctx, part, filepath.Base(path), status)
+		}
+		if err != nil {
+			return err
+		}
+		return os.Rename(part, verified)
 	})
-	if err != nil && !errors.Is(err, context.Canceled) {
-		return fmt.Errorf("cannot download %s (%w); try again, or put the file at %s", name, err, path)
-	}
-	return err
 }
 
-func download(ctx context.Context, w io.Writer, source Source, name string, status io.Writer) error {
-	response, err := send(ctx, http.DefaultClient, http.MethodGet, source)
+// byHand adds to a download's error how to do without the network.
+func byHand(err error, what, cure string) error {
+	if err == nil || errors.Is(err, context.Canceled) {
+		return err
+	}
+	return fmt.Errorf("cannot download %s (%w); try again, or put %s", what, err, cure)
+}
+
+// download completes the file at part. One with the wrong hash is deleted.
+func (s source) download(ctx context.Context, part, name string, status io.Writer) (err error) {
+	var have int64
+	if info, err := os.Stat(part); err == nil && s.hash != "" { // only a hash shows that two pieces belong together
+		have = info.Size()
+	}
+	response, err := s.send(ctx, http.MethodGet, have, nil)
 	if err != nil {
 		return err
 	}
 	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
+	mode := os.O_CREATE | os.O_WRONLY | os.O_APPEND
+	switch response.StatusCode {
+	case http.StatusRequestedRangeNotSatisfiable: // nothing is left to send
+		return s.verify(part)
+	case http.StatusOK:
+		mode |= os.O_TRUNC
+	case http.StatusPartialContent:
+	default:
 		return fmt.Errorf("the server answered %s", response.Status)
+	}
+	file, err := os.OpenFile(part, mode, 0o644)
+	if err != nil {
+		return err
 	}
 	bar := progress.Bytes(status, "downloading "+name, response.ContentLength)
 	defer bar.Close()
-	hash := sha256.New()
-	if _, err := io.Copy(io.MultiWriter(w, hash, bar), response.Body); err != nil {
+	_, err = io.Copy(io.MultiWriter(file, bar), response.Body)
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return err
 	}
-	if got := hex.EncodeToString(hash.Sum(nil)); source.SHA256 != "" && got != source.SHA256 {
-		return fmt.Errorf("its SHA-256 is %s and should be %s", got, source.SHA256)
+	return s.verify(part)
+}
+
+// verify deletes a file that does not have the source's hash.
+func (s source) verify(path string) error {
+	if s.hash == "" {
+		return nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	hash := sha256.New()
+	if len(s.hash) == 2*sha1.Size {
+		hash = sha1.New()
+		fmt.Fprintf(hash, "blob %d\x00", info.Size())
+	}
+	if _, err := io.Copy(hash, file); err != nil {
+		return err
+	}
+	if got := hex.EncodeToString(hash.Sum(nil)); got != s.hash {
+		if err := os.Remove(path); err != nil {
+			return err
+		}
+		return fmt.Errorf("%w: it is %s and should be %s", errMismatch, got, s.hash)
 	}
 	return nil
 }
 
-// send relies on net/http to drop the token when a redirect leaves the domain.
-func send(ctx context.Context, client *http.Client, method string, source Source) (*http.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, method, source.URL, http.NoBody)
+// transport honours the environment's proxies, and gives up on a silent server.
+var transport = &http.Transport{Proxy: http.ProxyFromEnvironment, TLSHandshakeTimeout: 20 * time.Second, ResponseHeaderTimeout: 2 * time.Minute}
+
+// send asks for the source from an offset on. It follows redirects until one
+// satisfies stop, which may be nil.
+func (s source) send(ctx context.Context, method string, offset int64, stop func(*http.Response) bool) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, s.url, http.NoBody)
 	if err != nil {
 		return nil, err
 	}
-	if source.token != "" {
-		request.Header.Set("Authorization", "Bearer "+source.token)
+	if s.token != "" {
+		request.Header.Set("Authorization", "Bearer "+s.token)
 	}
+	if offset > 0 {
+		request.Header.Set("Range", fmt.Sprintf("bytes=%d-", offset))
+	}
+	client := http.Client{Transport: transport, CheckRedirect: func(next *http.Request, via []*http.Request) error {
+		// net/http would still send the token to a subdomain, to another port, or without TLS.
+		if next.URL.Scheme != request.URL.Scheme || next.URL.Host != request.URL.Host {
+			next.Header.Del("Authorization")
+		}
+		if len(via) >= 10 || stop != nil && stop(next.Response) {
+			return http.ErrUseLastResponse
+		}
+		return nil
+	}}
 	return client.Do(request)
 }

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -14,9 +15,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/caplab/caplab/internal/cache"
+	"github.com/caplab/caplab/internal/testenv"
 )
 
 const commit = "0123456789abcdef0123456789abcdef01234567"
+
+var needed = []string{"config.json", "model.safetensors"}
 
 var weightsHash = fmt.Sprintf("%x", sha256.Sum256([]byte("weights")))
 
@@ -40,7 +44,7 @@ func mockHub(t *testing.T, content *string) *httptest.Server {
 			w.Header().Set("Etag", `"`+commit+`"`)
 		case r.URL.Path == "/lab/model/resolve/"+commit+"/model.safetensors":
 			w.Header().Set("X-Linked-Etag", `"`+weightsHash+`"`)
-			http.Redirect(w, r, strings.Replace(storage.URL, "127.0.0.1", "localhost", 1), http.StatusFound)
+			http.Redirect(w, r, storage.URL, http.StatusFound)
 		default:
 			http.NotFound(w, r)
 		}
@@ -54,13 +58,13 @@ func mockHub(t *testing.T, content *string) *httptest.Server {
 func TestAModelIsPinnedVerifiedAndThenOffline(t *testing.T) {
 	content := "tampered"
 	hub := mockHub(t, &content)
-	model, err := OpenModel(t.Context(), "lab/model", "", nil)
+	model, err := OpenModel(t.Context(), "lab/model", "", needed, nil)
 	require.NoError(t, err)
 	require.Equal(t, commit, model.Revision)
 
 	path, err := model.File(t.Context(), "model.safetensors")
 	require.ErrorContains(t, err, "should be "+weightsHash)
-	require.ErrorContains(t, err, "put the file at "+path)
+	require.ErrorContains(t, err, "put its config.json, model.safetensors in "+filepath.Dir(path))
 	require.NoFileExists(t, path)
 
 	content = "weights"
@@ -70,13 +74,37 @@ func TestAModelIsPinnedVerifiedAndThenOffline(t *testing.T) {
 	require.ErrorIs(t, err, fs.ErrNotExist)
 
 	hub.Close()
-	model, err = OpenModel(t.Context(), "lab/model", "", nil)
+	model, err = OpenModel(t.Context(), "lab/model", "", needed, nil)
 	require.NoError(t, err)
 	path, err = model.File(t.Context(), "model.safetensors")
 	require.NoError(t, err)
 	stored, err := os.ReadFile(path)
 	require.NoError(t, err)
 	require.Equal(t, "weights", string(stored))
+}
+
+func TestAModelCanBePutInPlaceByHand(t *testing.T) {
+	mockHub(t, nil).Close()
+	_, err := OpenModel(t.Context(), "lab/model", "", needed, nil)
+	_, dir, found := strings.Cut(err.Error(), "or put its config.json, model.safetensors in ")
+	require.True(t, found, err)
+	want := testenv.Write(t, dir, "config.json", "{}")
+	model, err := OpenModel(t.Context(), "lab/model", "", needed, nil)
+	require.NoError(t, err)
+	got, err := model.File(t.Context(), "config.json")
+	require.NoError(t, err)
+	require.Equal(t, want, got)
+}
+
+func TestAWheelThatWasPutInPlaceIsVerified(t *testing.T) {
+	t.Setenv(cache.Env, t.TempDir())
+	spec := WheelSpec{Filename: "a.whl", SHA256: weightsHash}
+	testenv.Write(t, os.Getenv(cache.Env), "downloads/a.whl", "cut")
+	_, err := Wheel(t.Context(), spec, nil)
+	require.ErrorContains(t, err, "delete or replace it")
+	testenv.Write(t, os.Getenv(cache.Env), "downloads/a.whl", "weights")
+	_, err = Wheel(t.Context(), spec, nil)
+	require.NoError(t, err)
 }
 
 func TestAWheelsAddressMayBeRelative(t *testing.T) {
@@ -86,20 +114,20 @@ func TestAWheelsAddressMayBeRelative(t *testing.T) {
 		{Filename: "near.whl", URL: "../../packages/near.whl"}, {Filename: "far.whl", URL: "https://files.test/far.whl"},
 	}}
 	for name, want := range map[string]string{"near.whl": "https://mirror.test/packages/near.whl", "far.whl": "https://files.test/far.whl"} {
-		source, err := WheelSpec{Version: "1", Filename: name, SHA256: "pinned"}.among(&info)
+		got, err := WheelSpec{Version: "1", Filename: name, SHA256: "pinned"}.among(&info)
 		require.NoError(t, err)
-		require.Equal(t, Source{URL: want, SHA256: "pinned"}, source)
+		require.Equal(t, source{url: want, hash: "pinned"}, got)
 	}
 }
 
 func TestModelNames(t *testing.T) {
 	mockHub(t, nil)
 	for _, name := range []string{"../absent", "a/../b", "resnet"} {
-		_, err := OpenModel(t.Context(), name, "", nil)
+		_, err := OpenModel(t.Context(), name, "", needed, nil)
 		require.ErrorContains(t, err, "neither a folder nor a hub name")
 	}
 	t.Setenv("HF_TOKEN", "")
-	_, err := OpenModel(t.Context(), "lab/model", "", nil)
+	_, err := OpenModel(t.Context(), "lab/model", "", needed, nil)
 	require.ErrorContains(t, err, "without HF_TOKEN")
 }
 

@@ -23,19 +23,20 @@ func Release(ctx context.Context, repository, tag, name string, status io.Writer
 		return "", err
 	}
 	path := filepath.Join(dir, name)
-	return path, File(ctx, path, func() (Source, error) {
+	err = ensure(ctx, path, func() (source, error) {
 		return locateAsset(ctx, githubAPI+"/repos/"+repository+"/releases/tags/"+tag, name)
 	}, status)
+	return path, byHand(err, name+" of "+repository+" "+tag, "the file at "+path)
 }
 
-func locateAsset(ctx context.Context, releaseURL, name string) (Source, error) {
-	response, err := send(ctx, http.DefaultClient, http.MethodGet, Source{URL: releaseURL})
+func locateAsset(ctx context.Context, releaseURL, name string) (source, error) {
+	response, err := source{url: releaseURL}.send(ctx, http.MethodGet, 0, nil)
 	if err != nil {
-		return Source{}, err
+		return source{}, err
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return Source{}, fmt.Errorf("GitHub answered %s", response.Status)
+		return source{}, fmt.Errorf("GitHub answered %s", response.Status)
 	}
 	var release struct {
 		Assets []struct {
@@ -45,12 +46,12 @@ func locateAsset(ctx context.Context, releaseURL, name string) (Source, error) {
 		} `json:"assets"`
 	}
 	if err := json.NewDecoder(response.Body).Decode(&release); err != nil {
-		return Source{}, err
+		return source{}, err
 	}
 	for _, asset := range release.Assets {
 		if sum, ok := strings.CutPrefix(asset.Digest, "sha256:"); ok && asset.Name == name {
-			return Source{URL: asset.URL, SHA256: sum}, nil
+			return source{url: asset.URL, hash: sum}, nil
 		}
 	}
-	return Source{}, errors.New("the release does not list it with a SHA-256")
+	return source{}, errors.New("the release does not list it with a SHA-256")
 }

@@ -25,28 +25,35 @@ func Wheel(ctx context.Context, spec WheelSpec, status io.Writer) (string, error
 		return "", err
 	}
 	path := filepath.Join(dir, spec.Filename)
-	return path, File(ctx, path, spec.locate, status)
+	if err := ensure(ctx, path, spec.locate, status); err != nil {
+		return "", byHand(err, "the Python package "+spec.Package+" "+spec.Version, spec.Filename+" in "+dir)
+	}
+	hashes, err := cache.Hashes(ctx, path) // it may have been put there by hand
+	if err == nil && hashes[0] != spec.SHA256 {
+		err = fmt.Errorf("%s has the SHA-256 %s, and should have %s; delete or replace it", path, hashes[0], spec.SHA256)
+	}
+	return path, err
 }
 
-func (spec WheelSpec) locate() (Source, error) {
+func (spec WheelSpec) locate() (source, error) {
 	info, err := installer.GetPipInfo(spec.Package)
 	if err != nil {
-		return Source{}, err
+		return source{}, err
 	}
 	return spec.among(info)
 }
 
-func (spec WheelSpec) among(info *installer.PipPackageInfo) (Source, error) {
+func (spec WheelSpec) among(info *installer.PipPackageInfo) (source, error) {
 	// A mirror may give a file's address relative to the package's own.
 	page, err := url.Parse(info.Info.ProjectURL)
 	if err != nil {
-		return Source{}, err
+		return source{}, err
 	}
 	for _, file := range info.Releases[spec.Version] {
 		if file.Filename == spec.Filename {
 			address, err := page.Parse(file.URL)
-			return Source{URL: fmt.Sprint(address), SHA256: spec.SHA256}, err
+			return source{url: fmt.Sprint(address), hash: spec.SHA256}, err
 		}
 	}
-	return Source{}, fmt.Errorf("version %s of %s does not list it", spec.Version, spec.Package)
+	return source{}, fmt.Errorf("version %s of %s does not list it", spec.Version, spec.Package)
 }

@@ -19,14 +19,17 @@ import (
 	"github.com/caplab/caplab/internal/durable"
 )
 
-// KernelName is how notebooks ask for the kernel.
-const KernelName = "caplab"
+// kernelName is how notebooks ask for the kernel.
+const kernelName = "caplab"
+
+// A tool is a program, by its package and the module that holds it.
+type tool struct{ path, module, version string }
 
 // tools are the kernel and the programs that it calls, for imports and completion.
-var tools = []struct{ name, path, version string }{
-	{"gonb", "github.com/janpfeifer/gonb", "v0.11.3"},
-	{"goimports", "golang.org/x/tools/cmd/goimports", "v0.47.0"},
-	{"gopls", "golang.org/x/tools/gopls", "v0.23.0"},
+var tools = []tool{
+	{"github.com/janpfeifer/gonb", "github.com/janpfeifer/gonb", "v0.11.3"},
+	{"golang.org/x/tools/cmd/goimports", "golang.org/x/tools", "v0.47.0"},
+	{"golang.org/x/tools/gopls", "golang.org/x/tools/gopls", "v0.23.0"},
 }
 
 // A Kernel is the content of a kernel.json.
@@ -50,7 +53,7 @@ func NewKernel(ctx context.Context, source string, status io.Writer) (*Kernel, e
 	}
 	var dirs []string
 	for _, tool := range tools {
-		dir, err := buildTool(ctx, tool.name, tool.path, tool.version, status)
+		dir, err := tool.build(ctx, status)
 		if err != nil {
 			return nil, err
 		}
@@ -83,7 +86,7 @@ func (k *Kernel) Setenv(name, value string) {
 
 // Save writes the kernel under one of Jupyter's data folders, and returns its own folder.
 func (k *Kernel) Save(dataDir string) (string, error) {
-	dir := filepath.Join(dataDir, "kernels", KernelName)
+	dir := filepath.Join(dataDir, "kernels", kernelName)
 	return dir, durable.WriteJSON(filepath.Join(dir, "kernel.json"), k)
 }
 
@@ -99,17 +102,22 @@ func UserDataDir() (string, error) {
 	return filepath.Join(cmp.Or(os.Getenv("XDG_DATA_HOME"), filepath.Join(home, ".local", "share")), "jupyter"), err
 }
 
-// buildTool returns the folder that holds a tool. Each is built for the Go at
+// build returns the folder that holds the tool. Each is built for the Go at
 // hand, since it has to parse that Go's standard library.
-func buildTool(ctx context.Context, name, path, version string, status io.Writer) (string, error) {
+func (t tool) build(ctx context.Context, status io.Writer) (string, error) {
 	dir, err := cache.Dir("jupyter", runtime.Version())
 	if err != nil {
 		return "", err
 	}
-	dir = filepath.Join(dir, name+"-"+version)
+	name := filepath.Base(t.path)
+	dir = filepath.Join(dir, name+"-"+t.version)
 	return dir, cache.Once(ctx, dir, func(partial string) error {
-		fmt.Fprintf(status, "building %s %s, once\n", name, version)
-		_, err := run(ctx, filepath.Dir(dir), []string{"GOBIN=" + partial}, "go", "install", path+"@"+version)
+		fmt.Fprintf(status, "building %s %s, once\n", name, t.version)
+		// go install would also ask for the module's latest version, which a mirror may not list.
+		if err := cache.Put(filepath.Join(partial, "go.mod"), fmt.Appendf(nil, "module tool\n\nrequire %s %s\n", t.module, t.version)); err != nil {
+			return err
+		}
+		_, err := run(ctx, partial, []string{"GOWORK=off"}, "go", "build", "-mod=mod", "-buildvcs=false", "-o", name, t.path)
 		return err
 	})
 }

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/caplab/caplab/internal/disk"
 )
 
 var extensions = []string{".jpg", ".jpeg", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff", ".heic", ".heif", ".avif"}
@@ -33,7 +35,7 @@ func Walk(dir string) ([]string, error) {
 			name := filepath.Join(inside, entry.Name())
 			switch {
 			case strings.HasPrefix(entry.Name(), ".") || entry.Name() == "__MACOSX":
-			case entry.IsDir() || entry.Type()&fs.ModeSymlink != 0 && isDir(filepath.Join(dir, name)):
+			case entry.IsDir() || entry.Type()&fs.ModeSymlink != 0 && disk.IsDir(filepath.Join(dir, name)):
 				err = errors.Join(err, walk(name, append(above, here)))
 			default:
 				files = append(files, filepath.ToSlash(name))
@@ -52,7 +54,7 @@ func Expand(paths []string) ([]string, error) {
 		if _, err := os.Stat(path); err != nil {
 			return nil, fmt.Errorf("%s: %w", path, errors.Unwrap(err))
 		}
-		if !isDir(path) {
+		if !disk.IsDir(path) {
 			images = append(images, path)
 			continue
 		}
@@ -71,9 +73,4 @@ func Expand(paths []string) ([]string, error) {
 		}
 	}
 	return images, nil
-}
-
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }

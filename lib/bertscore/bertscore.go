@@ -102,7 +102,7 @@ type embedder struct {
 }
 
 func (s Scorer) open(ctx context.Context) (e embedder, err error) {
-	files, err := fetch.OpenModel(ctx, model, revision, s.Status)
+	files, err := fetch.OpenModel(ctx, model, revision, []string{"vocab.txt", "model.safetensors"}, s.Status)
 	if err != nil {
 		return e, err
 	}

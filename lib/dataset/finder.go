@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/caplab/caplab/internal/disk"
 	"github.com/caplab/caplab/internal/picture"
 )
 
@@ -39,7 +40,7 @@ func (f finder) find(r record) (string, error) {
 	}
 	candidates := f.byStem[stem(name)]
 	// A file outside the folder of images counts only where that has no such name.
-	if slices.Contains(candidates, exact) || len(candidates) == 0 && f.dir != "" && isFile(exact) {
+	if slices.Contains(candidates, exact) || len(candidates) == 0 && f.dir != "" && disk.IsFile(exact) {
 		return exact, err
 	}
 	var best []string
@@ -96,8 +97,6 @@ func withoutExtension(name string) string {
 }
 
 func isImage(name string) bool { return picture.Named(name) }
-
-func isFile(path string) bool { return size(path) >= 0 }
 
 func size(path string) int64 {
 	info, err := os.Stat(path)

@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/caplab/caplab/internal/disk"
 	"github.com/caplab/caplab/internal/textfile"
 )
 
@@ -32,7 +33,7 @@ func readSidecar(image string, into *reading) error {
 	r := record{where: image, name: filepath.Base(image), near: filepath.Dir(image)}
 	stem := withoutExtension(image)
 	for _, path := range []string{stem + ".txt", stem + ".TXT", image + ".txt"} {
-		if !isFile(path) {
+		if !disk.IsFile(path) {
 			continue
 		}
 		content, err := textfile.Read(path)

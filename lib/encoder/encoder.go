@@ -87,6 +87,14 @@ func Open(ctx context.Context, settings experiment.Encoder, status io.Writer) (*
 // Pin identifies the encoder.
 func (e *Encoder) Pin() Pin { return e.pin }
 
+// Files returns the paths of a pretrained encoder's weights and configuration.
+func (e *Encoder) Files() []string {
+	if e.network == nil {
+		return nil
+	}
+	return []string{e.network.files.config, e.network.files.processor, e.network.weights}
+}
+
 // Field returns the shares of an image's width and height that the encoder
 // sees, about its centre.
 func (e *Encoder) Field(bounds image.Rectangle) (width, height float32) {

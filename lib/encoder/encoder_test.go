@@ -37,7 +37,7 @@ func tinyModel(t *testing.T, kind string, seed uint64) experiment.Encoder {
 	dir := t.TempDir()
 	testenv.Write(t, dir, "config.json", tinyConfigs[kind])
 	testenv.Write(t, dir, "preprocessor_config.json", `{"size": 32, "crop_size": 32}`)
-	model, err := fetch.OpenModel(t.Context(), dir, "", nil)
+	model, err := fetch.OpenModel(t.Context(), dir, "", nil, nil)
 	require.NoError(t, err)
 	a, _, err := readArchitecture(t.Context(), model)
 	require.NoError(t, err)

@@ -22,6 +22,7 @@ import (
 type pretrained struct {
 	architecture
 	settings         experiment.Encoder
+	files            modelFiles
 	weights          string
 	revision         string
 	hash, configHash string
@@ -38,7 +39,8 @@ var converted = map[string]string{
 }
 
 func openPretrained(ctx context.Context, settings experiment.Encoder, status io.Writer) (*pretrained, error) {
-	model, err := fetch.OpenModel(ctx, settings.Name, cmp.Or(settings.Revision, converted[settings.Name]), status)
+	needed := []string{"config.json", "preprocessor_config.json", "model.safetensors"}
+	model, err := fetch.OpenModel(ctx, settings.Name, cmp.Or(settings.Revision, converted[settings.Name]), needed, status)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +65,7 @@ func openPretrained(ctx context.Context, settings experiment.Encoder, status io.
 	if err != nil {
 		return nil, err
 	}
-	return &pretrained{architecture: a, settings: settings, weights: weights, revision: model.Revision, hash: hashes[0], configHash: hashes[1]}, nil
+	return &pretrained{architecture: a, settings: settings, files: files, weights: weights, revision: model.Revision, hash: hashes[0], configHash: hashes[1]}, nil
 }
 
 // cut is the first block that is trained.

@@ -13,6 +13,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/caplab/caplab/internal/disk"
 	"github.com/caplab/caplab/internal/suggest"
 )
 
@@ -206,13 +207,8 @@ func resolve(text, tag, base string) (string, error) {
 	} else if !filepath.IsAbs(text) {
 		path = filepath.Join(base, text)
 	}
-	if tag == "maybe" && (text == ConvEncoder || !isDir(path)) {
+	if tag == "maybe" && (text == ConvEncoder || !disk.IsDir(path)) {
 		return text, nil
 	}
 	return filepath.Abs(path)
-}
-
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }

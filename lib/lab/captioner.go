@@ -7,8 +7,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/caplab/caplab/internal/search"
 	"github.com/caplab/caplab/lib/encoder"
-	"github.com/caplab/caplab/lib/search"
 	"github.com/caplab/caplab/lib/track"
 )
 

@@ -10,12 +10,12 @@ import (
 	"strings"
 
 	"github.com/caplab/caplab/internal/cache"
+	"github.com/caplab/caplab/internal/train"
 	"github.com/caplab/caplab/lib/encoder"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/results"
 	"github.com/caplab/caplab/lib/score"
 	"github.com/caplab/caplab/lib/track"
-	"github.com/caplab/caplab/lib/train"
 )
 
 // A member is what an ensemble keeps of one of its runs, beside the weights. It

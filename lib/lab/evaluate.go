@@ -7,12 +7,12 @@ import (
 	"strings"
 
 	"github.com/caplab/caplab/internal/cache"
+	"github.com/caplab/caplab/internal/train"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/results"
 	"github.com/caplab/caplab/lib/score"
 	"github.com/caplab/caplab/lib/track"
-	"github.com/caplab/caplab/lib/train"
 )
 
 // Evaluate captions and scores a split with a run, and stores the evaluation

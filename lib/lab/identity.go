@@ -13,12 +13,12 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/caplab/caplab/internal/cache"
+	"github.com/caplab/caplab/internal/search"
+	"github.com/caplab/caplab/internal/train"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/encoder"
 	"github.com/caplab/caplab/lib/experiment"
-	"github.com/caplab/caplab/lib/search"
 	"github.com/caplab/caplab/lib/track"
-	"github.com/caplab/caplab/lib/train"
 )
 
 // resultsVersion is part of every fingerprint and evaluation key. Raise it when

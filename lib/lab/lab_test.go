@@ -16,6 +16,7 @@ import (
 
 	"github.com/caplab/caplab/internal/picture"
 	"github.com/caplab/caplab/internal/testenv"
+	"github.com/caplab/caplab/internal/train"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/lab"
@@ -23,7 +24,6 @@ import (
 	"github.com/caplab/caplab/lib/results"
 	"github.com/caplab/caplab/lib/score"
 	"github.com/caplab/caplab/lib/track"
-	"github.com/caplab/caplab/lib/train"
 )
 
 func Example() {

@@ -8,11 +8,11 @@ import (
 	"io/fs"
 	"path/filepath"
 
+	"github.com/caplab/caplab/internal/search"
 	"github.com/caplab/caplab/lib/decoder"
 	"github.com/caplab/caplab/lib/encoder"
 	"github.com/caplab/caplab/lib/nn"
 	"github.com/caplab/caplab/lib/score"
-	"github.com/caplab/caplab/lib/search"
 	"github.com/caplab/caplab/lib/text"
 )
 

@@ -7,10 +7,10 @@ import (
 	"path/filepath"
 
 	"github.com/caplab/caplab/internal/durable"
+	"github.com/caplab/caplab/internal/train"
 	"github.com/caplab/caplab/lib/chart"
 	"github.com/caplab/caplab/lib/score"
 	"github.com/caplab/caplab/lib/track"
-	"github.com/caplab/caplab/lib/train"
 )
 
 // perform claims the run, has work leave its checkpoints there, and scores the best.

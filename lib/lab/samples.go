@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	"github.com/caplab/caplab/internal/picture"
+	"github.com/caplab/caplab/internal/search"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/results"
 	"github.com/caplab/caplab/lib/score"
-	"github.com/caplab/caplab/lib/search"
 )
 
 // An evaluation keeps so many thumbnails, of at most this side: about 300 KB.

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/caplab/caplab/internal/train"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/track"
-	"github.com/caplab/caplab/lib/train"
 )
 
 // train finds or makes the runs that an experiment builds on, and then its own.

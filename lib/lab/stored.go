@@ -8,11 +8,12 @@ import (
 	"path/filepath"
 
 	"github.com/caplab/caplab/internal/durable"
+	"github.com/caplab/caplab/internal/train"
+	"github.com/caplab/caplab/lib/encoder"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/results"
 	"github.com/caplab/caplab/lib/text"
 	"github.com/caplab/caplab/lib/track"
-	"github.com/caplab/caplab/lib/train"
 )
 
 // Options say how to load a run. The zero value is its best checkpoint under
@@ -48,6 +49,10 @@ func (l Lab) open(run *track.Run, options Options) (s stored, err error) {
 	if pin := s.details.Encoder; pin != nil {
 		settings.Encoder.Revision = pin.Revision
 	}
+	usePacked(&settings.Encoder, run.Dir, s.details.Encoder)
+	for i, m := range s.details.Members {
+		usePacked(&s.details.Members[i].Settings.Encoder, run.Dir, m.Encoder)
+	}
 	s.session = &session{Lab: l, settings: settings, members: s.details.Members}
 	if err := override(&s.settings, options); err != nil {
 		return s, err
@@ -70,8 +75,9 @@ func override(settings *experiment.Experiment, options Options) error {
 		if err := settings.Set("data.dir=" + options.Data); err != nil {
 			return err
 		}
-		if d := &settings.Data; d.Dir != before.Dir { // these were files of the other data set
-			d.Source, d.Images, d.Captions, d.Features, d.TrainList, d.ValList, d.TestList = "", "", "", "", "", "", ""
+		if settings.Data.Dir != before.Dir { // it named files of the other data set
+			settings.Data = withoutFiles(settings.Data)
+			settings.Data.Source = ""
 		}
 	}
 	for _, assignment := range options.Set {
@@ -96,16 +102,17 @@ func override(settings *experiment.Experiment, options Options) error {
 	return settings.Set(fmt.Sprint("search.beam=", options.Best))
 }
 
+func withoutFiles(d experiment.Data) experiment.Data {
+	d.Images, d.Captions, d.Features, d.TrainList, d.ValList, d.TestList = "", "", "", "", "", ""
+	return d
+}
+
 // restore builds the run's model over features, and loads a checkpoint.
 func (s stored) restore(features source, which string) (m *model, checkpoint train.Checkpoint, err error) {
 	if m, err = s.newModel(features, s.vocabulary); err != nil {
 		return nil, checkpoint, err
 	}
-	trained := s.members
-	if len(trained) == 0 {
-		trained = []member{s.member()}
-	}
-	if err := m.checkFeatures(features, trained); err != nil {
+	if err := m.checkFeatures(features, s.trained()); err != nil {
 		return nil, checkpoint, err
 	}
 	checkpoint, err = train.Restore(m.Model, s.run.Dir, cmp.Or(which, train.Best))
@@ -117,15 +124,34 @@ func (s stored) member() member {
 	return member{s.run.ID, s.settings, s.details.Encoder, s.details.Features}
 }
 
+// trained describes each of the run's networks.
+func (s stored) trained() []member {
+	if len(s.members) == 0 {
+		return []member{s.member()}
+	}
+	return s.members
+}
+
+// checkPin makes sure that an encoder is the one that the network was trained with.
+func (m member) checkPin(given encoder.Pin) error {
+	if given.SHA256 != m.Encoder.SHA256 || given.Preprocessing != m.Encoder.Preprocessing {
+		return fmt.Errorf("%s does not have the weights and preprocessing of %s, with which run %s was trained", given.Name, m.Encoder.Name, m.Run)
+	}
+	return nil
+}
+
 // checkFeatures makes sure that each network gets features like those that it was trained on.
 func (m *model) checkFeatures(features source, networks []member) error {
 	for i, network := range networks {
 		trained, given := network.Encoder, features.readings()[i].pin()
+		if trained != nil && given != nil {
+			if err := network.checkPin(*given); err != nil {
+				return err
+			}
+		}
 		switch shape := m.parts[i].Sizes.Features; {
 		case trained == nil && given != nil && network.Features.Cells > 0:
 			return fmt.Errorf("run %s was trained on a precomputed grid, which caplab cannot make for other images", network.Run)
-		case trained != nil && given != nil && (given.SHA256 != trained.SHA256 || given.Preprocessing != trained.Preprocessing):
-			return fmt.Errorf("%s does not have the weights and preprocessing of %s, with which run %s was trained", given.Name, trained.Name, network.Run)
 		case shape != network.Features:
 			return fmt.Errorf("run %s was trained on features of shape %+v, and these are %+v", network.Run, network.Features, shape)
 		case trained == nil && given != nil:

@@ -9,9 +9,9 @@ import (
 
 	"github.com/caplab/caplab/internal/cache"
 	"github.com/caplab/caplab/internal/table"
+	"github.com/caplab/caplab/internal/train"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/track"
-	"github.com/caplab/caplab/lib/train"
 )
 
 // Sweep trains the variants of e that sweep describes, and returns their runs

@@ -9,13 +9,13 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/caplab/caplab/internal/train"
 	"github.com/caplab/caplab/lib/decoder"
 	"github.com/caplab/caplab/lib/encoder"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/lab"
 	"github.com/caplab/caplab/lib/nn"
 	"github.com/caplab/caplab/lib/track"
-	"github.com/caplab/caplab/lib/train"
 )
 
 func ExampleLab_Sweep() {

@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/caplab/caplab/internal/search"
+	"github.com/caplab/caplab/internal/train"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/score"
-	"github.com/caplab/caplab/lib/search"
 	"github.com/caplab/caplab/lib/text"
 	"github.com/caplab/caplab/lib/track"
-	"github.com/caplab/caplab/lib/train"
 )
 
 // Train takes an experiment from its raw files to a scored run. If the same

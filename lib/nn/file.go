@@ -2,18 +2,16 @@ package nn
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
 	"math"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/nlpodyssey/safetensors"
 	"github.com/x448/float16"
-	"golang.org/x/sys/unix"
 
+	"github.com/caplab/caplab/internal/disk"
 	"github.com/caplab/caplab/internal/durable"
 )
 
@@ -31,11 +29,11 @@ func (s Scope) Save(path string, notes map[string]string) error {
 // inside the scope, and returns the file's notes. The file may hold other
 // tensors too, which are not read, and may be in half precision.
 func (s Scope) Load(path string) (notes map[string]string, err error) {
-	content, err := mapFile(path)
+	content, err := disk.Map(path)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, unix.Munmap(content)) }()
+	defer disk.Unmap(content)
 	headerSize, header, err := safetensors.ReadMetadata(content)
 	if err != nil {
 		return nil, fmt.Errorf("%s is damaged or is not a safetensors file: %w", path, err)
@@ -57,26 +55,6 @@ func (s Scope) Load(path string) (notes map[string]string, err error) {
 		param.Set(values)
 	}
 	return header.Metadata(), nil
-}
-
-func mapFile(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	if info.Size() == 0 {
-		return nil, fmt.Errorf("%s is empty", path)
-	}
-	content, err := unix.Mmap(int(file.Fd()), 0, int(info.Size()), unix.PROT_READ, unix.MAP_PRIVATE)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read %s: %w", path, err)
-	}
-	return content, nil
 }
 
 func widen(dtype safetensors.DType, data []byte) ([]float32, error) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/caplab/caplab/internal/disk"
 	"github.com/caplab/caplab/internal/durable"
 )
 
@@ -138,7 +139,7 @@ func (r *Run) readUnswapped(read func(paths []string) error) error {
 }
 
 func (r *Run) segmentsDir() string {
-	if exists(filepath.Join(r.Dir, metricsDir)) {
+	if disk.Exists(filepath.Join(r.Dir, metricsDir)) {
 		return filepath.Join(r.Dir, metricsDir)
 	}
 	return filepath.Join(r.Dir, nextDir)
@@ -153,11 +154,6 @@ func parquetFiles(dir string) (paths []string, err error) {
 		}
 	}
 	return paths, err
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }
 
 func segmentPath(dir string, number int) string {

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/caplab/caplab/internal/disk"
 	"github.com/caplab/caplab/internal/durable"
 )
 
@@ -55,14 +56,14 @@ func (s *segments) add(points []Point) error {
 
 // open makes the folder of points ready, however the last writer left it.
 func (s *segments) open() error {
-	if !exists(s.path(nextDir)) {
+	if !disk.Exists(s.path(nextDir)) {
 		return os.MkdirAll(s.path(metricsDir), 0o755)
 	}
 	return s.finishSwap()
 }
 
 func (s *segments) finishSwap() error {
-	if exists(s.path(metricsDir)) {
+	if disk.Exists(s.path(metricsDir)) {
 		return nil
 	}
 	return os.Rename(s.path(nextDir), s.path(metricsDir))

@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/caplab/caplab/internal/disk"
 	"github.com/caplab/caplab/internal/project"
 	"github.com/caplab/caplab/internal/suggest"
 )
@@ -143,4 +144,4 @@ func (s Store) hasFolder(name string) bool {
 	return name == filepath.Base(name) && name[0] != '.' && holdsRun(filepath.Join(s.dir, name))
 }
 
-func holdsRun(dir string) bool { return exists(filepath.Join(dir, runFile)) }
+func holdsRun(dir string) bool { return disk.Exists(filepath.Join(dir, runFile)) }

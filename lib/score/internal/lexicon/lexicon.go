@@ -15,6 +15,7 @@ import (
 	"sync"
 
 	"github.com/caplab/caplab/internal/cache"
+	"github.com/caplab/caplab/internal/disk"
 	"github.com/caplab/caplab/internal/fetch"
 )
 
@@ -77,13 +78,13 @@ func (x Index) write(ctx context.Context, w, progress io.Writer) error {
 var errDamaged = errors.New("the index is damaged")
 
 func read(path string) ([]*Table, error) {
-	data, err := mapFile(path)
+	data, err := disk.Map(path)
 	if err != nil {
 		return nil, err
 	}
 	end := len(data) - crc32.Size
 	if end <= 0 || crc32.ChecksumIEEE(data[:end]) != binary.LittleEndian.Uint32(data[end:]) {
-		unmap(data)
+		disk.Unmap(data)
 		return nil, fmt.Errorf("%s: %w", path, errDamaged)
 	}
 	var tables []*Table

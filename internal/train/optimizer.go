@@ -23,7 +23,7 @@ type adamW struct {
 // newAdamW keeps its moments in the model's scope, so that they are saved with it.
 func newAdamW(scope nn.Scope, settings experiment.Train) *adamW {
 	a := &adamW{settings: settings, params: scope.Trainable()}
-	moments := scope.In("optimizer").Frozen()
+	moments := scope.In(optimizerScope).Frozen()
 	for _, param := range a.params {
 		a.first = append(a.first, moments.Param("first."+param.Name(), nn.Constant(0), param.Dims()...))
 		a.second = append(a.second, moments.Param("second."+param.Name(), nn.Constant(0), param.Dims()...))

@@ -22,6 +22,8 @@ const (
 const (
 	checkpointDir = "checkpoints"
 	stateNote     = "caplab.state"
+	// optimizerScope holds the tensors that only training needs.
+	optimizerScope = "optimizer"
 )
 
 // state is all that a checkpoint holds besides tensors. The step is also the
@@ -44,6 +46,11 @@ type Checkpoint struct {
 // Restore gives a model the weights of one of a run's checkpoints: [Best], [Last]
 // or an epoch's number.
 func Restore(model *decoder.Model, runDir, which string) (Checkpoint, error) {
+	return open(runDir, which, func(path string) (state, error) { return load(model, path) })
+}
+
+// open finds a checkpoint by its name, for read.
+func open(runDir, which string, read func(path string) (state, error)) (Checkpoint, error) {
 	epoch, err := strconv.Atoi(which)
 	numbered := err == nil
 	if numbered {
@@ -52,7 +59,7 @@ func Restore(model *decoder.Model, runDir, which string) (Checkpoint, error) {
 		return Checkpoint{}, fmt.Errorf("checkpoint %q should be best, last or an epoch's number", which)
 	}
 	path := checkpointPath(runDir, which)
-	s, err := load(model, path)
+	s, err := read(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && numbered:
 		err = fmt.Errorf("%s has no checkpoint of epoch %d; a run keeps each epoch's only with train.keep_epochs", runDir, epoch)
@@ -73,6 +80,15 @@ func load(model *decoder.Model, path string) (s state, err error) {
 	if err != nil {
 		return s, err
 	}
+	return stateIn(notes, path)
+}
+
+func (s state) notes() (map[string]string, error) {
+	note, err := json.Marshal(s)
+	return map[string]string{stateNote: string(note)}, err
+}
+
+func stateIn(notes map[string]string, path string) (s state, err error) {
 	if err := json.Unmarshal([]byte(notes[stateNote]), &s); err != nil {
 		return s, fmt.Errorf("%s is not a caplab checkpoint: %w", path, err)
 	}
@@ -94,12 +110,12 @@ func Store(model *decoder.Model, runDir string) error {
 }
 
 func save(model *decoder.Model, runDir string, s state, names ...string) error {
-	note, err := json.Marshal(s)
+	notes, err := s.notes()
 	if err != nil {
 		return err
 	}
 	for _, name := range names {
-		if err := model.Params.Save(checkpointPath(runDir, name), map[string]string{stateNote: string(note)}); err != nil {
+		if err := model.Params.Save(checkpointPath(runDir, name), notes); err != nil {
 			return err
 		}
 	}

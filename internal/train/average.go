@@ -23,7 +23,7 @@ func newAverage(scope nn.Scope, decay float64) *average {
 		a.params = scope.Trainable()
 	}
 	for _, param := range a.params {
-		a.other = append(a.other, scope.In("optimizer").Frozen().Param("unaveraged."+param.Name(), nn.Constant(0), param.Dims()...))
+		a.other = append(a.other, scope.In(optimizerScope).Frozen().Param("unaveraged."+param.Name(), nn.Constant(0), param.Dims()...))
 	}
 	return a
 }

@@ -6,10 +6,10 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/caplab/caplab/internal/search"
 	"github.com/caplab/caplab/lib/encoder"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/score"
-	"github.com/caplab/caplab/lib/search"
 	"github.com/caplab/caplab/lib/text"
 )
 

@@ -1,0 +1,167 @@
+package lab
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/caplab/caplab/internal/disk"
+	"github.com/caplab/caplab/internal/durable"
+	"github.com/caplab/caplab/internal/train"
+	"github.com/caplab/caplab/lib/encoder"
+	"github.com/caplab/caplab/lib/experiment"
+	"github.com/caplab/caplab/lib/track"
+)
+
+// PackOptions say what goes into a pack. The zero value is the best checkpoint alone.
+type PackOptions struct {
+	// Checkpoint is "best", "last" or an epoch's number. It becomes the pack's best.
+	Checkpoint string
+	// Encoder adds the pretrained encoder's files, so that the pack needs no download of them.
+	Encoder bool
+}
+
+// Pack writes a run's model to a new folder, for someone else to caption with or
+// to start from. A pack is itself a run, with the settings and scores. It has no
+// optimiser state, logs, points, captions, commands, source diff or data paths.
+func (l Lab) Pack(ctx context.Context, run *track.Run, dir string, options PackOptions) (*track.Run, error) {
+	s, err := l.open(run, Options{})
+	if err != nil {
+		return nil, err
+	}
+	if disk.Exists(dir) {
+		return nil, fmt.Errorf("%s is already there; give the name of a new folder", dir)
+	}
+	err = durable.WriteDir(dir, func(partial string) error {
+		checkpoint, err := train.Strip(run.Dir, cmp.Or(options.Checkpoint, train.Best), partial)
+		if err != nil {
+			return err
+		}
+		if err := copyInto(partial, filepath.Join(run.Dir, vocabularyFile)); err != nil {
+			return err
+		}
+		if s.settings.Search.Consensus { // they are made of the training captions, so they go only if needed
+			if err := copyInto(partial, filepath.Join(run.Dir, frequenciesFile)); err != nil {
+				return err
+			}
+		}
+		if options.Encoder {
+			if err := s.packEncoders(ctx, partial); err != nil {
+				return err
+			}
+		}
+		record, err := s.packedRecord(checkpoint)
+		if err != nil {
+			return err
+		}
+		return durable.WriteJSON(filepath.Join(partial, "run.json"), record)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return track.ReadRun(dir)
+}
+
+// packedRecord lists what a pack keeps, so that whatever runs record in future stays out.
+func (s stored) packedRecord(checkpoint train.Checkpoint) (record track.Run, err error) {
+	run, details := s.run, s.details
+	record = track.Run{
+		Format: run.Format, ID: run.ID, Name: run.Name, Status: track.Finished, Created: run.Created, Elapsed: run.Elapsed,
+		// Another fingerprint keeps Train from handing the pack back as the run.
+		Fingerprint: "pack of " + run.Fingerprint, DataFingerprint: run.DataFingerprint,
+		Attempts: []track.Attempt{}, Metrics: map[string]track.Summary{},
+		Scores: map[string]map[string]float64{}, Signatures: map[string]string{},
+	}
+	if checkpoint.Epoch == details.BestEpoch && run.Status == track.Finished { // the scores are those of these weights
+		record.Scores, record.Signatures = run.Scores, run.Signatures
+	}
+	details.BestEpoch, details.Evaluations = checkpoint.Epoch, nil
+	details.Encoder, details.Members = nameless(details.Encoder), nil
+	for _, m := range s.members {
+		details.Members = append(details.Members, member{m.Run, pathless(m.Settings), nameless(m.Encoder), m.Features})
+	}
+	if record.Config, err = json.Marshal(pathless(s.settings)); err != nil {
+		return record, err
+	}
+	record.Details, err = json.Marshal(details)
+	return record, err
+}
+
+// pathless returns settings that say nothing of this machine's folders.
+func pathless(e experiment.Experiment) experiment.Experiment {
+	e.Data = withoutFiles(e.Data)
+	e.Data.Dir, e.Encoder.Name, e.Train.Init = "", lastName(e.Encoder.Name), lastName(e.Train.Init)
+	return e
+}
+
+func nameless(pin *encoder.Pin) *encoder.Pin {
+	if pin == nil {
+		return nil
+	}
+	bare := *pin
+	bare.Name = lastName(pin.Name)
+	return &bare
+}
+
+// lastName cuts a folder's path to its name, and leaves a hub's or a run's name as it is.
+func lastName(name string) string {
+	if filepath.IsAbs(name) {
+		return filepath.Base(name)
+	}
+	return name
+}
+
+func (s stored) packEncoders(ctx context.Context, pack string) error {
+	for _, network := range s.trained() {
+		if network.Encoder == nil {
+			return fmt.Errorf("run %s was trained on precomputed features, so it has no encoder to pack", network.Run)
+		}
+		dir := packedEncoder(pack, network.Encoder)
+		if dir == "" || disk.IsDir(dir) {
+			continue
+		}
+		opened, err := encoder.Open(ctx, network.Settings.Encoder, s.status())
+		if err != nil {
+			return err
+		}
+		if err := network.checkPin(opened.Pin()); err != nil {
+			return err
+		}
+		if err := copyInto(dir, opened.Files()...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// packedEncoder returns where a pack would keep an encoder, or "" for one that has no files.
+func packedEncoder(pack string, pin *encoder.Pin) string {
+	if pin == nil || len(pin.SHA256) < 12 {
+		return ""
+	}
+	return filepath.Join(pack, "encoders", filepath.Base(pin.SHA256[:12]))
+}
+
+// usePacked points settings at the pack's own copy of an encoder, if it has one.
+func usePacked(settings *experiment.Encoder, pack string, pin *encoder.Pin) {
+	if dir := packedEncoder(pack, pin); disk.IsDir(dir) {
+		settings.Name, settings.Revision = dir, ""
+	}
+}
+
+func copyInto(dir string, paths ...string) error {
+	for _, path := range paths {
+		file, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(durable.Copy(filepath.Join(dir, filepath.Base(path)), file), file.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,9 +1,0 @@
-//go:build !unix
-
-package lexicon
-
-import "os"
-
-func mapFile(path string) ([]byte, error) { return os.ReadFile(path) }
-
-func unmap([]byte) {}

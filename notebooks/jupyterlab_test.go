@@ -1,0 +1,96 @@
+package notebooks_test
+
+import (
+	"bufio"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+	"github.com/stretchr/testify/require"
+
+	"github.com/caplab/caplab/internal/testenv/browser"
+)
+
+// serve starts caplab lab, and returns the origin and the token that it prints.
+func (p project) serve() (origin, token string) {
+	server := p.caplab("lab", "--checkout", p.checkout, "--no-browser", "--", "--port=0", "--LabApp.expose_app_in_browser=True",
+		"--LabApp.news_url=None", "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate", "--LabApp.extension_manager=readonly")
+	log, err := server.StderrPipe()
+	require.NoError(p.t, err)
+	require.NoError(p.t, server.Start())
+	p.t.Cleanup(func() {
+		require.NoError(p.t, server.Process.Signal(os.Interrupt))
+		require.NoError(p.t, server.Wait())
+	})
+	address, said := regexp.MustCompile(`(http://127.0.0.1:\d+)/\S*token=(\w+)`), ""
+	for lines := bufio.NewScanner(log); lines.Scan(); said += lines.Text() + "\n" {
+		if found := address.FindStringSubmatch(lines.Text()); found != nil {
+			go func() {
+				for lines.Scan() { // a full pipe would stop the server
+				}
+			}()
+			return found[1], found[2]
+		}
+	}
+	p.t.Fatalf("the server ended:\n%s", said)
+	return "", ""
+}
+
+func TestTheQuickStartInJupyterLab(t *testing.T) {
+	p := newProject(t)
+	path := p.edit("1-quick-start.ipynb", "3000", "600", "train.epochs=8", "train.epochs=40")
+	tab := browser.Open(t)
+	tab.Patience = 5 * time.Minute // the first cell compiles caplab
+	origin, token := p.serve()
+	require.FileExists(t, filepath.Join(p.dir, "notebooks", "6-your-own-images.ipynb"))
+	response, err := http.Get(origin + "/api/contents")
+	require.NoError(t, err)
+	require.NoError(t, response.Body.Close())
+	require.Equal(t, http.StatusForbidden, response.StatusCode, "without the token")
+
+	const (
+		kernel = `jupyterapp.shell.currentWidget.sessionContext.session.kernel`
+		points = `Number($("[aria-label='train/loss']").dataset.points)`
+	)
+	command := func(name string) { tab.Wait(fmt.Sprintf(`jupyterapp.commands.execute(%q) && true`, name)) }
+	says := func(text string) {
+		tab.Wait(fmt.Sprintf(`$$("[data-caplab-journal], .jp-OutputArea-output pre").some((e) => e.textContent.includes(%q))`, text))
+	}
+	tab.Do(chromedp.EmulateViewport(1300, 3600)) // JupyterLab draws only the cells in sight
+	tab.Visit(origin + "/lab/tree/notebooks/1-quick-start.ipynb?token=" + token)
+	tab.Wait(kernel + `.status === "idle"`)
+
+	t.Log("the chart grows as the model trains")
+	command("notebook:run-all-cells")
+	tab.Wait(points + " > 0")
+	tab.Wait(fmt.Sprint(points, " > ", browser.Eval[int](tab, points)))
+	require.Len(t, p.runs(`status == "running"`), 1)
+
+	t.Log("an interrupted cell resumes")
+	command("notebook:interrupt-kernel")
+	says("interrupted; run the cell again")
+	tab.Wait(`!$$(".jp-InputPrompt").some((prompt) => prompt.textContent.includes("*"))`)
+	require.Len(t, p.runs(`status == "interrupted"`), 1)
+	command("notebook:run-all-cells")
+	tab.Wait(`$(".epochs") && ` + kernel + `.status === "idle"`)
+	runs := p.runs("")
+	require.Len(t, runs, 1)
+	require.Len(t, runs[0].Attempts, 2)
+	require.NotContains(t, browser.Eval[string](tab, "document.body.innerText"), "exit status")
+	drawn := browser.Eval[int](tab, points)
+	tab.Screenshot("jupyterlab")
+
+	t.Log("the chart is there after a reload")
+	tab.Wait(`await jupyterapp.commands.execute("docmanager:save") ?? true`)
+	saved, err := os.ReadFile(path)
+	require.NoError(t, err)
+	require.Contains(t, string(saved), "data-caplab")
+	tab.Do(chromedp.Reload())
+	tab.Wait(fmt.Sprint(points, " === ", drawn))
+	tab.Wait(`$("[aria-label='train/loss']").querySelector("canvas, svg").clientWidth > 100`)
+}

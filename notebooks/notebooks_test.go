@@ -1,0 +1,118 @@
+package notebooks_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/caplab/caplab/internal/testenv"
+	"github.com/caplab/caplab/lib/dataset"
+	"github.com/caplab/caplab/lib/track"
+	"github.com/caplab/caplab/notebooks"
+)
+
+func TestTheyAreWrittenWithoutOutputsAndNeverReplaced(t *testing.T) {
+	dir := t.TempDir()
+	mine := testenv.Write(t, dir, "1-quick-start.ipynb", `{"cells": []}`)
+	require.NoError(t, notebooks.Write(dir))
+	paths, err := filepath.Glob(filepath.Join(dir, "*"))
+	require.NoError(t, err)
+	require.Len(t, paths, 6)
+	for _, path := range paths {
+		content, err := os.ReadFile(path)
+		require.NoError(t, err)
+		var n notebook
+		require.NoError(t, json.Unmarshal(content, &n))
+		require.Equal(t, path == mine, len(n.Cells) == 0)
+		for _, cell := range n.Cells {
+			require.Empty(t, cell.Outputs, path)
+		}
+	}
+}
+
+func TestVOC(t *testing.T) {
+	p := newProject(t)
+	require.NoError(t, dataset.DrawScenes(filepath.Join(p.dir, "data/voc2012"), 40, 1))
+	outcomes := p.pass(p.edit("2-voc.ipynb", `"train.epochs=5"`, `"train.epochs=1", "decoder.hidden=32"`))
+	require.Contains(t, outcomes[4].html, "made up")
+	require.Len(t, p.runs(`name == "voc-lstm" and status == "finished"`), 1)
+}
+
+func TestFlickr8kAndThenYourOwnImages(t *testing.T) {
+	p := newProject(t)
+	const small = `"train.epochs=1", "encoder.name=microsoft/resnet-50", "decoder.layers=1", "decoder.width=32"`
+	require.NoError(t, dataset.DrawScenes(filepath.Join(p.dir, "data/flickr8k"), 40, 2))
+	outcomes := p.pass(p.edit("3-flickr8k.ipynb", `"train.epochs=14"`, small))
+	require.Contains(t, outcomes[len(outcomes)-1].html, "bertscore_f1")
+
+	captions := "image,caption\n"
+	for i := range 7 {
+		testenv.Write(t, p.dir, fmt.Sprintf("data/mine/%d.png", i), testenv.PNG(t, i))
+		captions += fmt.Sprintf("%d.png,a grey blizzard\n", i)
+	}
+	testenv.Write(t, p.dir, "data/mine/captions.csv", captions)
+	testenv.Write(t, p.dir, "data/new/unseen.png", testenv.PNG(t, 99))
+	outcomes = p.pass(p.edit("6-your-own-images.ipynb", `"train.epochs=10"`, small))
+	require.Contains(t, outcomes[1].html, "(flickr8k) at epoch 1, with 2 more words")
+	require.Contains(t, outcomes[2].html, "unseen.png")
+}
+
+func TestCompare(t *testing.T) {
+	p := newProject(t)
+	outcomes := p.pass(p.edit("4-compare.ipynb", "3000", "60", "train.epochs=8", "train.epochs=1", "Seeds: 3", "Seeds: 2", "2e-3,5e-3", "5e-3"))
+	require.Contains(t, outcomes[len(outcomes)-1].text, "4 runs,")
+}
+
+func TestYourOwnModel(t *testing.T) {
+	p := newProject(t)
+	small := []string{"3000", "60", "train.epochs=8", "train.epochs=1", "decoder.hidden=64,128", "decoder.hidden=64,8"}
+	outcomes := p.pass(p.edit("5-your-own-model.ipynb", small...))
+	require.Contains(t, outcomes[2].text, "keeps its promises")
+	gru := func() []*track.Run { return p.runs(`decoder.name == "gru" and decoder.hidden == 64`) }
+	require.Len(t, gru(), 1, "the sweep found the run of the cell before it")
+
+	t.Log("the command line does all but caption")
+	for _, args := range [][]string{{"report", "gru"}, {"score", "gru", "--protocol", "nltk"}} {
+		output, err := p.caplab(args...).CombinedOutput()
+		require.NoError(t, err, string(output))
+	}
+	output, err := p.caplab("caption", "gru", testenv.Write(t, p.dir, "a.png", testenv.PNG(t, 1))).CombinedOutput()
+	require.Error(t, err)
+	require.Regexp(t, `^caplab: .*decoder "gru".*\n$`, string(output))
+
+	t.Log("edited code is another run, and a mistake is one sentence")
+	var n notebook
+	content, err := os.ReadFile(p.edit("5-your-own-model.ipynb", small...))
+	require.NoError(t, err)
+	require.NoError(t, json.Unmarshal(content, &n))
+	var code []string
+	for _, cell := range n.Cells {
+		if cell.Type == "code" {
+			declarations, _, _ := strings.Cut(strings.Join(cell.Source, ""), "%%")
+			code = append(code, declarations)
+		}
+	}
+	const train = "\n%%\ncell.Must(lab.Lab{}.Train(cell.Context(), settings(\"name=gru\", \"decoder.name=gru\")))"
+	outcomes = p.execute(p.write(
+		strings.Join(code[:3], "\n")+train,
+		strings.Replace(code[1], "graph.Tanh(g.fresh", "graph.Sin(g.fresh", 1)+train,
+		strings.Replace(code[1], "3*o.Hidden, o.Hidden", "2*o.Hidden, o.Hidden", 1)+train,
+		"%%\npanic(1)",
+	))
+	require.Contains(t, outcomes[0].html, "has already finished")
+	require.False(t, outcomes[1].failed(), outcomes[1].text)
+	require.Len(t, gru(), 2)
+	require.Regexp(t, `^cannot build or run the model in gru.Step .*\nexit status 1\s*$`, outcomes[2].text)
+	require.True(t, outcomes[3].failed(), "these tests would not notice a panic")
+}
+
+func TestAbsentDataIsExplained(t *testing.T) {
+	p := newProject(t)
+	outcomes := p.execute(p.edit("3-flickr8k.ipynb"))
+	require.Contains(t, outcomes[0].text, "data/flickr8k; get Flickr8k from Kaggle")
+}
