@@ -1,22 +1,80 @@
 package main
 
 import (
+	"go/doc"
+	"go/parser"
+	"go/token"
+	"os"
 	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 )
 
-// A program that only reads, scores or charts runs builds in a fraction of the
-// time as long as these stay free of GoMLX.
-func TestReadersDoNotLinkGoMLX(t *testing.T) {
-	args := []string{"list", "-deps"}
-	for _, name := range []string{"experiment", "dataset", "text", "score", "track", "chart", "results"} {
-		args = append(args, "./lib/"+name)
-	}
-	dependencies, err := exec.Command("go", args...).Output()
+const module = "github.com/caplab/caplab/"
+
+// dependencies returns all that each of the module's packages links.
+func dependencies(t *testing.T) map[string][]string {
+	listing, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "./...").Output()
 	require.NoError(t, err)
-	require.Contains(t, string(dependencies), "parquet-go")
-	require.NotContains(t, string(dependencies), "github.com/gomlx/gomlx")
-	require.NotContains(t, string(dependencies), "go-xla/pkg/pjrt")
+	all := map[string][]string{}
+	for line := range strings.Lines(strings.ReplaceAll(string(listing), module, "./")) {
+		fields := strings.Fields(line)
+		all[fields[0]] = fields[1:]
+	}
+	return all
+}
+
+func exported(name string) bool {
+	return strings.HasPrefix(name, "./") && !strings.Contains(name, "/internal/")
+}
+
+func TestImportsFollowTheArchitecturePage(t *testing.T) {
+	page, err := os.ReadFile("docs/architecture.md")
+	require.NoError(t, err)
+	rows := func(text string) (names []string) {
+		for _, row := range regexp.MustCompile("(?m)^\\| `([a-z/]+)` \\|").FindAllStringSubmatch(text, -1) {
+			names = append(names, "./"+row[1])
+		}
+		return names
+	}
+	above, _, found := strings.Cut(string(page), "**These link GoMLX")
+	require.True(t, found)
+	layers, light, all := rows(string(page)), rows(above), dependencies(t)
+	for name := range all {
+		if exported(name) {
+			require.Contains(t, layers, name, "the page lacks a package")
+		}
+	}
+	for i, name := range layers {
+		require.Contains(t, all, name)
+		for _, dependency := range all[name] {
+			require.NotContains(t, layers[i:], dependency, "%s imports a package below it", name)
+			if slices.Contains(light, name) {
+				require.NotRegexp(t, "gomlx/gomlx|go-xla/pkg/pjrt", dependency, name)
+			}
+		}
+	}
+}
+
+func TestEveryExportedPackageHasADocAndAnExampleThatRuns(t *testing.T) {
+	for dir := range dependencies(t) {
+		if !exported(dir) {
+			continue
+		}
+		require.FileExists(t, filepath.Join(dir, "doc.go"))
+		tests, err := filepath.Glob(filepath.Join(dir, "*_test.go"))
+		require.NoError(t, err)
+		var examples []*doc.Example
+		for _, path := range tests {
+			file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.ParseComments)
+			require.NoError(t, err)
+			examples = append(examples, doc.Examples(file)...)
+		}
+		require.True(t, slices.ContainsFunc(examples, func(e *doc.Example) bool { return e.Output != "" }), dir)
+	}
 }

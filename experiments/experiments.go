@@ -1,5 +1,3 @@
-// Package experiments embeds the recipes, so that an installed binary can train
-// them by name.
 package experiments
 
 import "embed"

@@ -1,4 +1,3 @@
-// Package notebooks holds the notebooks that teach caplab.
 package notebooks
 
 import (

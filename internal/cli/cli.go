@@ -36,6 +36,24 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	context.AfterFunc(ctx, stop) // the first Ctrl-C saves and stops, and a second kills
 
 	a := &app{lab: lab.Lab{Status: stderr}, out: stdout}
+	root := a.root()
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+
+	err := root.ExecuteContext(ctx)
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, context.Canceled):
+		fmt.Fprintln(stderr, "caplab: interrupted")
+		return exitInterrupted
+	}
+	fmt.Fprintln(stderr, "caplab:", err)
+	return 1
+}
+
+func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "caplab",
 		Short:         "Train, score and compare image-captioning models",
@@ -52,20 +70,7 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	addGroup(root, "Runs", a.runCommands()...)
 	addGroup(root, "Views", a.viewCommands()...)
 	root.AddCommand(a.notebooks(), a.bench(), a.doctor())
-	root.SetArgs(args)
-	root.SetOut(stdout)
-	root.SetErr(stderr)
-
-	err := root.ExecuteContext(ctx)
-	switch {
-	case err == nil:
-		return 0
-	case errors.Is(err, context.Canceled):
-		fmt.Fprintln(stderr, "caplab: interrupted")
-		return exitInterrupted
-	}
-	fmt.Fprintln(stderr, "caplab:", err)
-	return 1
+	return root
 }
 
 // addGroup adds commands that the help lists under one title.

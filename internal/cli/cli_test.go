@@ -198,6 +198,14 @@ func TestDoctor(t *testing.T) {
 	require.Regexp(t, `FAULT +runs .*torn/run.json is damaged`, o.stdout)
 }
 
+func TestEveryCommandsHelpHasAnExample(t *testing.T) {
+	for commands := new(app).root().Commands(); len(commands) > 0; commands = append(commands[1:], commands[0].Commands()...) {
+		path := commands[0].CommandPath()
+		_, examples, _ := strings.Cut(caplab(append(strings.Fields(path)[1:], "--help")...).stdout, "Examples:")
+		require.Contains(t, examples, path)
+	}
+}
+
 func TestMistakesGetOneLine(t *testing.T) {
 	t.Setenv("CAPLAB_RUNS", t.TempDir())
 	t.Chdir(t.TempDir())
@@ -216,6 +224,10 @@ func TestMistakesGetOneLine(t *testing.T) {
 		"score p.json --refs p.json --protocol java": "java",
 		"compare p.json --format html":               "should be text, markdown, latex or csv",
 		"embed conv p.json":                          "pretrained encoder",
+		"pack nothing":                               `no run "nothing"`,
+		"bench lsmt":                                 "choose from transformer",
+		"bench small --precision half":               "should be float32 or bfloat16",
+		"lab --checkout .":                           "is not a checkout of caplab",
 		"report":                                     "there are no runs",
 	} {
 		o := caplab(strings.Fields(command)...)

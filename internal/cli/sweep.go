@@ -26,10 +26,7 @@ func (a *app) sweep() *cobra.Command {
   caplab sweep flickr8k --one-at-a-time --vary decoder.tied=false --vary train.label_smoothing=0`,
 		Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if data != "" {
-				set = append(set, "data.dir="+data)
-			}
-			e, err := experiment.Load(args[0], set...)
+			e, err := loadExperiment(args[0], data, set)
 			if err != nil {
 				return err
 			}

@@ -21,10 +21,7 @@ func (a *app) train() *cobra.Command {
 		Example: "  caplab train flickr8k --data ~/data/flickr8k --set train.epochs=4",
 		Args:    arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if data != "" {
-				set = append(set, "data.dir="+data)
-			}
-			e, err := experiment.Load(args[0], set...)
+			e, err := loadExperiment(args[0], data, set)
 			if err != nil {
 				return err
 			}
@@ -43,4 +40,12 @@ func (a *app) train() *cobra.Command {
 	cmd.Flags().BoolVar(&again, "again", false, "make a new run even if there is one of this experiment")
 	setFlag(cmd, &set)
 	return cmd
+}
+
+// loadExperiment applies the flags --data and --set.
+func loadExperiment(name, data string, set []string) (experiment.Experiment, error) {
+	if data != "" {
+		set = append(set, "data.dir="+data)
+	}
+	return experiment.Load(name, set...)
 }

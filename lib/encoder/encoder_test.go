@@ -12,10 +12,12 @@ import (
 	"testing"
 
 	"github.com/gomlx/gomlx/pkg/core/graph"
+	"github.com/kovidgoyal/imaging"
 	"github.com/stretchr/testify/require"
 
 	"github.com/caplab/caplab/internal/cache"
 	"github.com/caplab/caplab/internal/fetch"
+	"github.com/caplab/caplab/internal/picture"
 	"github.com/caplab/caplab/internal/testenv"
 	"github.com/caplab/caplab/internal/testenv/xlatest"
 	"github.com/caplab/caplab/lib/experiment"
@@ -262,4 +264,23 @@ func TestAModelThatCannotBeUsedSaysWhatWould(t *testing.T) {
 	require.ErrorContains(t, open(settings), `type "swin"; caplab reads a model.safetensors of type clip, dinov2, resnet, siglip`)
 	testenv.Write(t, settings.Name, "config.json", "{\n\"model_type\": \"siglip\",\n}")
 	require.ErrorContains(t, open(settings), "config.json:3: not valid JSON")
+}
+
+func TestFlippedSeesTheMirrorImageAndHasItsOwnCache(t *testing.T) {
+	device, _ := emptyCache(t)
+	e, err := Open(t.Context(), tinyModel(t, "siglip", 1), nil)
+	require.NoError(t, err)
+	defer e.Close()
+	paths := photos(t, 1)
+	first := func(rows *Rows, err error) []float32 {
+		require.NoError(t, err)
+		values, err := rows.Floats(0)
+		require.NoError(t, err)
+		return values
+	}
+	img, err := picture.Decode(paths[0])
+	require.NoError(t, err)
+	plain, flipped := first(e.Cached(t.Context(), device, paths, nil)), first(e.Flipped().Cached(t.Context(), device, paths, nil))
+	require.NotEqual(t, plain, flipped)
+	require.InDeltaSlice(t, first(e.Encode(t.Context(), device, []image.Image{imaging.FlipH(img)})), flipped, 1e-4)
 }

@@ -26,25 +26,6 @@ import (
 	"github.com/caplab/caplab/lib/track"
 )
 
-func Example() {
-	ctx := context.Background()
-	e, err := experiment.Load("flickr8k", "train.epochs=4")
-	if err != nil {
-		panic(err)
-	}
-	var l lab.Lab
-	run, err := l.Train(ctx, e)
-	if err != nil {
-		panic(err)
-	}
-	captioner, err := l.Captioner(ctx, run, lab.Options{})
-	if err != nil {
-		panic(err)
-	}
-	defer captioner.Close()
-	fmt.Println(captioner.CaptionFiles(ctx, "photo.jpg"))
-}
-
 func newLab(t *testing.T) (lab.Lab, *bytes.Buffer) {
 	t.Helper()
 	status := new(bytes.Buffer)

@@ -57,7 +57,7 @@ func (m *model) searcher(runDir string) (s *search.Searcher, err error) {
 		s.Frequencies, err = score.ReadFrequencies(filepath.Join(runDir, frequenciesFile))
 	}
 	if errors.Is(err, fs.ErrNotExist) {
-		err = fmt.Errorf("search.consensus needs %s, which %s lacks; train it anew, with --again", frequenciesFile, runDir)
+		err = fmt.Errorf("search.consensus needs %s, which %s lacks; a pack has it only if its run was trained with consensus", frequenciesFile, runDir)
 	}
 	return s, err
 }

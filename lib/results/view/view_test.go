@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -79,6 +80,29 @@ func TestViewsInChromium(t *testing.T) {
 	show("without the data", Gallery{Runs: pair, Images: len(val)})
 	require.Len(t, tab.Texts(".photo img"), 1, "the one that was sampled")
 	require.Len(t, tab.Texts(".photo .missing"), len(val)-1)
+	require.Empty(t, tab.Errors())
+}
+
+func TestViewsOfDataAndScores(t *testing.T) {
+	bench := runtest.New(t)
+	run, images := bench.Run("a", 1, 0.3), bench.Data.Split(dataset.Train)
+	paths := dataset.Paths(images[:3])
+	file := filepath.Join(t.TempDir(), "view.html")
+	require.NoError(t, chart.Save(file,
+		Data{Dataset: bench.Data}, Words{Captions: []string{"a dog", "a cat", "a dog"}}, Run{Run: run},
+		Captions{Paths: paths[:1], Captions: []string{runtest.Hostile}},
+		Neighbours{Paths: paths, Vectors: [][]float32{{1, 0}, {0, 1}, {3, 4}}},
+	))
+	tab := browser.Open(t)
+	tab.Visit("file://" + file)
+	tab.Wait(`$$(".root").length === document.querySelectorAll("[data-caplab]").length`)
+	rows := browser.Eval[[]string](tab, `$$("tr").map((row) => [...row.children].map((cell) => cell.textContent).join())`)
+	require.Contains(t, rows, fmt.Sprintf("train,%d,%d", len(images), len(dataset.Captions(images))))
+	require.Contains(t, rows, "2,2,83.3%")
+	require.Contains(t, strings.Join(rows, "\n"), fmt.Sprintf("%.3f", run.Scores["val"]["cider"]))
+	texts := strings.Join(tab.Texts("figcaption"), "\n")
+	require.Contains(t, texts, runtest.Hostile)
+	require.Regexp(t, `(?s)cosine 0.60.*cosine 0.00.*cosine 0.80`, texts)
 	require.Empty(t, tab.Errors())
 }
 
