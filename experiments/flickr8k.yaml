@@ -1,5 +1,5 @@
-# Frozen SigLIP features, pooled and on a 4×4 grid, and a two-layer Transformer.
-# Test CIDEr 0.78, in 25 minutes of two cores once the images are encoded (docs/results.md).
+# Frozen SigLIP 2 features, pooled and on a 4×4 grid, and a two-layer Transformer.
+# SCORES
 #
 #   caplab train flickr8k
 data:
@@ -7,7 +7,7 @@ data:
   source: Flickr8k from Kaggle (adityajn105/flickr8k), a folder with Images/ and captions.txt
   min_count: 3
 encoder:
-  name: google/siglip-base-patch16-224
+  name: google/siglip2-base-patch16-224
   grid: 4
 decoder:
   name: transformer
@@ -15,4 +15,4 @@ decoder:
   width: 256
   dropout: 0.15
 train:
-  epochs: 8
+  epochs: 12

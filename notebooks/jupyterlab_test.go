@@ -43,15 +43,15 @@ func (p project) serve() (origin, token string) {
 
 func TestTheQuickStartInJupyterLab(t *testing.T) {
 	p := newProject(t)
-	path := p.edit("1-quick-start.ipynb", "3000", "600", "train.epochs=8", "train.epochs=40")
+	path := p.edit("1-quick-start.ipynb", "3000", "600", "train.epochs=8", "train.epochs=30")
 	tab := browser.Open(t)
-	tab.Patience = 5 * time.Minute // the first cell compiles caplab
+	tab.Patience = 5 * time.Minute // the first cell may compile caplab, beside other tests
 	origin, token := p.serve()
 	require.FileExists(t, filepath.Join(p.dir, "notebooks", "6-your-own-images.ipynb"))
-	response, err := http.Get(origin + "/api/contents")
-	require.NoError(t, err)
-	require.NoError(t, response.Body.Close())
-	require.Equal(t, http.StatusForbidden, response.StatusCode, "without the token")
+	require.Eventually(t, func() bool { // it prints its address before it listens
+		response, err := http.Get(origin + "/api/contents")
+		return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusForbidden
+	}, time.Minute, 200*time.Millisecond, "a request without the token is refused")
 
 	const (
 		kernel = `jupyterapp.shell.currentWidget.sessionContext.session.kernel`
@@ -63,7 +63,7 @@ func TestTheQuickStartInJupyterLab(t *testing.T) {
 	}
 	tab.Do(chromedp.EmulateViewport(1300, 3600)) // JupyterLab draws only the cells in sight
 	tab.Visit(origin + "/lab/tree/notebooks/1-quick-start.ipynb?token=" + token)
-	tab.Wait(kernel + `.status === "idle"`)
+	tab.Wait(kernel + `.connectionStatus === "connected"`)
 
 	t.Log("the chart grows as the model trains")
 	command("notebook:run-all-cells")

@@ -83,7 +83,7 @@ func TestYourOwnModel(t *testing.T) {
 	}
 	output, err := p.caplab("caption", "gru", testenv.Write(t, p.dir, "a.png", testenv.PNG(t, 1))).CombinedOutput()
 	require.Error(t, err)
-	require.Regexp(t, `^caplab: .*decoder "gru".*\n$`, string(output))
+	require.Regexp(t, `^caplab: .*no decoder named "gru".*\n$`, string(output))
 
 	t.Log("edited code is another run, and a mistake is one sentence")
 	var n notebook

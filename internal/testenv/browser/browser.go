@@ -32,7 +32,7 @@ const $ = (selector) => $$(selector)[0];
 type Tab struct {
 	// Context is for the chromedp actions that Tab lacks.
 	Context context.Context
-	// Patience is how long each step may take: two minutes, unless changed.
+	// Patience is how long each step may take: 25 seconds, unless changed.
 	Patience time.Duration
 
 	t      testing.TB
@@ -52,6 +52,8 @@ func Open(t testing.TB) *Tab {
 	t.Cleanup(cancel)
 	tab := &Tab{Context: ctx, Patience: 25 * time.Second, t: t}
 	require.NoError(t, chromedp.Do(ctx, chromedp.EmulateViewport(1440, 900)))
+	_, err := chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
+	require.NoError(t, err)
 	messages := chromedp.Console(ctx)
 	go func() {
 		for message, err := range messages {
@@ -115,6 +117,7 @@ func (tab *Tab) Wait(condition string) {
 			return
 		}
 		if time.Now().After(deadline) {
+			tab.Screenshot("failure")
 			tab.t.Fatalf("%s did not come true (%v); the console's errors: %q", condition, err, tab.Errors())
 		}
 	}
