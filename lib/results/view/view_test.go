@@ -100,7 +100,7 @@ func TestViewsOfDataAndScores(t *testing.T) {
 	require.Contains(t, rows, fmt.Sprintf("train,%d,%d", len(images), len(dataset.Captions(images))))
 	require.Contains(t, rows, "2,2,83.3%")
 	require.Contains(t, strings.Join(rows, "\n"), fmt.Sprintf("%.3f", run.Scores["val"]["cider"]))
-	texts := strings.Join(tab.Texts("figcaption"), "\n")
+	texts := strings.Join(tab.Texts(".tile p"), "\n")
 	require.Contains(t, texts, runtest.Hostile)
 	require.Regexp(t, `(?s)cosine 0.60.*cosine 0.00.*cosine 0.80`, texts)
 	require.Empty(t, tab.Errors())
