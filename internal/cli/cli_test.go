@@ -224,6 +224,7 @@ func TestMistakesGetOneLine(t *testing.T) {
 		"score p.json --refs p.json --protocol java": "java",
 		"compare p.json --format html":               "should be text, markdown, latex or csv",
 		"embed conv p.json":                          "pretrained encoder",
+		"runs --srot":                                "caplab runs --help lists the flags",
 		"pack nothing":                               `no run "nothing"`,
 		"bench lsmt":                                 "choose from transformer",
 		"bench small --precision half":               "should be float32 or bfloat16",
