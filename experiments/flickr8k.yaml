@@ -1,4 +1,4 @@
-# Frozen SigLIP 2 features, pooled and on a 4×4 grid, and a two-layer Transformer.
+# Frozen SigLIP 2 features, pooled and on a 7×7 grid, and a two-layer Transformer.
 # SCORES
 #
 #   caplab train flickr8k
@@ -8,11 +8,11 @@ data:
   min_count: 3
 encoder:
   name: google/siglip2-base-patch16-224
-  grid: 4
+  grid: 7
 decoder:
   name: transformer
   layers: 2
   width: 256
   dropout: 0.15
 train:
-  epochs: 12
+  epochs: 10
