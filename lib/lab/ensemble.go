@@ -11,21 +11,11 @@ import (
 
 	"github.com/caplab/caplab/internal/cache"
 	"github.com/caplab/caplab/internal/train"
-	"github.com/caplab/caplab/lib/encoder"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/results"
 	"github.com/caplab/caplab/lib/score"
 	"github.com/caplab/caplab/lib/track"
 )
-
-// A member is what an ensemble keeps of one of its runs, beside the weights. It
-// needs nothing more of that run.
-type member struct {
-	Run      string                `json:"run"`
-	Settings experiment.Experiment `json:"settings"`
-	Encoder  *encoder.Pin          `json:"encoder,omitempty"`
-	Features encoder.Shape         `json:"features"`
-}
 
 // EvaluateEnsemble is [Lab.Evaluate] for the mean of several runs' predictions.
 // They must share a vocabulary, and may differ in encoder and decoder. The data

@@ -9,7 +9,6 @@ import (
 
 	"github.com/caplab/caplab/internal/durable"
 	"github.com/caplab/caplab/internal/train"
-	"github.com/caplab/caplab/lib/encoder"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/results"
 	"github.com/caplab/caplab/lib/text"
@@ -117,46 +116,4 @@ func (s stored) restore(features source, which string) (m *model, checkpoint tra
 	}
 	checkpoint, err = train.Restore(m.Model, s.run.Dir, cmp.Or(which, train.Best))
 	return m, checkpoint, err
-}
-
-// member describes the run as one network.
-func (s stored) member() member {
-	return member{s.run.ID, s.settings, s.details.Encoder, s.details.Features}
-}
-
-// trained describes each of the run's networks.
-func (s stored) trained() []member {
-	if len(s.members) == 0 {
-		return []member{s.member()}
-	}
-	return s.members
-}
-
-// checkPin makes sure that an encoder is the one that the network was trained with.
-func (m member) checkPin(given encoder.Pin) error {
-	if given.SHA256 != m.Encoder.SHA256 || given.Preprocessing != m.Encoder.Preprocessing {
-		return fmt.Errorf("%s does not have the weights and preprocessing of %s, with which run %s was trained", given.Name, m.Encoder.Name, m.Run)
-	}
-	return nil
-}
-
-// checkFeatures makes sure that each network gets features like those that it was trained on.
-func (m *model) checkFeatures(features source, networks []member) error {
-	for i, network := range networks {
-		trained, given := network.Encoder, features.readings()[i].pin()
-		if trained != nil && given != nil {
-			if err := network.checkPin(*given); err != nil {
-				return err
-			}
-		}
-		switch shape := m.parts[i].Sizes.Features; {
-		case trained == nil && given != nil && network.Features.Cells > 0:
-			return fmt.Errorf("run %s was trained on a precomputed grid, which caplab cannot make for other images", network.Run)
-		case shape != network.Features:
-			return fmt.Errorf("run %s was trained on features of shape %+v, and these are %+v", network.Run, network.Features, shape)
-		case trained == nil && given != nil:
-			m.say("warning: run %s was trained on precomputed features; this is right only if %s made them", network.Run, given.Name)
-		}
-	}
-	return nil
 }

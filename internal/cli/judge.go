@@ -1,0 +1,149 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/caplab/caplab/lib/dataset"
+	"github.com/caplab/caplab/lib/experiment"
+	"github.com/caplab/caplab/lib/results"
+	"github.com/caplab/caplab/lib/score"
+	"github.com/caplab/caplab/lib/track"
+)
+
+// A judge scores files of predictions and stored runs, for score and compare.
+type judge struct {
+	*app
+	refs, split, protocol, metrics string
+	human                          bool
+
+	references *dataset.Dataset
+}
+
+func (a *app) newJudge(cmd *cobra.Command) *judge {
+	j := &judge{app: a}
+	flags := cmd.Flags()
+	flags.StringVar(&j.refs, "refs", "", "the references: a data set's `folder or file` (a run has its own)")
+	flags.StringVar(&j.split, "split", "", "which of a run's splits (default test, or val if it has none)")
+	flags.StringVar(&j.protocol, "protocol", "", "coco or nltk (default coco, or a run's own)")
+	flags.StringVar(&j.metrics, "metrics", "", "a `list` of metrics, quick (no downloads) or full (with BERTScore)")
+	flags.BoolVar(&j.human, "human", false, "also score the references against each other, leaving one out")
+	return j
+}
+
+// runsAmong returns the run that each argument names, or nil for a file. It
+// also settles the split, as one that all of those runs have.
+func (j *judge) runsAmong(args []string) ([]*track.Run, error) {
+	runs, split := make([]*track.Run, len(args)), dataset.Test
+	for i, arg := range args {
+		if info, err := os.Stat(arg); err == nil && !info.IsDir() {
+			continue
+		}
+		var err error
+		if runs[i], err = j.lab.Store().Find(arg); err != nil {
+			return nil, fmt.Errorf("there is no file %s, and %w", arg, err)
+		}
+		if runs[i].Scores[dataset.Test] == nil {
+			split = dataset.Val
+		}
+	}
+	j.split = cmp.Or(j.split, split)
+	return runs, nil
+}
+
+// evaluate scores a run if there is one, and else the file at path. It also
+// returns the options that it used.
+func (j *judge) evaluate(ctx context.Context, path string, run *track.Run) (s scored, options score.Options, err error) {
+	if options, err = j.options(run); err != nil {
+		return s, options, err
+	}
+	var predictions []score.Item
+	switch {
+	case run != nil:
+		if s.Evaluation, err = results.Of(run, j.split); err != nil {
+			return s, options, err
+		}
+		if j.refs == "" && j.protocol == "" && j.metrics == "" {
+			return s, options, nil
+		} else if j.refs == "" {
+			s.Evaluation, err = s.Rescore(ctx, options)
+			return s, options, err
+		}
+		predictions = s.Items
+	case j.refs == "":
+		return s, options, fmt.Errorf("%s needs references to be scored against; pass --refs DIR_OR_FILE", path)
+	default:
+		if predictions, err = score.ReadPredictions(path); err != nil {
+			return s, options, err
+		}
+	}
+	if s, err = j.againstReferences(ctx, predictions, options); err != nil {
+		err = fmt.Errorf("%s: %w", path, err)
+	}
+	return s, options, err
+}
+
+func (j *judge) options(run *track.Run) (score.Options, error) {
+	settings := experiment.Default().Score
+	if run != nil {
+		trained, err := results.Settings(run)
+		if err != nil {
+			return score.Options{}, err
+		}
+		settings = trained.Score
+	}
+	if settings.Protocol = cmp.Or(j.protocol, settings.Protocol); j.metrics != "" {
+		settings.Metrics = []string{j.metrics}
+	}
+	return j.lab.ScoreOptions(settings)
+}
+
+func (j *judge) againstReferences(ctx context.Context, predictions []score.Item, options score.Options) (s scored, err error) {
+	if j.references == nil {
+		if j.references, err = dataset.References(j.refs); err != nil {
+			return s, err
+		}
+		if skipped := j.references.Skipped; len(skipped) > 0 {
+			j.warn(fmt.Sprintf("%d of the references were skipped, such as %s: %s", len(skipped), skipped[0].Where, skipped[0].Why))
+		}
+	}
+	items, unmatched, err := score.Match(predictions, dataset.Items(j.references.Images))
+	if err != nil {
+		return s, err
+	}
+	unmatched.Missing = j.missingFromSplit(items, unmatched.Missing)
+	if !j.references.Drawn {
+		options.Training = dataset.Captions(j.references.Split(dataset.Train))
+	}
+	options.Classes = j.references.Classes()
+	if s.Evaluation, err = results.Evaluate(ctx, items, options); err != nil {
+		return s, err
+	}
+	s.Unmatched, s.Warnings = unmatched, append(unmatched.Warnings(), s.Warnings...)
+	return s, nil
+}
+
+// missingFromSplit keeps the missing images that are in a split with some
+// prediction: captions for a test split do not lack the training images.
+func (j *judge) missingFromSplit(matched []score.Item, missing []string) (kept []string) {
+	if j.references.Drawn {
+		return missing
+	}
+	splitOf, predicted := map[string]string{}, map[string]bool{}
+	for _, image := range j.references.Images {
+		splitOf[image.ID] = image.Split
+	}
+	for _, item := range matched {
+		predicted[splitOf[item.ID]] = true
+	}
+	for _, id := range missing {
+		if predicted[splitOf[id]] {
+			kept = append(kept, id)
+		}
+	}
+	return kept
+}
