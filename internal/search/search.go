@@ -58,7 +58,7 @@ func New(device *nn.Device, model *decoder.Model, settings experiment.Search) *S
 		logits := model.Decoder.Logits(p, out.Hidden)
 		views := []*nn.Node{graph.LogSoftmax(logits, -1)}
 		if settings.Sampling() {
-			views = append(views, tempered(logits, cmp.Or(settings.Temperature, 1)))
+			views = append(views, graph.Softmax(Tempered(logits, cmp.Or(settings.Temperature, 1)), -1))
 		}
 		return append(views, next...)
 	})
@@ -70,12 +70,12 @@ func New(device *nn.Device, model *decoder.Model, settings experiment.Search) *S
 	return s
 }
 
-// tempered leaves out the words that are never drawn before it sharpens the
-// rest, so that at a low temperature those cannot take all the probability.
-func tempered(logits *nn.Node, temperature float64) *nn.Node {
+// Tempered returns the logits from which words are drawn. It leaves out the
+// reserved ones, which at a low temperature could take all the probability.
+func Tempered(logits *nn.Node, temperature float64) *nn.Node {
 	bars := make([]float32, logits.Shape().Dim(-1))
 	bars[text.Pad], bars[text.Begin], bars[text.Unknown] = -1e9, -1e9, -1e9
-	return graph.Softmax(graph.DivScalar(graph.Add(logits, nn.Along(logits, graph.Const(logits.Graph(), bars))), temperature), -1)
+	return graph.DivScalar(graph.Add(logits, nn.Along(logits, graph.Const(logits.Graph(), bars))), temperature)
 }
 
 // Reseed changes what sampling draws from now on.

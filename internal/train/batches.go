@@ -23,6 +23,7 @@ type example struct {
 	image    int
 	captions [][]int32
 	weights  []float32 // of each caption; nil where all weigh one
+	cut      []bool    // of each sample: it ran out of room, and did not choose to end
 }
 
 // time is the number of words to predict in its longest caption, with the end token.

@@ -50,7 +50,7 @@ func (c *critic) judge(ctx context.Context, b batch, rows *encoder.Rows, random 
 	for i, samples := range drawn {
 		e, ended := example{image: b.examples[i].image}, make([][]int32, len(samples))
 		for j, sample := range samples {
-			e.captions, ended[j] = append(e.captions, sample.Words), sample.WithEnd()
+			e.captions, e.cut, ended[j] = append(e.captions, sample.Words), append(e.cut, !sample.Ended), sample.WithEnd()
 		}
 		rewards := c.frequencies.CIDEr(ended, c.references[e.image])
 		var mean float64

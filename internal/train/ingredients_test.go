@@ -126,7 +126,7 @@ func TestPackingChangesNeitherTheLossNorItsGradient(t *testing.T) {
 		require.NoError(t, err)
 		program := nn.NewProgram(xlatest.CPU(t), func(p *nn.Pass, all []*nn.Node) []*nn.Node {
 			in, _ := batchInputs(all)
-			loss := batchLoss(p, model, in, 0.1, 1)
+			loss := batchLoss(p, model, in, 0.1, 0)
 			gradient := graph.Gradient(loss, p.Value(scope.Trainable()[0]))[0]
 			return []*nn.Node{graph.Concatenate([]*nn.Node{graph.Reshape(loss, 1), graph.Reshape(gradient, -1)}, 0)}
 		})
@@ -164,4 +164,23 @@ func TestInheritingKeepsTheParentsWordsAndAddsNewOnes(t *testing.T) {
 		require.Equal(t, fresh.Params.Params()[i].Floats()[shared:], got[shared:], param.Name())
 	}
 	require.ErrorContains(t, Inherit(build(1, 8, 9, 6), parent), "decoder.pooled.weight of [4 6] where this one has decoder.pooled.weight of [8 6]")
+}
+
+func TestOnlyWhatASamplerChoseIsRewarded(t *testing.T) {
+	job := newJob(t, newRun(t), 0)
+	job.SelfCritical = experiment.SelfCritical{Epochs: 1, LearningRate: 0.03, Samples: 8}
+	params := job.Model.Params.Params()
+	bias := params[slices.IndexFunc(params, func(p *nn.Param) bool { return p.Name() == "decoder.output.bias" })]
+	before := bias.Floats()
+	require.NoError(t, Fit(t.Context(), job))
+	for word, after := range bias.Floats() {
+		reserved := slices.Contains([]int32{text.Pad, text.Begin, text.Unknown}, int32(word))
+		require.Equal(t, reserved, after == before[word], "word %d", word)
+	}
+
+	p := plan{size: 1, slots: 2, times: []int{3}, steps: 1, words: 1}
+	samples := example{captions: [][]int32{{4, 5}, {5, 5}}, weights: []float32{1, -1}, cut: []bool{false, true}}
+	tensors, err := p.tensors(batch{[]example{samples}, 3}, job.Train.Rows, nil)
+	require.NoError(t, err)
+	require.Equal(t, []float32{1, 1, 1, -1, -1, 0}, nn.Floats(tensors[3]))
 }

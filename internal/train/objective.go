@@ -5,6 +5,7 @@ import (
 	"github.com/gomlx/gomlx/pkg/core/graph"
 	"github.com/gomlx/gomlx/pkg/core/shapes"
 
+	"github.com/caplab/caplab/internal/search"
 	"github.com/caplab/caplab/lib/decoder"
 	"github.com/caplab/caplab/lib/encoder"
 	"github.com/caplab/caplab/lib/nn"
@@ -25,11 +26,14 @@ func batchInputs(all []*nn.Node) (_ inputs, rest []*nn.Node) {
 	return in, all[6:]
 }
 
-// batchLoss is the weighted sum of a batch's cross-entropies.
+// batchLoss is the weighted sum of a batch's cross-entropies. A temperature above
+// 0 says that the captions are samples. Their loss must be under the very
+// distribution that they were drawn from, or the model learns to escape a poor
+// reward by moving its probability to words that are never drawn.
 func batchLoss(p *nn.Pass, model *decoder.Model, in inputs, smoothing, temperature float64) *nn.Node {
 	logits := model.Logits(p, in.rows, in.read, in.packing) // [words, vocabulary]
-	if temperature != 1 {
-		logits = graph.DivScalar(logits, temperature)
+	if temperature > 0 {
+		logits = search.Tempered(logits, temperature)
 	}
 	return graph.ReduceAllSum(graph.Mul(crossEntropy(logits, in.targets, smoothing), in.weights))
 }
@@ -59,6 +63,6 @@ func Digest(device *nn.Device, model *decoder.Model, rows *encoder.Rows) (string
 	return nn.NewProgram(device, func(p *nn.Pass, all []*nn.Node) []*nn.Node {
 		in, rest := batchInputs(all)
 		p.Train(rest[0])
-		return []*nn.Node{batchLoss(p, model, in, 0, 1)}
+		return []*nn.Node{batchLoss(p, model, in, 0, 0)}
 	}).Digest(tensors...)
 }

@@ -53,6 +53,9 @@ func (p plan) tensors(b batch, rows *encoder.Rows, hide func() bool) ([]*nn.Tens
 			for place := start; place <= start+len(caption); place, next = place+1, next+1 {
 				weights[next], places[next], words[place] = weight, int32(place), int32(next)
 			}
+			if e.cut != nil && e.cut[j] { // blaming the end token for a caption that never ended would breed more of them
+				weights[next-1] = 0
+			}
 		}
 	}
 	features, err := rows.Batch(0, p.size)

@@ -90,7 +90,7 @@ func newTrainer(job Job) *trainer {
 		plan:    newPlan(job.Train, job.Settings.Batch, job.Settings.Captions),
 		valPlan: newPlan(job.Val, job.Settings.Batch, job.Settings.Captions),
 	}
-	temperature := 1.0
+	var temperature float64
 	if stage, s := job.SelfCritical.Resolved(), &t.Settings; stage.Epochs > 0 {
 		t.critic = newCritic(job)
 		t.plan = t.critic.plan(job.Train, s.Batch, job.Model.Sizes.Positions)
@@ -114,7 +114,7 @@ func newTrainer(job Job) *trainer {
 	})
 	t.evaluate = nn.NewProgram(job.Device, func(p *nn.Pass, all []*nn.Node) []*nn.Node {
 		in, _ := batchInputs(all)
-		return []*nn.Node{batchLoss(p, job.Model, in, 0, 1)}
+		return []*nn.Node{batchLoss(p, job.Model, in, 0, 0)}
 	})
 	return t
 }
