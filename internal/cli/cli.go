@@ -68,7 +68,7 @@ func (a *app) root() *cobra.Command {
 	flags.BoolVar(&a.json, "json", false, "print the result as JSON")
 	flags.StringVar(&a.lab.Runs, "runs", "", "the `folder` of runs (default $CAPLAB_RUNS, or runs in the project's root)")
 	flags.StringVar(&a.lab.Device, "device", "", "cpu, cuda or a PJRT plugin's path (default $CAPLAB_DEVICE, else cuda where there is an NVIDIA GPU, else cpu)")
-	flags.StringVar((*string)(&a.lab.Precision), "precision", "", "of matrix products: float32 or bfloat16 (default bfloat16 on cuda, else float32)")
+	flags.StringVar((*string)(&a.lab.Precision), "precision", "", "of matrix products: float32 or bfloat16 (default $CAPLAB_PRECISION, else bfloat16 on cuda, else float32)")
 	addGroup(root, "Models", a.demo(), a.train(), a.caption(), a.eval(), a.pack(), a.score(), a.data(), a.embed())
 	addGroup(root, "Runs", a.runCommands()...)
 	addGroup(root, "Views", a.viewCommands()...)

@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -23,8 +24,8 @@ type Lab struct {
 	Runs string
 	// Device is "cpu", "cuda" or a plugin's path; see [nn.Open] for the default.
 	Device string
-	// Precision, if set, replaces the device's own. Like the device, it is no
-	// part of what makes two runs the same.
+	// Precision, or else $CAPLAB_PRECISION, replaces the device's own. Like the
+	// device, it is no part of what makes two runs the same.
 	Precision nn.Precision
 	// Status gets all progress and warnings. Nil means standard error, or in a
 	// notebook one line of the cell's output.
@@ -58,6 +59,7 @@ func (l Lab) status() io.Writer {
 
 // OpenDevice starts the lab's device, in the lab's precision.
 func (l Lab) OpenDevice(ctx context.Context) (*nn.Device, error) {
+	l.Precision = cmp.Or(l.Precision, nn.Precision(os.Getenv("CAPLAB_PRECISION")))
 	if !slices.Contains([]nn.Precision{"", nn.Float32, nn.BFloat16}, l.Precision) {
 		return nil, fmt.Errorf("precision %q should be float32 or bfloat16", l.Precision)
 	}
