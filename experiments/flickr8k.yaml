@@ -16,3 +16,5 @@ decoder:
   dropout: 0.15
 train:
   epochs: 10
+search:
+  ban_trigrams: true
