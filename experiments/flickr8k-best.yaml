@@ -8,5 +8,3 @@ self_critical:
   epochs: 3
   learning_rate: 1e-4
   temperature: 0.6 # at 1, label smoothing fills the samples with noise, and CIDEr falls
-search:
-  beam: 5
