@@ -44,7 +44,7 @@ func TestTwoProcessesShareOutASweep(t *testing.T) {
 			require.Equal(t, track.Finished, run.Status)
 			ids[i] = append(ids[i], run.ID)
 		}
-		own := strings.Count(said[i].String(), " on cpu, in ")
+		own := strings.Count(said[i].String(), " products, in ")
 		require.Positive(t, own, "process %d trained nothing", i)
 		trained += own
 	}
