@@ -47,7 +47,7 @@ func TestFlickr8kAndThenYourOwnImages(t *testing.T) {
 	p := newProject(t)
 	const small = `"train.epochs=1", "encoder.name=microsoft/resnet-50", "decoder.layers=1", "decoder.width=32"`
 	require.NoError(t, dataset.DrawScenes(filepath.Join(p.dir, "data/flickr8k"), 40, 2))
-	outcomes := p.pass(p.edit("3-flickr8k.ipynb", `"train.epochs=10"`, small))
+	outcomes := p.pass(p.edit("3-flickr8k.ipynb", `"train.epochs=10"`, small+`, "data.style=fluent"`)) // for several references
 	require.Contains(t, outcomes[len(outcomes)-1].html, "bertscore_f1")
 
 	captions := "image,caption\n"

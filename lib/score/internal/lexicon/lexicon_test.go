@@ -2,7 +2,9 @@ package lexicon
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -21,7 +23,7 @@ func testIndex(t *testing.T) (x Index, path string, builds *int) {
 	t.Setenv(cache.Env, root)
 	testenv.Write(t, root, "downloads/words.zip", "")
 	builds = new(int)
-	x = Index{Title: "words", File: "words.index", Archive: fetch.WheelSpec{Filename: "words.zip"}}
+	x = Index{Title: "words", File: "words.index", Archive: fetch.WheelSpec{Filename: "words.zip", SHA256: fmt.Sprintf("%x", sha256.Sum256(nil))}}
 	x.Build = func(context.Context, string) ([]Rows, error) {
 		*builds++
 		return ToRows([]Entries{{}, {"a": {9, 2, 9, 5}, "a b": nil, "a c": {1}, "ab": {3}}}), nil
