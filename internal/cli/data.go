@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/caplab/caplab/internal/disk"
 	"github.com/caplab/caplab/internal/durable"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/experiment"
@@ -66,7 +67,7 @@ func (a *app) data() *cobra.Command {
 
 func saveData(out, source string, d *dataset.Dataset, vocabulary *text.Vocabulary) error {
 	// In the data's own folder the output would replace, or from then on hide, the user's captions.
-	if info, err := os.Stat(source); err == nil && !info.IsDir() {
+	if disk.IsFile(source) {
 		source = filepath.Dir(source)
 	}
 	from, fromErr := os.Stat(source)

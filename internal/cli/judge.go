@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
+	"github.com/caplab/caplab/internal/disk"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/results"
@@ -40,7 +40,7 @@ func (a *app) newJudge(cmd *cobra.Command) *judge {
 func (j *judge) runsAmong(args []string) ([]*track.Run, error) {
 	runs, split := make([]*track.Run, len(args)), dataset.Test
 	for i, arg := range args {
-		if info, err := os.Stat(arg); err == nil && !info.IsDir() {
+		if disk.IsFile(arg) {
 			continue
 		}
 		var err error

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/caplab/caplab/internal/cache"
+	"github.com/caplab/caplab/internal/disk"
 	"github.com/caplab/caplab/internal/progress"
 )
 
@@ -37,9 +38,9 @@ func ensure(ctx context.Context, path string, locate func() (source, error), sta
 			return err
 		}
 		part := path + ".part" // which outlasts a failure, for the next try to go on from
-		_, absent := os.Stat(part)
+		resumed := disk.Exists(part)
 		err = from.download(ctx, part, filepath.Base(path), status)
-		if errors.Is(err, errMismatch) && absent == nil { // the old part may have been at fault
+		if errors.Is(err, errMismatch) && resumed { // the old part may have been at fault
 			err = from.download(ctx, part, filepath.Base(path), status)
 		}
 		if err != nil {

@@ -4,6 +4,8 @@ package project
 import (
 	"os"
 	"path/filepath"
+
+	"github.com/caplab/caplab/internal/disk"
 )
 
 // Notebooks is the name of the project's folder of notebooks.
@@ -18,7 +20,7 @@ func Root() string {
 		return "."
 	}
 	for dir := working; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+		if disk.Exists(filepath.Join(dir, "go.mod")) {
 			return dir
 		}
 	}

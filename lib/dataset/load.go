@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/caplab/caplab/internal/disk"
 	"github.com/caplab/caplab/internal/picture"
 	"github.com/caplab/caplab/lib/experiment"
 )
@@ -24,7 +25,7 @@ func Load(settings experiment.Data) (*Dataset, error) {
 // images need not be there.
 func References(path string) (*Dataset, error) {
 	settings := experiment.Default().Data
-	if info, err := os.Stat(path); err != nil || info.IsDir() {
+	if !disk.IsFile(path) {
 		settings.Dir = path
 		return load(settings, true)
 	}

@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/caplab/caplab/internal/cache"
+	"github.com/caplab/caplab/internal/disk"
 	"github.com/caplab/caplab/internal/durable"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/score"
@@ -47,7 +48,7 @@ func (e *Evaluation) Save(runDir string) error {
 	}
 	e.Key = e.Source.Split + "-" + key[:12]
 	dir := filepath.Join(runDir, evalsDir, e.Key)
-	if _, err := os.Stat(filepath.Join(dir, evaluationFile)); err == nil {
+	if disk.Exists(filepath.Join(dir, evaluationFile)) {
 		return nil
 	}
 	rows := make([]prediction, len(e.Items))
