@@ -98,7 +98,7 @@ func newPlan(split Split, size, captions int) plan {
 	p.rooms = map[int]int{}
 	for _, b := range p.epoch(0, 0) {
 		time := p.fit(b.time)
-		p.rooms[time] = max(p.rooms[time], (b.words()*101/100+15)/16*16) // other epochs differ a little
+		p.rooms[time] = max(p.rooms[time], (b.words()*101/100+7)/8*8) // other epochs differ a little
 	}
 	return p
 }

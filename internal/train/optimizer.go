@@ -2,6 +2,7 @@ package train
 
 import (
 	"math"
+	"math/bits"
 	"strings"
 
 	"github.com/gomlx/gomlx/pkg/core/graph"
@@ -66,7 +67,7 @@ func (a *adamW) minimize(p *nn.Pass, loss, numbers *nn.Node) *nn.Node {
 	gradients := graph.Gradient(loss, values...)
 	squares := graph.ZerosLike(loss)
 	for _, gradient := range gradients {
-		squares = graph.Add(squares, graph.ReduceAllSum(graph.Square(gradient)))
+		squares = graph.Add(squares, sumOfSquares(gradient))
 	}
 	norm, clip := graph.Sqrt(squares), graph.OnesLike(loss)
 	if a.settings.ClipNorm > 0 {
@@ -92,4 +93,12 @@ func (a *adamW) minimize(p *nn.Pass, loss, numbers *nn.Node) *nn.Node {
 		p.Update(param, graph.Sub(values[i], graph.Mul(change, rate)))
 	}
 	return norm
+}
+
+// sumOfSquares sums a few rows first. XLA fuses that with the squaring, where
+// for one sum of the whole it would write out every square and read it back.
+func sumOfSquares(x *nn.Node) *nn.Node {
+	rows := 1 << bits.TrailingZeros(uint(x.Shape().Size())|32)
+	columns := graph.ReduceSum(graph.Square(graph.Reshape(x, rows, -1)), 0)
+	return graph.ReduceAllSum(graph.Abs(columns)) // Abs keeps XLA from merging the two sums
 }
