@@ -2,6 +2,7 @@ package main
 
 import (
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -62,6 +63,15 @@ func TestAnotherModuleCaptionsFromGoroutines(t *testing.T) {
 	require.NoError(t, err)
 	require.NotEqual(t, want[1:], want[:6], "equal captions would hide a mix-up")
 
-	_, got := runModule(t, "captioner", "1", append([]string{run.Dir}, photos[:7]...)...)
-	require.Equal(t, want, strings.Split(got, "\n"))
+	compilations := func(images int) int {
+		dump := t.TempDir()
+		t.Setenv("XLA_FLAGS", "--xla_dump_to="+dump)
+		_, got := runModule(t, "captioner", "1", append([]string{run.Dir}, photos[:images]...)...)
+		require.Equal(t, want[:images], strings.Split(got, "\n"))
+		programs, err := fs.Glob(os.DirFS(dump), "*.before_optimizations.txt")
+		require.NoError(t, err)
+		require.NotEmpty(t, programs)
+		return len(programs)
+	}
+	require.Equal(t, compilations(1), compilations(7), "only the first call compiles")
 }

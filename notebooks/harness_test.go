@@ -16,15 +16,7 @@ import (
 	"github.com/caplab/caplab/lib/track"
 )
 
-const asCommand = "CAPLAB_TEST_AS_COMMAND"
-
-// TestMain lets the test binary stand in for caplab itself.
-func TestMain(m *testing.M) {
-	if os.Getenv(asCommand) != "" {
-		os.Exit(cli.Main(os.Args[1:], os.Stdout, os.Stderr))
-	}
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { testenv.Main(m, cli.Main) }
 
 // A project is a user's folder, outside the checkout.
 type project struct {
@@ -44,10 +36,8 @@ func newProject(t *testing.T) project {
 }
 
 func (p project) caplab(args ...string) *exec.Cmd {
-	self, err := os.Executable()
-	require.NoError(p.t, err)
-	command := exec.Command(self, append([]string{"--device", "cpu"}, args...)...)
-	command.Dir, command.Env = p.dir, append(os.Environ(), asCommand+"=1")
+	command := testenv.Caplab(p.t, append([]string{"--device", "cpu"}, args...)...)
+	command.Dir = p.dir
 	return command
 }
 

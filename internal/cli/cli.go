@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/caplab/caplab/internal/suggest"
 	"github.com/caplab/caplab/internal/table"
 	"github.com/caplab/caplab/lib/lab"
 	"github.com/caplab/caplab/lib/track"
@@ -58,6 +59,8 @@ func (a *app) root() *cobra.Command {
 		Use:           "caplab",
 		Short:         "Train, score and compare image-captioning models",
 		Example:       "  caplab demo\n  caplab train flickr8k --data ~/data/flickr8k",
+		Args:          subcommand,
+		RunE:          func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
@@ -112,6 +115,18 @@ func arguments(least, most int) cobra.PositionalArgs {
 		}
 		return nil
 	}
+}
+
+// subcommand is the argument check of a command that takes none but the names of its own commands.
+func subcommand(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	var names []string
+	for _, child := range cmd.Commands() {
+		names = append(names, child.Name())
+	}
+	return fmt.Errorf("there is no command %q; the nearest is %s, and %s --help lists them all", args[0], suggest.Nearest(args[0], names), cmd.CommandPath())
 }
 
 func setFlag(cmd *cobra.Command, into *[]string) {

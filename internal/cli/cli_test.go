@@ -212,6 +212,8 @@ func TestMistakesGetOneLine(t *testing.T) {
 	testenv.Write(t, ".", "p.json", `{"a": "b"}`)
 	for command, want := range map[string]string{
 		"train":                                      "usage: caplab train EXPERIMENT",
+		"trian voc":                                  "the nearest is train",
+		"runs shw voc":                               "the nearest is show, and caplab runs --help",
 		"train flickr8":                              "the nearest recipe is flickr8k",
 		"train voc --set epochs=3":                   "did you mean train.epochs?",
 		"train voc --data p.json --device gpu":       `device "gpu" is not cpu, cuda`,

@@ -3,7 +3,6 @@ package cli
 import (
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -13,19 +12,12 @@ import (
 	"github.com/nlpodyssey/safetensors"
 	"github.com/stretchr/testify/require"
 
+	"github.com/caplab/caplab/internal/testenv"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/track"
 )
 
-// asProgram makes the test binary stand in for caplab, so that it can be killed.
-const asProgram = "CAPLAB_TEST_AS_PROGRAM"
-
-func TestMain(m *testing.M) {
-	if os.Getenv(asProgram) != "" {
-		os.Exit(Main(os.Args[1:], os.Stdout, os.Stderr))
-	}
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { testenv.Main(m, Main) }
 
 func TestCtrlCAndKillBothResumeToTheSameWeights(t *testing.T) {
 	data, broken := t.TempDir(), track.Open(t.TempDir())
@@ -49,8 +41,8 @@ func TestCtrlCAndKillBothResumeToTheSameWeights(t *testing.T) {
 
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
 		start := current().Metrics["train/loss"].LastStep
-		process := exec.Command(os.Args[0], command(broken.Dir())...)
-		process.Env, process.Stderr = append(os.Environ(), asProgram+"=1"), t.Output()
+		process := testenv.Caplab(t, command(broken.Dir())...)
+		process.Stderr = t.Output()
 		require.NoError(t, process.Start())
 		for deadline := time.Now().Add(3 * time.Minute); current().Metrics["train/loss"].LastStep < start+150; time.Sleep(5 * time.Millisecond) {
 			require.True(t, time.Now().Before(deadline), "training did not start")

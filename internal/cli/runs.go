@@ -22,7 +22,7 @@ func (a *app) runs() *cobra.Command {
 		Example: `  caplab runs --sort -scores.val.cider
   caplab runs --where 'decoder.layers > 2 and "baseline" in tags'
   caplab runs show flickr8k`,
-		Args: arguments(0, 0),
+		Args: subcommand,
 		RunE: func(*cobra.Command, []string) error {
 			all, err := a.findRuns(nil)
 			if err != nil {

@@ -3,7 +3,6 @@ package cli
 import (
 	"bytes"
 	"encoding/json"
-	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -30,9 +29,10 @@ func TestTwoProcessesShareOutASweep(t *testing.T) {
 	var processes [2]*exec.Cmd
 	var printed, said [2]bytes.Buffer
 	for i := range processes {
-		processes[i] = exec.CommandContext(t.Context(), os.Args[0], append(args, "--json")...)
-		processes[i].Env, processes[i].Stdout, processes[i].Stderr = append(os.Environ(), asProgram+"=1"), &printed[i], &said[i]
+		processes[i] = testenv.Caplab(t, append(args, "--json")...)
+		processes[i].Stdout, processes[i].Stderr = &printed[i], &said[i]
 		require.NoError(t, processes[i].Start())
+		t.Cleanup(func() { _ = processes[i].Process.Kill() }) // it has ended, unless the test failed
 	}
 	var ids [2][]string
 	trained := 0

@@ -123,8 +123,13 @@ func (s source) verify(path string) error {
 	return nil
 }
 
-// transport honours the environment's proxies, and gives up on a silent server.
-var transport = &http.Transport{Proxy: http.ProxyFromEnvironment, TLSHandshakeTimeout: 20 * time.Second, ResponseHeaderTimeout: 2 * time.Minute}
+// transport is the default one, which honours the environment's proxies, with a
+// limit on how long a server may stay silent.
+var transport = func() *http.Transport {
+	t := http.DefaultTransport.(*http.Transport).Clone()
+	t.ResponseHeaderTimeout = 2 * time.Minute
+	return t
+}()
 
 // send asks for the source from an offset on. It follows redirects until one
 // satisfies stop, which may be nil.

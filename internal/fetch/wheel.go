@@ -10,6 +10,7 @@ import (
 	"github.com/gomlx/go-xla/pkg/installer"
 
 	"github.com/caplab/caplab/internal/cache"
+	"github.com/caplab/caplab/internal/disk"
 )
 
 // A WheelSpec pins one file of a Python package. A wheel is a zip archive, so
@@ -25,8 +26,8 @@ func Wheel(ctx context.Context, spec WheelSpec, status io.Writer) (string, error
 		return "", err
 	}
 	path := filepath.Join(dir, spec.Filename)
-	if err := ensure(ctx, path, spec.locate, status); err != nil {
-		return "", byHand(err, "the Python package "+spec.Package+" "+spec.Version, spec.Filename+" in "+dir)
+	if !disk.Exists(path) {
+		return path, byHand(ensure(ctx, path, spec.locate, status), "the Python package "+spec.Package+" "+spec.Version, spec.Filename+" in "+dir)
 	}
 	hashes, err := cache.Hashes(ctx, path) // it may have been put there by hand
 	if err == nil && hashes[0] != spec.SHA256 {

@@ -58,7 +58,7 @@ func (l Lab) Pack(ctx context.Context, run *track.Run, dir string, options PackO
 		if err != nil {
 			return err
 		}
-		return durable.WriteJSON(filepath.Join(partial, "run.json"), record)
+		return track.WriteRun(partial, record)
 	})
 	if err != nil {
 		return nil, err
@@ -70,7 +70,7 @@ func (l Lab) Pack(ctx context.Context, run *track.Run, dir string, options PackO
 func (s stored) packedRecord(checkpoint train.Checkpoint) (record track.Run, err error) {
 	run, details := s.run, s.details
 	record = track.Run{
-		Format: run.Format, ID: run.ID, Name: run.Name, Status: track.Finished, Created: run.Created, Elapsed: run.Elapsed,
+		ID: run.ID, Name: run.Name, Status: track.Finished, Created: run.Created, Elapsed: run.Elapsed,
 		// Another fingerprint keeps Train from handing the pack back as the run.
 		Fingerprint: "pack of " + run.Fingerprint, DataFingerprint: run.DataFingerprint,
 		Attempts: []track.Attempt{}, Metrics: map[string]track.Summary{},

@@ -34,6 +34,9 @@ func (s Scope) Load(path string) (notes map[string]string, err error) {
 		return nil, err
 	}
 	defer disk.Unmap(content)
+	if len(content) == 0 {
+		return nil, fmt.Errorf("%s is empty; copy or download it again", path)
+	}
 	headerSize, header, err := safetensors.ReadMetadata(content)
 	if err != nil {
 		return nil, fmt.Errorf("%s is damaged or is not a safetensors file: %w", path, err)

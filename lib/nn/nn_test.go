@@ -102,6 +102,9 @@ func TestSaveAndLoad(t *testing.T) {
 	_, err = wider.Load(path)
 	require.ErrorContains(t, err, "layer.weight is [2 3], and the model needs [2 4]")
 
+	_, err = saved.Load(testenv.Write(t, t.TempDir(), "none.safetensors", ""))
+	require.ErrorContains(t, err, "none.safetensors is empty")
+
 	content, err := os.ReadFile(path)
 	require.NoError(t, err)
 	for size := 0; size < len(content); size += 7 {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/caplab/caplab/internal/disk"
 	"github.com/caplab/caplab/internal/durable"
 )
 
@@ -102,6 +103,16 @@ func ReadRun(dir string) (*Run, error) {
 		run.Status = Interrupted
 	}
 	return run, err
+}
+
+// WriteRun makes dir a run with this record, for one that is put together from
+// other runs and not logged. It refuses a folder that is a run already.
+func WriteRun(dir string, run Run) error {
+	if disk.Exists(filepath.Join(dir, runFile)) {
+		return fmt.Errorf("%s is a run already", dir)
+	}
+	run.Format = format
+	return run.save(dir)
 }
 
 func readRecord(dir string) (*Run, error) {

@@ -181,3 +181,12 @@ func TestDifferences(t *testing.T) {
 		{Config: json.RawMessage(`{"name": "b", "train": {"epochs": 3, "rates": [1]}, "only": "x"}`)},
 	}))
 }
+
+func TestWriteRunMakesARunAndNeverReplacesOne(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, WriteRun(dir, Run{ID: "copy", Status: Finished}))
+	require.ErrorContains(t, WriteRun(dir, Run{ID: "other", Status: Finished}), "is a run already")
+	run, err := ReadRun(dir)
+	require.NoError(t, err)
+	require.Equal(t, "copy", run.ID)
+}

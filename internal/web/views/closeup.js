@@ -48,7 +48,10 @@ function closeup(photo, runs) {
  */
 function picture({ id, source }) {
   const missing = box("missing", "The image is not at hand");
-  const image = el("img", { alt: id, loading: /** @type {const} */ ("lazy"), onerror: () => image.replaceWith(missing) });
+  // An embedded image costs no request, and a lazy one would be blank in print.
+  /** @type {"eager" | "lazy"} */
+  const loading = source?.startsWith("data:") ? "eager" : "lazy";
+  const image = el("img", { alt: id, loading, onerror: () => image.replaceWith(missing) });
   return source ? Object.assign(image, { src: source }) : missing;
 }
 

@@ -1,0 +1,30 @@
+package testenv
+
+import (
+	"io"
+	"os"
+	"os/exec"
+	"testing"
+)
+
+const asCaplab = "CAPLAB_TEST_AS_COMMAND"
+
+// Main is a TestMain under which the test binary stands in for caplab, whose
+// entry point is given, when [Caplab] starts it.
+func Main(m *testing.M, caplab func(args []string, stdout, stderr io.Writer) int) {
+	if os.Getenv(asCaplab) != "" {
+		os.Exit(caplab(os.Args[1:], os.Stdout, os.Stderr))
+	}
+	os.Exit(m.Run())
+}
+
+// Caplab returns a command line to run in a process of its own.
+func Caplab(t testing.TB, args ...string) *exec.Cmd {
+	self, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	command := exec.Command(self, args...)
+	command.Env = append(os.Environ(), asCaplab+"=1")
+	return command
+}
