@@ -184,11 +184,10 @@ func (t *transformer) read(p *nn.Pass, memory Memory, words, places, visible *nn
 
 	for i, layer := range t.layers {
 		x = t.residual(p, layer.selfNorm, x, func(x *nn.Node) *nn.Node {
-			heads := func(l nn.Linear) *nn.Node {
-				return nn.SplitHeads(k.unpack(l.Forward(p, x), images*captions, time), t.Heads)
-			}
-			keys, values := recall(2*i, heads(layer.self.key)), recall(2*i+1, heads(layer.self.value))
-			mixed, _ := nn.Attend(p, heads(layer.self.query), keys, values, visible, t.Dropout)
+			all := nn.SideBySide(p, x, layer.self.query, layer.self.key, layer.self.value)
+			parts := nn.Split(k.unpack(all, images*captions, time), 2, 3)
+			heads := func(part int) *nn.Node { return nn.SplitHeads(parts[part], t.Heads) }
+			mixed, _ := nn.Attend(p, heads(0), recall(2*i, heads(1)), recall(2*i+1, heads(2)), visible, t.Dropout)
 			return layer.self.out.Forward(p, k.pack(mixed))
 		})
 		x = t.residual(p, layer.crossNorm, x, func(x *nn.Node) (mixed *nn.Node) {

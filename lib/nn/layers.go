@@ -31,6 +31,21 @@ func (l Linear) Forward(p *Pass, x *Node) *Node {
 	return graph.Add(y, Along(y, p.Value(l.Bias)))
 }
 
+// SideBySide joins the outputs of layers along the last axis, and takes one
+// product for them all.
+func SideBySide(p *Pass, x *Node, layers ...Linear) *Node {
+	weights, biases := make([]*Param, len(layers)), make([]*Node, len(layers))
+	for i, l := range layers {
+		if weights[i] = l.Weight; l.Bias != nil {
+			biases[i] = p.Value(l.Bias)
+		} else {
+			biases[i] = graph.BroadcastToDims(graph.ScalarZero(p.graph, x.DType()), l.Weight.dims[0])
+		}
+	}
+	y := p.Apply(x, weights...)
+	return graph.Add(y, Along(y, graph.Concatenate(biases, 0)))
+}
+
 // Along lines v up with the last axes of x, so that the two broadcast.
 func Along(x, v *Node) *Node { return graph.ExpandLeftToRank(v, x.Rank()) }
 

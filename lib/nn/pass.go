@@ -6,6 +6,8 @@ import (
 	"github.com/gomlx/gomlx/pkg/core/dtypes"
 	"github.com/gomlx/gomlx/pkg/core/graph"
 	"github.com/gomlx/gomlx/pkg/core/shapes"
+
+	"github.com/caplab/caplab/internal/device"
 )
 
 // A Pass is one computation as it is being built. Layers get their
@@ -13,6 +15,7 @@ import (
 type Pass struct {
 	graph     *graph.Graph
 	precision Precision
+	onCPU     bool
 	nodes     map[*Param]*Node
 	read      []*Param
 	arguments []func() *Tensor // inputs of the graph, after the caller's
@@ -23,8 +26,8 @@ type Pass struct {
 	ahead     *ahead // nil but in a predictor
 }
 
-func newPass(device *Device) *Pass {
-	return &Pass{graph: graph.NewGraph(device.backend, "caplab"), precision: device.precision, nodes: map[*Param]*Node{}}
+func newPass(d *Device) *Pass {
+	return &Pass{graph: graph.NewGraph(d.backend, "caplab"), precision: d.precision, onCPU: d.Kind() == device.CPU, nodes: map[*Param]*Node{}}
 }
 
 // Value returns a parameter as it is when the computation starts.
@@ -35,6 +38,8 @@ func (p *Pass) Value(param *Param) *Node {
 	}
 	return p.nodes[param]
 }
+
+func (p *Pass) compile(outputs []*Node) { device.Compile(func() { p.graph.Compile(outputs...) }) }
 
 // run executes the compiled graph.
 func (p *Pass) run(inputs ...*Tensor) []*Tensor {

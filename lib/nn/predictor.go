@@ -44,7 +44,7 @@ func (a *ahead) refresh() {
 		return
 	}
 	if !a.pass.graph.IsCompiled() {
-		a.pass.graph.Compile(a.outputs...)
+		a.pass.compile(a.outputs)
 	}
 	Free(a.values...)
 	a.values = nil // should the run fail

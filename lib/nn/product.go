@@ -11,11 +11,18 @@ import (
 // the device's precision.
 func (p *Pass) Project(x, weight *Node) *Node { return p.multiply(x, p.narrow(weight), 1) }
 
-// Apply is [Pass.Project] for a parameter whose first axis is out, and whose
-// others are in. A predictor keeps a transposed copy, since XLA's CPU kernels
-// would make one in each call, at more than the cost of a hundred rows.
-func (p *Pass) Apply(x *Node, weight *Param) *Node {
-	matrix := func(p *Pass) *Node { return graph.Reshape(p.Value(weight), weight.dims[0], -1) }
+// Apply is [Pass.Project] for parameters whose first axis is out, and whose
+// others are in. Several make one product, with their outputs side by side.
+// A predictor keeps a transposed copy, since XLA's CPU kernels would make one
+// in each call, at more than the cost of a hundred rows.
+func (p *Pass) Apply(x *Node, weights ...*Param) *Node {
+	matrix := func(p *Pass) *Node {
+		parts := make([]*Node, len(weights))
+		for i, weight := range weights {
+			parts[i] = graph.Reshape(p.Value(weight), weight.dims[0], -1)
+		}
+		return graph.Concatenate(parts, 0)
+	}
 	if p.ahead == nil {
 		return p.Project(x, matrix(p))
 	}
@@ -24,7 +31,13 @@ func (p *Pass) Apply(x *Node, weight *Param) *Node {
 
 func (p *Pass) multiply(x, weight *Node, inAxis int) *Node {
 	lead, in := Dims(x)[:x.Rank()-1], Dims(x)[x.Rank()-1]
-	y := dot(p.narrow(graph.Reshape(x, -1, in)), weight).General([]int{1}, nil, []int{inAxis}, nil)
+	x = p.narrow(graph.Reshape(x, -1, in))
+	var y *Node
+	if p.onCPU && p.precision == Float32 && inAxis == 1 && in%crowded == 0 {
+		y = staggered(x, weight)
+	} else {
+		y = dot(x, weight).General([]int{1}, nil, []int{inAxis}, nil)
+	}
 	return graph.Reshape(y, append(slices.Clone(lead), Dims(y)[1])...)
 }
 

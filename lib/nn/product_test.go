@@ -31,6 +31,51 @@ func TestAPredictorFollowsItsParameters(t *testing.T) {
 	require.Equal(t, float32(64), run(predictor))
 }
 
+// flat joins nodes into one vector.
+func flat(nodes ...*nn.Node) *nn.Node {
+	for i := range nodes {
+		nodes[i] = graph.Reshape(nodes[i], -1)
+	}
+	return graph.Concatenate(nodes, 0)
+}
+
+// A width of 256 takes another way through XLA, and so do more than 64 rows.
+func TestWideProductsAndTheirGradientsMatchPlainOnes(t *testing.T) {
+	const width = 256
+	weight := nn.NewScope(1).Param("weight", nn.Uniform(0.06), width, width)
+	plain := func(_ *nn.Pass, x, w *nn.Node) *nn.Node { return graph.Einsum("ri,oi->ro", x, w) }
+	for _, rows := range []int{1, 64, 65} {
+		results := func(project func(p *nn.Pass, x, w *nn.Node) *nn.Node) []float32 {
+			program := nn.NewProgram(xlatest.CPU(t), func(p *nn.Pass, in []*nn.Node) []*nn.Node {
+				x, w := in[0], p.Value(weight) // each is an operand more than once
+				y := graph.Add(project(p, graph.Tanh(project(p, x, w)), w), graph.Cos(project(p, x, w)))
+				return []*nn.Node{flat(append(graph.Gradient(graph.ReduceAllSum(graph.Sin(y)), x, w), y)...)}
+			})
+			defer program.Close()
+			values, err := program.Floats(nn.NewTensor(xlatest.Normal(1, rows*width), rows, width))
+			require.NoError(t, err)
+			return values
+		}
+		require.InDeltaSlice(t, results(plain), results((*nn.Pass).Project), 1e-4, "%d rows", rows)
+	}
+}
+
+func TestSideBySideMatchesSeparateLayers(t *testing.T) {
+	scope := nn.NewScope(1)
+	first := nn.Linear{Weight: scope.Param("a", nn.Uniform(1), 2, 4), Bias: scope.Param("bias", nn.Uniform(1), 2)}
+	second := nn.Linear{Weight: scope.Param("b", nn.Uniform(1), 3, 4)}
+	both := func(p *nn.Pass, in []*nn.Node) []*nn.Node {
+		apart := graph.Concatenate([]*nn.Node{first.Forward(p, in[0]), second.Forward(p, in[0])}, -1)
+		return []*nn.Node{flat(apart, nn.SideBySide(p, in[0], first, second))}
+	}
+	for _, program := range []*nn.Program{nn.NewProgram(xlatest.CPU(t), both), nn.NewPredictor(xlatest.CPU(t), both)} {
+		values, err := program.Floats(nn.NewTensor(xlatest.Normal(1, 24), 2, 3, 4))
+		program.Close()
+		require.NoError(t, err)
+		require.InDeltaSlice(t, values[:30], values[30:], 1e-5)
+	}
+}
+
 func TestSplitsGradientMatchesFiniteDifferences(t *testing.T) {
 	xlatest.CheckGradients(t, func(in []*nn.Node) *nn.Node {
 		parts := nn.Split(in[0], 1, 3) // the middle one is not used
@@ -50,11 +95,8 @@ func recurrence(t *testing.T, precision nn.Precision, stepwise bool) []float32 {
 			}
 			y = graph.Stack(outputs[1:], 0)
 		}
-		all := append(graph.Gradient(graph.ReduceAllSum(graph.Sin(y)), in[0], in[1], p.Value(layer.Weight), p.Value(layer.Bias)), y)
-		for i := range all {
-			all[i] = graph.Reshape(all[i], -1)
-		}
-		return []*nn.Node{graph.Concatenate(all, 0)}
+		gradients := graph.Gradient(graph.ReduceAllSum(graph.Sin(y)), in[0], in[1], p.Value(layer.Weight), p.Value(layer.Bias))
+		return []*nn.Node{flat(append(gradients, y)...)}
 	})
 	defer program.Close()
 	values, err := program.Floats(nn.NewTensor(xlatest.Normal(1, times*rows*width), times, rows, width), nn.NewTensor(xlatest.Normal(2, rows*hidden), rows, hidden))

@@ -97,7 +97,7 @@ func (p *Program) compile(inputs []*Tensor) *Pass {
 	if pass == nil {
 		var outputs []*Node
 		pass, outputs = p.trace(p.device, inputs)
-		pass.graph.Compile(outputs...)
+		pass.compile(outputs)
 		p.compiled[key.String()] = pass
 	}
 	return pass

@@ -1,0 +1,33 @@
+package device
+
+import (
+	"os"
+	"testing"
+
+	"github.com/gomlx/gomlx/pkg/core/dtypes"
+	"github.com/gomlx/gomlx/pkg/core/graph"
+	"github.com/gomlx/gomlx/pkg/core/shapes"
+	"github.com/stretchr/testify/require"
+)
+
+func TestPlugsAreHeldOnlyBetweenCompilations(t *testing.T) {
+	if _, set := os.LookupEnv("MALLOC_ARENA_MAX"); set {
+		t.Skip("MALLOC_ARENA_MAX turns the plugs off")
+	}
+	choice, err := Choose(CPU)
+	require.NoError(t, err)
+	backend, err := choice.Open(t.Context(), nil)
+	require.NoError(t, err)
+	g := graph.NewGraph(backend, "holes")
+	defer g.Finalize()
+	x := graph.Parameter(g, "x", shapes.Make(dtypes.Float32, 32, 32))
+	for range 20 {
+		x = graph.Softmax(graph.MatMul(x, x))
+	}
+
+	Compile(func() { g.Compile(x) })
+	require.NotNil(t, plugs)
+	Compile(func() { require.Nil(t, plugs, "the compiler gets the memory back") })
+	require.Panics(t, func() { Compile(func() { panic("a graph that does not compile") }) })
+	require.NotNil(t, plugs)
+}
