@@ -31,7 +31,8 @@ func NewProgram(device *Device, build func(p *Pass, inputs []*Node) []*Node) *Pr
 }
 
 // Run computes the outputs and applies the pass's updates to their parameters.
-// The caller should [Free] both the inputs and the outputs.
+// The caller should [Free] both the inputs and the outputs. Updates are made in
+// place, so if the device fails in mid-call, those parameters must be loaded again.
 func (p *Program) Run(inputs ...*Tensor) (outputs []*Tensor, err error) {
 	err = Try(func() {
 		pass := p.compile(inputs)
@@ -64,7 +65,7 @@ func (p *Program) Floats(inputs ...*Tensor) ([]float32, error) {
 func (p *Program) Digest(inputs ...*Tensor) (string, error) {
 	hash := sha256.New()
 	err := Try(func() {
-		pass, _ := p.trace(p.device.In(Float32), inputs)
+		pass, _ := p.trace(&Device{backend: p.device.backend, precision: Float32}, inputs) // of no kind
 		defer pass.graph.Finalize()
 		for _, node := range pass.graph.Nodes() {
 			fmt.Fprintln(hash, node)
