@@ -97,8 +97,11 @@ func newPlan(split Split, size, captions int) plan {
 	}
 	p.rooms = map[int]int{}
 	for _, b := range p.epoch(0, 0) {
-		time := p.fit(b.time)
-		p.rooms[time] = max(p.rooms[time], (b.words()*101/100+7)/8*8) // other epochs differ a little
+		time, words := p.fit(b.time), b.words()
+		if p.captions > 1 { // other epochs group them in other ways
+			words += words / 100
+		}
+		p.rooms[time] = max(p.rooms[time], (words+7)/8*8)
 	}
 	return p
 }
