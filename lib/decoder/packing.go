@@ -23,13 +23,13 @@ func (k Packing) pack(x *nn.Node) *nn.Node {
 	if k.Places == nil {
 		return x
 	}
-	return graph.Gather(x, k.Places)
+	return nn.Reorder(x, k.Places, k.Words)
 }
 
 // unpack undoes pack, and returns [rows, columns, width].
 func (k Packing) unpack(x *nn.Node, rows, columns int) *nn.Node {
 	if k.Places != nil {
-		x = graph.Gather(x, k.Words)
+		x = nn.Reorder(x, k.Words, k.Places)
 	}
 	return graph.Reshape(x, rows, columns, -1)
 }

@@ -184,10 +184,10 @@ func (t *transformer) read(p *nn.Pass, memory Memory, words, places, visible *nn
 
 	for i, layer := range t.layers {
 		x = t.residual(p, layer.selfNorm, x, func(x *nn.Node) *nn.Node {
-			all := nn.SideBySide(p, x, layer.self.query, layer.self.key, layer.self.value)
-			parts := nn.Split(k.unpack(all, images*captions, time), 2, 3)
-			heads := func(part int) *nn.Node { return nn.SplitHeads(parts[part], t.Heads) }
-			mixed, _ := nn.Attend(p, heads(0), recall(2*i, heads(1)), recall(2*i+1, heads(2)), visible, t.Dropout)
+			all := nn.HeadByHead(p, x, t.Heads, layer.self.query, layer.self.key, layer.self.value)
+			mixed := nn.SelfAttend(p, k.unpack(all, images*captions, time), t.Heads, visible, t.Dropout, func(key, value *nn.Node) (_, _ *nn.Node) {
+				return recall(2*i, key), recall(2*i+1, value)
+			})
 			return layer.self.out.Forward(p, k.pack(mixed))
 		})
 		x = t.residual(p, layer.crossNorm, x, func(x *nn.Node) (mixed *nn.Node) {

@@ -62,3 +62,12 @@ func TestAttentionGradientsMatchFiniteDifferences(t *testing.T) {
 		return nn.GELU(mixed)
 	}, []int{2, 3, 4}, []int{2, 3, 4}, []int{2, 3, 4})
 }
+
+func TestReordersGradientMatchesFiniteDifferences(t *testing.T) {
+	xlatest.CheckGradients(t, func(in []*nn.Node) *nn.Node {
+		// Rows 0 and 2 are left out, and the last row of the result is filler that nothing reads.
+		index := graph.Const(in[0].Graph(), [][]int32{{3}, {1}, {4}, {1}})
+		inverse := graph.Const(in[0].Graph(), [][]int32{{0}, {1}, {3}, {0}, {2}})
+		return graph.Sin(graph.SliceAxis(nn.Reorder(in[0], index, inverse), 0, graph.AxisRangeFromStart(3)))
+	}, []int{5, 2})
+}

@@ -31,9 +31,9 @@ func (l Linear) Forward(p *Pass, x *Node) *Node {
 	return graph.Add(y, Along(y, p.Value(l.Bias)))
 }
 
-// SideBySide joins the outputs of layers along the last axis, and takes one
-// product for them all.
-func SideBySide(p *Pass, x *Node, layers ...Linear) *Node {
+// HeadByHead takes one product for several layers. Their outputs are cut into
+// heads and joined: the first head of each layer, then the second, and so on.
+func HeadByHead(p *Pass, x *Node, heads int, layers ...Linear) *Node {
 	weights, biases := make([]*Param, len(layers)), make([]*Node, len(layers))
 	for i, l := range layers {
 		if weights[i] = l.Weight; l.Bias != nil {
@@ -42,8 +42,23 @@ func SideBySide(p *Pass, x *Node, layers ...Linear) *Node {
 			biases[i] = graph.BroadcastToDims(graph.ScalarZero(p.graph, x.DType()), l.Weight.dims[0])
 		}
 	}
-	y := p.Apply(x, weights...)
-	return graph.Add(y, Along(y, graph.Concatenate(biases, 0)))
+	y := p.applyMatrix(x, func(p *Pass) *Node {
+		values := make([]*Node, len(weights))
+		for i, weight := range weights {
+			values[i] = p.Value(weight)
+		}
+		return graph.Reshape(interleave(values, heads), -1, Dims(values[0])[1])
+	})
+	return graph.Add(y, Along(y, graph.Reshape(interleave(biases, heads), -1)))
+}
+
+// interleave returns a row for each head, which holds that head's share of each node in turn.
+func interleave(nodes []*Node, heads int) *Node {
+	cut := make([]*Node, len(nodes))
+	for i, x := range nodes {
+		cut[i] = graph.Reshape(x, heads, -1)
+	}
+	return graph.Concatenate(cut, 1)
 }
 
 // Along lines v up with the last axes of x, so that the two broadcast.
@@ -71,6 +86,17 @@ func (l LayerNorm) Forward(p *Pass, x *Node) *Node {
 // Embed looks up integer ids of any shape in a table of [count, width].
 func Embed(p *Pass, table *Param, ids *Node) *Node {
 	return graph.Gather(p.Value(table), graph.InsertAxes(ids, -1))
+}
+
+// Reorder returns the rows of x that index lists, [rows, 1]. inverse says where
+// each row of x went, so that the gradient is a lookup too, and not a scatter.
+// Rows on which the two disagree are filler, and carry no gradient.
+func Reorder(x, index, inverse *Node) *Node {
+	var r rule
+	return r.result(graph.Gather(r.operand(x, func(upstream *Node) *Node {
+		agree := graph.Equal(graph.Gather(index, inverse), graph.Iota(x.Graph(), inverse.Shape(), 0))
+		return graph.Where(graph.Squeeze(agree, 1), graph.Gather(upstream, inverse), graph.ZerosLike(x))
+	}), index))
 }
 
 // ReLU is max(x, 0).

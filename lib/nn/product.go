@@ -11,18 +11,15 @@ import (
 // the device's precision.
 func (p *Pass) Project(x, weight *Node) *Node { return p.multiply(x, p.narrow(weight), 1) }
 
-// Apply is [Pass.Project] for parameters whose first axis is out, and whose
-// others are in. Several make one product, with their outputs side by side.
-// A predictor keeps a transposed copy, since XLA's CPU kernels would make one
-// in each call, at more than the cost of a hundred rows.
-func (p *Pass) Apply(x *Node, weights ...*Param) *Node {
-	matrix := func(p *Pass) *Node {
-		parts := make([]*Node, len(weights))
-		for i, weight := range weights {
-			parts[i] = graph.Reshape(p.Value(weight), weight.dims[0], -1)
-		}
-		return graph.Concatenate(parts, 0)
-	}
+// Apply is [Pass.Project] for a parameter whose first axis is out, and whose
+// others are in. A predictor keeps a transposed copy, since XLA's CPU kernels
+// would make one in each call, at more than the cost of a hundred rows.
+func (p *Pass) Apply(x *Node, weight *Param) *Node {
+	return p.applyMatrix(x, func(p *Pass) *Node { return graph.Reshape(p.Value(weight), weight.dims[0], -1) })
+}
+
+// applyMatrix is [Pass.Apply] for a matrix that is made of parameters alone.
+func (p *Pass) applyMatrix(x *Node, matrix func(*Pass) *Node) *Node {
 	if p.ahead == nil {
 		return p.Project(x, matrix(p))
 	}

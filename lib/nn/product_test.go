@@ -60,19 +60,21 @@ func TestWideProductsAndTheirGradientsMatchPlainOnes(t *testing.T) {
 	}
 }
 
-func TestSideBySideMatchesSeparateLayers(t *testing.T) {
+func TestHeadByHeadMatchesSeparateLayers(t *testing.T) {
+	const heads = 2
 	scope := nn.NewScope(1)
-	first := nn.Linear{Weight: scope.Param("a", nn.Uniform(1), 2, 4), Bias: scope.Param("bias", nn.Uniform(1), 2)}
-	second := nn.Linear{Weight: scope.Param("b", nn.Uniform(1), 3, 4)}
+	first := nn.Linear{Weight: scope.Param("a", nn.Uniform(1), 4, 4), Bias: scope.Param("bias", nn.Uniform(1), 4)}
+	second := nn.Linear{Weight: scope.Param("b", nn.Uniform(1), 6, 4)}
 	both := func(p *nn.Pass, in []*nn.Node) []*nn.Node {
-		apart := graph.Concatenate([]*nn.Node{first.Forward(p, in[0]), second.Forward(p, in[0])}, -1)
-		return []*nn.Node{flat(apart, nn.SideBySide(p, in[0], first, second))}
+		cut := func(l nn.Linear) *nn.Node { return graph.Reshape(l.Forward(p, in[0]), 2, 3, heads, -1) }
+		apart := graph.Concatenate([]*nn.Node{cut(first), cut(second)}, -1)
+		return []*nn.Node{flat(apart, nn.HeadByHead(p, in[0], heads, first, second))}
 	}
 	for _, program := range []*nn.Program{nn.NewProgram(xlatest.CPU(t), both), nn.NewPredictor(xlatest.CPU(t), both)} {
 		values, err := program.Floats(nn.NewTensor(xlatest.Normal(1, 24), 2, 3, 4))
 		program.Close()
 		require.NoError(t, err)
-		require.InDeltaSlice(t, values[:30], values[30:], 1e-5)
+		require.InDeltaSlice(t, values[:60], values[60:], 1e-5)
 	}
 }
 

@@ -17,14 +17,6 @@ func Split(x *Node, axis, count int) []*Node {
 	return parts
 }
 
-// tap returns x, and stores its gradient once that is worked out.
-func tap(x *Node, gradient **Node) *Node {
-	return graph.IdentityWithCustomGradient(x, func(_, upstream *Node) *Node {
-		*gradient = upstream
-		return upstream
-	})
-}
-
 // Recur runs a recurrent layer over inputs, [time, rows, width]. At each time, l
 // maps the input followed by the last output, which starts as first, and cell
 // takes that to the next output. Recur returns them all, [time, rows, ...].

@@ -11,21 +11,18 @@ const crowded = 256
 // are laid out for the cache. The gradients' products read along the rows, and
 // would only be slowed by that, so they take the operands as they were given.
 func staggered(x, weight *Node) *Node {
-	var upstream *Node
-	gradient := func(operand *Node, product func() *Node) *Node {
-		return graph.IdentityWithCustomGradient(operand, func(_, _ *Node) *Node { return product() })
-	}
-	left := gradient(x, func() *Node { return dot(upstream, weight).General([]int{1}, nil, []int{0}, nil) })
-	right := gradient(weight, func() *Node { return dot(upstream, x).General([]int{0}, nil, []int{0}, nil) })
+	var r rule
+	left := r.operand(x, func(upstream *Node) *Node { return dot(upstream, weight).General([]int{1}, nil, []int{0}, nil) })
+	right := r.operand(weight, func(upstream *Node) *Node { return dot(upstream, x).General([]int{0}, nil, []int{0}, nil) })
 
 	rows := Dims(x)[0]
 	if rows > 64 {
-		return tap(dot(withZeros(left, 4), withZeros(right, 4)).General([]int{1}, nil, []int{1}, nil), &upstream)
+		return r.result(dot(withZeros(left, 4), withZeros(right, 4)).General([]int{1}, nil, []int{1}, nil))
 	}
 	// For so few rows, a copy of the weight costs more than the product. On the left
 	// it needs none, and the zeros keep XLA from folding the transposes away.
 	y := dot(right, withZeros(graph.Transpose(left, 0, 1), 1)).General([]int{1}, nil, []int{0}, nil)
-	return tap(graph.Transpose(graph.SliceAxis(y, 1, graph.AxisRangeFromStart(rows)), 0, 1), &upstream)
+	return r.result(graph.Transpose(graph.SliceAxis(y, 1, graph.AxisRangeFromStart(rows)), 0, 1))
 }
 
 // withZeros adds columns of zeros to a matrix.
