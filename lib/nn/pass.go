@@ -24,8 +24,6 @@ type Pass struct {
 	noise     *Node // seeds dropout; nil outside training
 	masks     uint32
 	ahead     *ahead // nil but in a predictor
-
-	overwritten map[graph.ParameterHandle]bool // the inputs whose memory the updates take
 }
 
 func newPass(d *Device) *Pass {
@@ -41,9 +39,7 @@ func (p *Pass) Value(param *Param) *Node {
 	return p.nodes[param]
 }
 
-// compile takes the caller's outputs, followed by the updates.
 func (p *Pass) compile(outputs []*Node) {
-	p.updateInPlace(len(outputs) - len(p.updates))
 	device.Compile(func() { p.graph.Compile(outputs...) })
 }
 
@@ -56,7 +52,6 @@ func (p *Pass) run(inputs ...*Tensor) []*Tensor {
 	for _, argument := range p.arguments {
 		arguments = append(arguments, argument())
 	}
-	p.donate(arguments)
 	return p.graph.Run(arguments...)
 }
 

@@ -31,8 +31,7 @@ func NewProgram(device *Device, build func(p *Pass, inputs []*Node) []*Node) *Pr
 }
 
 // Run computes the outputs and applies the pass's updates to their parameters.
-// The caller should [Free] both the inputs and the outputs. Updates are made in
-// place, so if the device fails in mid-call, those parameters must be loaded again.
+// The caller should [Free] both the inputs and the outputs.
 func (p *Program) Run(inputs ...*Tensor) (outputs []*Tensor, err error) {
 	err = Try(func() {
 		pass := p.compile(inputs)
