@@ -88,7 +88,7 @@ func (c *Choice) Open(ctx context.Context, status io.Writer) (*xla.Backend, erro
 		}
 		c.Installed = true
 	}
-	backend, err := c.start()
+	backend, err := withFlags(c.plugin.flags, c.start)
 	if err != nil {
 		cause, _, _ := strings.Cut(err.Error(), "\n")
 		return nil, fmt.Errorf("cannot start the XLA plugin %s (%s); %s", c.Path, cause, c.cure())

@@ -18,6 +18,7 @@ import (
 type plugin struct {
 	name    string // its folder in the cache
 	library string // the file to open, inside that folder
+	flags   string // for XLA_FLAGS
 	unpack  func(ctx context.Context, dir string, status io.Writer) error
 }
 
@@ -32,6 +33,7 @@ func linuxCPU(processor, sha256 string) plugin {
 	return plugin{
 		name:    "cpu-0.0.1-" + processor,
 		library: "xla_plugins/xla_cpu_pjrt/xla_cpu_pjrt.so",
+		flags:   noXNNPACK,
 		unpack: wheels(fetch.WheelSpec{
 			Package: "xla-cpu-pjrt", Version: "0.0.1",
 			Filename: "xla_cpu_pjrt-0.0.1-py3-none-manylinux_2_27_" + processor + ".whl",

@@ -23,7 +23,7 @@ import (
 
 // resultsVersion is part of every fingerprint and evaluation key. Raise it when
 // a fix changes results, so that old ones are not handed back as current.
-const resultsVersion = 1
+const resultsVersion = 2
 
 // ErrBusy is why [Lab.Train] refuses an experiment that has a live run.
 var ErrBusy = errors.New("another process is training this experiment")

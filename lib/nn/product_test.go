@@ -1,6 +1,7 @@
 package nn_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/gomlx/gomlx/pkg/core/graph"
@@ -121,4 +122,20 @@ func TestTryNamesTheCodeAtFault(t *testing.T) {
 		return []*nn.Node{graph.Reshape(in[0], 7)}
 	}).Floats(nn.NewTensor([]float32{1, 2}, 2))
 	require.Regexp(t, `^cannot build or run the model in nn_test.TestTryNames\S+ \(product_test.go:\d+\): [^\n]+$`, err.Error())
+}
+
+// New values soon get an address that old ones had, which a kernel must not take for them.
+func TestAProductSeesEveryNewWeight(t *testing.T) {
+	const rows = 64
+	for _, size := range []int{128, 256, 512} {
+		weight := nn.NewScope(0).Param("weight", nn.Constant(0), size, size)
+		predictor := nn.NewPredictor(xlatest.CPU(t), func(p *nn.Pass, in []*nn.Node) []*nn.Node { return []*nn.Node{p.Apply(in[0], weight)} })
+		for value := range 8 {
+			weight.Set(slices.Repeat([]float32{float32(value)}, size*size))
+			got, err := predictor.Floats(nn.NewTensor(slices.Repeat([]float32{1}, rows*size), rows, size))
+			require.NoError(t, err)
+			require.Equal(t, float32(value*size), got[0], "size %d, value %d", size, value)
+		}
+		predictor.Close()
+	}
 }
