@@ -17,7 +17,6 @@ import (
 	"github.com/caplab/caplab/internal/suggest"
 	"github.com/caplab/caplab/internal/table"
 	"github.com/caplab/caplab/lib/lab"
-	"github.com/caplab/caplab/lib/track"
 )
 
 // exitInterrupted is what a shell reports for a program that Ctrl-C ended.
@@ -137,24 +136,4 @@ func setFlag(cmd *cobra.Command, into *[]string) {
 func loadFlags(cmd *cobra.Command, options *lab.Options) {
 	setFlag(cmd, &options.Set)
 	cmd.Flags().StringVar(&options.Checkpoint, "checkpoint", "best", "best, last or an epoch's number")
-}
-
-// findRuns returns the runs that refs name, or all of them if there are no refs.
-func (a *app) findRuns(refs []string) ([]*track.Run, error) {
-	runs := []*track.Run{}
-	if len(refs) == 0 {
-		all, damaged := a.lab.Store().List()
-		if damaged != nil {
-			a.warn(damaged.Error())
-		}
-		return append(runs, all...), nil
-	}
-	for _, ref := range refs {
-		run, err := a.lab.Store().Find(ref)
-		if err != nil {
-			return nil, err
-		}
-		runs = append(runs, run)
-	}
-	return runs, nil
 }

@@ -61,28 +61,17 @@ func (j *judge) evaluate(ctx context.Context, path string, run *track.Run) (s sc
 	if options, err = j.options(run); err != nil {
 		return s, options, err
 	}
-	var predictions []score.Item
-	switch {
-	case run != nil:
-		if s.Evaluation, err = results.Of(run, j.split); err != nil {
-			return s, options, err
-		}
-		if j.refs == "" && j.protocol == "" && j.metrics == "" {
-			return s, options, nil
-		} else if j.refs == "" {
-			s.Evaluation, err = s.Rescore(ctx, options)
-			return s, options, err
-		}
-		predictions = s.Items
-	case j.refs == "":
-		return s, options, fmt.Errorf("%s needs references to be scored against; pass --refs DIR_OR_FILE", path)
-	default:
-		if predictions, err = score.ReadPredictions(path); err != nil {
-			return s, options, err
-		}
+	if run == nil {
+		s, err = j.scoreFile(ctx, path, options)
+		return s, options, err
 	}
-	if s, err = j.againstReferences(ctx, predictions, options); err != nil {
-		err = fmt.Errorf("%s: %w", path, err)
+	if s.Evaluation, err = results.Of(run, j.split); err != nil {
+		return s, options, err
+	}
+	if j.refs != "" {
+		s, err = j.againstReferences(ctx, s.Items, options)
+	} else if j.protocol != "" || j.metrics != "" {
+		s.Evaluation, err = s.Rescore(ctx, options)
 	}
 	return s, options, err
 }
@@ -100,50 +89,4 @@ func (j *judge) options(run *track.Run) (score.Options, error) {
 		settings.Metrics = []string{j.metrics}
 	}
 	return j.lab.ScoreOptions(settings)
-}
-
-func (j *judge) againstReferences(ctx context.Context, predictions []score.Item, options score.Options) (s scored, err error) {
-	if j.references == nil {
-		if j.references, err = dataset.References(j.refs); err != nil {
-			return s, err
-		}
-		if skipped := j.references.Skipped; len(skipped) > 0 {
-			j.warn(fmt.Sprintf("%d of the references were skipped, such as %s: %s", len(skipped), skipped[0].Where, skipped[0].Why))
-		}
-	}
-	items, unmatched, err := score.Match(predictions, dataset.Items(j.references.Images))
-	if err != nil {
-		return s, err
-	}
-	unmatched.Missing = j.missingFromSplit(items, unmatched.Missing)
-	if !j.references.Drawn {
-		options.Training = dataset.Captions(j.references.Split(dataset.Train))
-	}
-	options.Classes = j.references.Classes()
-	if s.Evaluation, err = results.Evaluate(ctx, items, options); err != nil {
-		return s, err
-	}
-	s.Unmatched, s.Warnings = unmatched, append(unmatched.Warnings(), s.Warnings...)
-	return s, nil
-}
-
-// missingFromSplit keeps the missing images that are in a split with some
-// prediction: captions for a test split do not lack the training images.
-func (j *judge) missingFromSplit(matched []score.Item, missing []string) (kept []string) {
-	if j.references.Drawn {
-		return missing
-	}
-	splitOf, predicted := map[string]string{}, map[string]bool{}
-	for _, image := range j.references.Images {
-		splitOf[image.ID] = image.Split
-	}
-	for _, item := range matched {
-		predicted[splitOf[item.ID]] = true
-	}
-	for _, id := range missing {
-		if predicted[splitOf[id]] {
-			kept = append(kept, id)
-		}
-	}
-	return kept
 }

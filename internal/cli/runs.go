@@ -134,3 +134,23 @@ func (a *app) printPaths(verb string, paths []string) error {
 	}
 	return a.table(rows)
 }
+
+// findRuns returns the runs that refs name, or all of them if there are no refs.
+func (a *app) findRuns(refs []string) ([]*track.Run, error) {
+	runs := []*track.Run{}
+	if len(refs) == 0 {
+		all, damaged := a.lab.Store().List()
+		if damaged != nil {
+			a.warn(damaged.Error())
+		}
+		return append(runs, all...), nil
+	}
+	for _, ref := range refs {
+		run, err := a.lab.Store().Find(ref)
+		if err != nil {
+			return nil, err
+		}
+		runs = append(runs, run)
+	}
+	return runs, nil
+}

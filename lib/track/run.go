@@ -1,15 +1,10 @@
 package track
 
 import (
-	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/caplab/caplab/internal/disk"
 	"github.com/caplab/caplab/internal/durable"
@@ -20,9 +15,8 @@ import (
 const format = 1
 
 const (
-	runFile  = "run.json"
-	logFile  = "log.txt"
-	lockFile = ".lock"
+	runFile = "run.json"
+	logFile = "log.txt"
 )
 
 // A Status is where a run stands.
@@ -138,26 +132,4 @@ func readRecord(dir string) (*Run, error) {
 func (r Run) save(dir string) error {
 	r.Dir, r.Tags = "", nil
 	return durable.WriteJSON(filepath.Join(dir, runFile), r)
-}
-
-// isLocked reports whether a live process is writing the run. The system
-// drops the lock when the process ends, however it ends.
-func isLocked(dir string) bool {
-	lock := flock.New(filepath.Join(dir, lockFile), flock.SetFlag(os.O_RDONLY))
-	defer lock.Close()
-	free, err := lock.TryRLock()
-	return err == nil && !free
-}
-
-// lockRun takes the lock that only one writer of a run can hold.
-func lockRun(dir string) (*flock.Flock, error) {
-	lock := flock.New(filepath.Join(dir, lockFile), flock.SetPermissions(0o644))
-	// A reader holds the lock for an instant, to see whether anyone else does.
-	brief, cancel := context.WithTimeout(context.Background(), time.Second)
-	defer cancel()
-	_, err := lock.TryLockContext(brief, 10*time.Millisecond)
-	if errors.Is(err, context.DeadlineExceeded) {
-		err = fmt.Errorf("run %s is being written by another process", filepath.Base(dir))
-	}
-	return lock, err
 }

@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/caplab/caplab/lib/dataset"
+	"github.com/caplab/caplab/lib/results"
+	"github.com/caplab/caplab/lib/score"
+)
+
+// scoreFile scores a file of predictions against --refs.
+func (j *judge) scoreFile(ctx context.Context, path string, options score.Options) (scored, error) {
+	if j.refs == "" {
+		return scored{}, fmt.Errorf("%s needs references to be scored against; pass --refs DIR_OR_FILE", path)
+	}
+	predictions, err := score.ReadPredictions(path)
+	if err != nil {
+		return scored{}, err
+	}
+	s, err := j.againstReferences(ctx, predictions, options)
+	if err != nil {
+		err = fmt.Errorf("%s: %w", path, err)
+	}
+	return s, err
+}
+
+func (j *judge) againstReferences(ctx context.Context, predictions []score.Item, options score.Options) (s scored, err error) {
+	if j.references == nil {
+		if j.references, err = dataset.References(j.refs); err != nil {
+			return s, err
+		}
+		if skipped := j.references.Skipped; len(skipped) > 0 {
+			j.warn(fmt.Sprintf("%d of the references were skipped, such as %s: %s", len(skipped), skipped[0].Where, skipped[0].Why))
+		}
+	}
+	items, unmatched, err := score.Match(predictions, dataset.Items(j.references.Images))
+	if err != nil {
+		return s, err
+	}
+	unmatched.Missing = j.missingFromSplit(items, unmatched.Missing)
+	if !j.references.Drawn {
+		options.Training = dataset.Captions(j.references.Split(dataset.Train))
+	}
+	options.Classes = j.references.Classes()
+	if s.Evaluation, err = results.Evaluate(ctx, items, options); err != nil {
+		return s, err
+	}
+	s.Unmatched, s.Warnings = unmatched, append(unmatched.Warnings(), s.Warnings...)
+	return s, nil
+}
+
+// missingFromSplit keeps the missing images that are in a split with some
+// prediction: captions for a test split do not lack the training images.
+func (j *judge) missingFromSplit(matched []score.Item, missing []string) (kept []string) {
+	if j.references.Drawn {
+		return missing
+	}
+	splitOf, predicted := map[string]string{}, map[string]bool{}
+	for _, image := range j.references.Images {
+		splitOf[image.ID] = image.Split
+	}
+	for _, item := range matched {
+		predicted[splitOf[item.ID]] = true
+	}
+	for _, id := range missing {
+		if predicted[splitOf[id]] {
+			kept = append(kept, id)
+		}
+	}
+	return kept
+}
