@@ -38,8 +38,11 @@ type Image struct {
 	// ID is the file's name, with its folders only if another image shares it.
 	ID string
 	// Path is empty if the file was not needed, and not found.
-	Path     string
-	Split    string
+	Path  string
+	Split string
+	// Drawn says that the seeded draw decided Split, and not the data's lists,
+	// annotations or folders alone. It may then change as images are added.
+	Drawn    bool
 	Captions []string
 	// Objects is nil where they are unknown.
 	Objects []Object
@@ -115,9 +118,9 @@ func Items(images []Image) []score.Item {
 	return items
 }
 
-// Verify decodes each image, skips those that fail and hashes the rest. It
-// warns of an image that is in two splits. The outcome for each file is
-// remembered until it changes. status may be nil.
+// Verify decodes each image, skips those that fail and hashes the rest. It then
+// calls [Dataset.DropLeaks]. The outcome for each file is remembered until it
+// changes. status may be nil.
 func (d *Dataset) Verify(ctx context.Context, status io.Writer) error {
 	paths := slices.DeleteFunc(Paths(d.Images), func(path string) bool { return path == "" })
 	bar := progress.Count(status, "checking images", len(paths))
@@ -131,21 +134,35 @@ func (d *Dataset) Verify(ctx context.Context, status io.Writer) error {
 	if err != nil {
 		return err
 	}
-	first := map[string]Image{}
 	for i := range d.Images {
-		image := &d.Images[i]
-		if image.Path == "" {
-			continue
-		}
-		image.Hash, hashes = hashes[0], hashes[1:]
-		if twin, seen := first[image.Hash]; !seen && image.Split != "" {
-			first[image.Hash] = *image
-		} else if seen && image.Split != "" && image.Split != twin.Split {
-			d.Warnings = append(d.Warnings, fmt.Sprintf("%s (%s) and %s (%s) are the same image, which flatters the scores",
-				twin.ID, twin.Split, image.ID, image.Split))
+		if image := &d.Images[i]; image.Path != "" {
+			image.Hash, hashes = hashes[0], hashes[1:]
 		}
 	}
+	d.DropLeaks()
 	return nil
+}
+
+// DropLeaks takes out of training each image whose Hash is also that of a val
+// or test image, and names it in Warnings. It is then in no split.
+func (d *Dataset) DropLeaks() {
+	heldOut := map[string]Image{}
+	for _, image := range d.Split(Val, Test) {
+		if twin, seen := heldOut[image.Hash]; !seen && image.Hash != "" {
+			heldOut[image.Hash] = image
+		} else if seen && twin.Split != image.Split {
+			warning := fmt.Sprintf("%s (%s) and %s (%s) are the same picture", twin.ID, twin.Split, image.ID, image.Split)
+			if !slices.Contains(d.Warnings, warning) {
+				d.Warnings = append(d.Warnings, warning)
+			}
+		}
+	}
+	for i, image := range d.Images {
+		if twin, seen := heldOut[image.Hash]; seen && image.Split == Train {
+			d.Images[i].Split = ""
+			d.Warnings = append(d.Warnings, fmt.Sprintf("%s is left out of training, since it is the same picture as %s (%s)", image.ID, twin.ID, twin.Split))
+		}
+	}
 }
 
 // Drop skips each image for which fault gives a reason.

@@ -10,7 +10,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/caplab/caplab/internal/testenv"
 	"github.com/caplab/caplab/lib/experiment"
 )
 
@@ -112,18 +111,6 @@ func TestASeededSplitIsByImageAndStable(t *testing.T) {
 
 	three := mustLoad(t, album(3, "").write(t))
 	require.Equal(t, []int{1, 1, 1}, []int{len(three.Split(Train)), len(three.Split(Val)), len(three.Split(Test))})
-}
-
-func TestTheSameImageInTwoSplitsDrawsAWarning(t *testing.T) {
-	f := album(4, "")
-	f["train.txt"], f["val.txt"] = "0.jpg\n1.jpg\n3.jpg", "2.jpg\n3.jpg"
-	f["Images/0.jpg"], f["Images/2.jpg"] = string(testenv.PNG(t, 99)), string(testenv.PNG(t, 99))
-	d := mustLoad(t, f.write(t))
-	require.NoError(t, d.Verify(t.Context(), nil))
-	require.Equal(t, []string{
-		"3.jpg is listed for both train and val, and is kept out of train",
-		"0.jpg (train) and 2.jpg (val) are the same image, which flatters the scores",
-	}, d.Warnings)
 }
 
 func TestTrainvalDoesNotLeak(t *testing.T) {

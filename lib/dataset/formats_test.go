@@ -155,6 +155,9 @@ func TestEveryLayoutGivesTheSameData(t *testing.T) {
 			require.NoError(t, d.Save(out))
 			saved := mustLoad(t, out)
 			require.NoError(t, saved.Verify(t.Context(), nil))
+			for i := range d.Images {
+				d.Images[i].Drawn = false // the saved file states each split
+			}
 			require.Equal(t, d.Images, saved.Images)
 		})
 	}

@@ -38,8 +38,8 @@ func (d *Dataset) join(objects, captions reading, images finder, lists splitList
 	for _, j := range all {
 		// A captions file may cover more than the data set that it is used with.
 		expected := objects.format == "" || j.annotated
-		if len(lists.splits) > 0 {
-			expected = lists.splits[stem(j.first.name)] != ""
+		if len(lists) > 0 {
+			expected = lists.has(j.first.name)
 		}
 		switch {
 		case j.Path != "" || imagesOptional:

@@ -112,7 +112,9 @@ func assemble(root, images folder, settings experiment.Data, imagesOptional bool
 	} else if len(d.Images) == 0 {
 		return nil, fmt.Errorf("no image in %s can be used; %s: %s", cmp.Or(settings.Captions, root.dir), d.Skipped[0].Where, d.Skipped[0].Why)
 	}
-	d.divide(lists, settings)
+	if err := d.divide(lists, settings); err != nil {
+		return nil, err
+	}
 	return d, nil
 }
 

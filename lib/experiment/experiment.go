@@ -41,6 +41,7 @@ type Data struct {
 	// MaxLost is the share of images that may be missing or unreadable.
 	MaxLost float64 `json:"max_lost" validate:"gte=0,lte=1"`
 	// TrainList, ValList and TestList are files with an image's name on each line.
+	// Each replaces that split of the data's own, and leaves the other two.
 	TrainList string `json:"train_list" path:"true"`
 	ValList   string `json:"val_list" path:"true"`
 	TestList  string `json:"test_list" path:"true"`
@@ -49,6 +50,10 @@ type Data struct {
 	ValShare  float64 `json:"val_share" validate:"gt=0,lt=1"`
 	TestShare float64 `json:"test_share" validate:"gte=0,lt=1"`
 	SplitSeed uint64  `json:"split_seed"`
+	// TrainLimit and ValLimit are the most images that a split keeps, drawn by
+	// SplitSeed. A higher limit keeps those of a lower one, and 0 keeps all.
+	TrainLimit int `json:"train_limit" validate:"gte=0"`
+	ValLimit   int `json:"val_limit" validate:"gte=0"`
 	// MinCount is how often the training split must use a word for it to be learned.
 	MinCount int `json:"min_count" validate:"gte=1"`
 	// MaxWords is where longer captions are cut, for training only.
