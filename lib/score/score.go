@@ -16,6 +16,9 @@ type Item struct {
 	// Objects has one class name for each instance, such as "person" or
 	// "red circle". It is nil where the objects are unknown.
 	Objects []string
+	// AnnotationID is the id that the annotations give the image, such as COCO's
+	// images[].id, or "" if they give none. It does not change a score.
+	AnnotationID string `json:"-"`
 }
 
 // Options are the settings of [Score]. The zero value is the COCO suite.
