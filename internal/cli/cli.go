@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/caplab/caplab/internal/output"
 	"github.com/caplab/caplab/internal/suggest"
 	"github.com/caplab/caplab/internal/table"
 	"github.com/caplab/caplab/lib/lab"
@@ -27,6 +28,8 @@ type app struct {
 	lab  lab.Lab
 	out  io.Writer
 	json bool
+	// force lets an output replace a file that caplab did not write.
+	force bool
 }
 
 // Main runs a command line, and returns the exit status.
@@ -48,6 +51,8 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	case errors.Is(err, context.Canceled):
 		fmt.Fprintln(stderr, "caplab: interrupted")
 		return exitInterrupted
+	case errors.Is(err, output.ErrInTheWay):
+		err = fmt.Errorf("%w\nnothing was written; --force replaces what is in the way", err)
 	}
 	fmt.Fprintln(stderr, "caplab:", err)
 	return 1
@@ -68,6 +73,7 @@ func (a *app) root() *cobra.Command {
 	})
 	flags := root.PersistentFlags()
 	flags.BoolVar(&a.json, "json", false, "print the result as JSON")
+	flags.BoolVar(&a.force, "force", false, "let an output replace a file that caplab did not write")
 	flags.StringVar(&a.lab.Runs, "runs", "", "the `folder` of runs (default $CAPLAB_RUNS, or runs in the project's root)")
 	flags.StringVar(&a.lab.Device, "device", "", "cpu, cuda or a PJRT plugin's path (default $CAPLAB_DEVICE, else cuda where there is an NVIDIA GPU, else cpu)")
 	flags.StringVar((*string)(&a.lab.Precision), "precision", "", "of matrix products: float32 or bfloat16 (default $CAPLAB_PRECISION, else bfloat16 on cuda, else float32)")

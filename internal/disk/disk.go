@@ -1,4 +1,4 @@
-// Package disk asks about files, and maps large ones into memory.
+// Package disk asks about files, locks them, and maps large ones into memory.
 package disk
 
 import "os"

@@ -26,31 +26,34 @@ func WriteParquet[T any](path string, groups ...[]T) error {
 // StreamParquet stores what fill adds, each call as a row group. The columns
 // are the fields of model, which is a struct like the rows.
 func StreamParquet[T any](path string, model T, fill func(add func([]T) error) error) error {
-	return Write(path, func(out io.Writer) (err error) {
-		defer recoverInto(&err) // the library panics on a type that it cannot store
-		sealed := &sealer{out: out}
-		writer := parquet.NewGenericWriter[any](sealed, parquet.SchemaOf(model), parquet.Compression(&parquet.Zstd), parquet.WriteBufferSize(0))
-		err = fill(func(rows []T) error {
-			if len(rows) == 0 {
-				return nil
-			}
-			defer sealed.endGroup()
-			return writeGroup(writer, rows)
-		})
-		if err != nil {
-			return err
+	return Write(path, func(out io.Writer) error { return EncodeParquet(out, model, fill) })
+}
+
+// EncodeParquet is [StreamParquet] to a writer.
+func EncodeParquet[T any](out io.Writer, model T, fill func(add func([]T) error) error) (err error) {
+	defer recoverInto(&err) // the library panics on a type that it cannot store
+	sealed := &sealer{out: out}
+	writer := parquet.NewGenericWriter[any](sealed, parquet.SchemaOf(model), parquet.Compression(&parquet.Zstd), parquet.WriteBufferSize(0))
+	err = fill(func(rows []T) error {
+		if len(rows) == 0 {
+			return nil
 		}
-		var tail bytes.Buffer
-		sealed.out = &tail
-		writer.SetKeyValueMetadata(groupsKey, strings.Join(sealed.groups, " "))
-		writer.SetKeyValueMetadata(footerKey, footerLabel+unsealed)
-		if err := writer.Close(); err != nil {
-			return err
-		}
-		seal(tail.Bytes())
-		_, err = tail.WriteTo(out)
-		return err
+		defer sealed.endGroup()
+		return writeGroup(writer, rows)
 	})
+	if err != nil {
+		return err
+	}
+	var tail bytes.Buffer
+	sealed.out = &tail
+	writer.SetKeyValueMetadata(groupsKey, strings.Join(sealed.groups, " "))
+	writer.SetKeyValueMetadata(footerKey, footerLabel+unsealed)
+	if err := writer.Close(); err != nil {
+		return err
+	}
+	seal(tail.Bytes())
+	_, err = tail.WriteTo(out)
+	return err
 }
 
 func writeGroup[T any](writer *parquet.GenericWriter[any], rows []T) error {

@@ -12,13 +12,6 @@ import (
 	"github.com/caplab/caplab/internal/disk"
 )
 
-var extensions = []string{".jpg", ".jpeg", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff", ".heic", ".heif", ".avif"}
-
-// Named reports whether a file's name is that of an image.
-func Named(name string) bool {
-	return slices.Contains(extensions, strings.ToLower(filepath.Ext(name)))
-}
-
 // Walk lists the files under dir in order, by their slash-separated paths
 // inside it. It follows links, and leaves out hidden files and the __MACOSX
 // folder that archives from a Mac carry.
@@ -64,7 +57,7 @@ func Expand(paths []string) ([]string, error) {
 		}
 		before := len(images)
 		for _, file := range files {
-			if Named(file) {
+			if Is(filepath.Join(path, file)) {
 				images = append(images, filepath.Join(path, file))
 			}
 		}

@@ -51,11 +51,25 @@ func Faults(ctx context.Context, paths []string, decoded func()) (map[string]str
 }
 
 func decode(path string) (image.Image, error) {
-	file, err := os.Open(path)
+	file, err := open(path)
 	if err != nil {
-		return nil, errors.Unwrap(err)
+		return nil, err
 	}
 	defer file.Close()
+	return DecodeAt(file)
+}
+
+// open refuses what is no ordinary file, such as a pipe, which would never end.
+func open(path string) (*os.File, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, errors.New("not an ordinary file")
+	}
+	file, err := os.Open(path)
+	return file, errors.Unwrap(err)
+}
+
+// DecodeAt is [Decode] for an image's bytes, such as a [bytes.Reader] or an [io.SectionReader] holds.
+func DecodeAt(file io.ReaderAt) (image.Image, error) {
 	if err := checkHeader(file); err != nil {
 		return nil, err
 	}
@@ -74,10 +88,10 @@ func decode(path string) (image.Image, error) {
 	return img, nil
 }
 
-func checkHeader(file *os.File) error {
+func checkHeader(file io.ReaderAt) error {
 	start := make([]byte, 12)
 	n, _ := file.ReadAt(start, 0) // a short file is dealt with below
-	config, _, err := image.DecodeConfig(file)
+	config, _, err := image.DecodeConfig(io.NewSectionReader(file, 0, 1<<62))
 	switch {
 	case n == 0:
 		return errors.New("the file is empty")

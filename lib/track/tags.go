@@ -1,6 +1,7 @@
 package track
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,8 +10,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/gofrs/flock"
-
+	"github.com/caplab/caplab/internal/disk"
 	"github.com/caplab/caplab/internal/durable"
 )
 
@@ -51,8 +51,8 @@ func (r *Run) Untag(tags ...string) error {
 }
 
 func (r *Run) changeTags(change func([]string) ([]string, error)) error {
-	lock := flock.New(filepath.Join(r.Dir, tagsLockFile), flock.SetPermissions(0o644))
-	if err := lock.Lock(); err != nil {
+	lock, err := disk.Lock(context.Background(), filepath.Join(r.Dir, tagsLockFile))
+	if err != nil {
 		return fmt.Errorf("cannot tag run %s: %w", r.ID, err)
 	}
 	defer lock.Close()

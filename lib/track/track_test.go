@@ -111,7 +111,7 @@ func TestARunIsLiveOnlyWhileItsLockIsHeld(t *testing.T) {
 	_, err = run.Resume("")
 	require.ErrorContains(t, err, "being written by another process")
 
-	require.NoError(t, w.lock.Unlock()) // as the system does when a process dies
+	require.NoError(t, w.lock.Close()) // as the system does when a process dies
 	run, err = ReadRun(w.Dir())
 	require.NoError(t, err)
 	require.Equal(t, Interrupted, run.Status)

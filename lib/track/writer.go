@@ -13,8 +13,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gofrs/flock"
-
+	"github.com/caplab/caplab/internal/disk"
 	"github.com/caplab/caplab/internal/durable"
 )
 
@@ -23,7 +22,7 @@ import (
 // processes may write runs of their own to one store.
 type Writer struct {
 	id, dir    string
-	lock       *flock.Flock
+	lock       *disk.FileLock
 	log        *os.File
 	origin     time.Time // when the run would have begun, had it never paused
 	stop       context.CancelFunc
