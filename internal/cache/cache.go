@@ -4,6 +4,7 @@ package cache
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -65,19 +66,37 @@ func Build(ctx context.Context, path string, write func(io.Writer) error) error 
 // to path, unless path exists. Of several processes that ask together, one
 // does the work and the others wait for it.
 func Once(ctx context.Context, path string, create func(partial string) error) error {
-	if disk.Exists(path) {
+	return Ensure(ctx, path, nil, func() bool { return disk.Exists(path) }, create)
+}
+
+// Ensure is [Once] for what can be checked: it makes path again if sound says
+// that it is missing or damaged. That, and a wait for another process, are
+// reported on status, which may be nil. The old copy stays until the new is whole.
+func Ensure(ctx context.Context, path string, status io.Writer, sound func() bool, create func(partial string) error) error {
+	if sound() {
 		return nil
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+	if status == nil {
+		status = io.Discard
+	}
+	if err := cmp.Or(ctx.Err(), os.MkdirAll(filepath.Dir(path), 0o755)); err != nil {
 		return err
 	}
-	lock := flock.New(path + ".lock")
-	if _, err := lock.TryLockContext(ctx, 100*time.Millisecond); err != nil {
-		return err
-	}
+	lock := flock.New(path+".lock", flock.SetFlag(os.O_CREATE|os.O_RDWR))
 	defer lock.Close()
+	held, err := lock.TryLock()
+	if err == nil && !held {
+		fmt.Fprintf(status, "waiting for another process, which is fetching %s\n", path)
+		_, err = lock.TryLockContext(ctx, 100*time.Millisecond)
+	}
+	if err != nil || sound() {
+		return err
+	}
+	if err := ctx.Err(); err != nil { // which would have cut the check short
+		return err
+	}
 	if disk.Exists(path) {
-		return nil
+		fmt.Fprintf(status, "%s is damaged, and will be fetched again\n", path)
 	}
 	// The name is fixed, so that what a killed process left is cleared by the next.
 	partial := path + ".partial"
@@ -86,6 +105,11 @@ func Once(ctx context.Context, path string, create func(partial string) error) e
 	}
 	if err := create(partial); err != nil {
 		return errors.Join(err, os.RemoveAll(partial))
+	}
+	if disk.IsDir(path) { // a rename replaces only a file
+		if err := os.RemoveAll(path); err != nil {
+			return err
+		}
 	}
 	return os.Rename(partial, path)
 }

@@ -1,11 +1,13 @@
 package cache
 
 import (
+	"context"
 	"errors"
 	"io"
 	"os"
 	"path/filepath"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -40,14 +42,19 @@ func TestBuildHappensOnceAndWhole(t *testing.T) {
 	require.EqualValues(t, 1, builds.Load())
 }
 
-func TestRememberFollowsSizeAndTime(t *testing.T) {
+func TestRememberNoticesAFileThatKeepsItsSizeAndTime(t *testing.T) {
 	t.Setenv(Env, t.TempDir())
+	defer func(usual time.Duration) { settled = usual }(settled)
+	settled = 0
 	dir, reads := t.TempDir(), 0
-	ask := func(content string, age time.Duration) string {
-		path := testenv.Write(t, dir, "file", content)
-		if age > 0 {
-			require.NoError(t, os.Chtimes(path, time.Time{}, time.Unix(1e9, 0).Add(-age)))
-		}
+	path := filepath.Join(dir, "file")
+	put := func(name, content string) string {
+		time.Sleep(20 * time.Millisecond) // a tick of the file system's clock
+		written := testenv.Write(t, dir, name, content)
+		require.NoError(t, os.Chtimes(written, time.Time{}, time.Unix(1e9, 0)))
+		return written
+	}
+	ask := func() string {
 		values, err := Remember(t.Context(), "content", []string{path}, func(path string) (string, error) {
 			reads++
 			content, err := os.ReadFile(path)
@@ -56,11 +63,48 @@ func TestRememberFollowsSizeAndTime(t *testing.T) {
 		require.NoError(t, err)
 		return values[0]
 	}
-	require.Equal(t, "one", ask("one", time.Hour))
-	require.Equal(t, "one", ask("one", time.Hour))
+	put("file", "one")
+	require.Equal(t, []string{"one", "one"}, []string{ask(), ask()})
 	require.Equal(t, 1, reads)
-	require.Equal(t, "two", ask("two", time.Minute))
-	require.Equal(t, "three", ask("three", time.Minute))
-	require.Equal(t, "now", ask("now", 0))
-	require.Equal(t, "new", ask("new", 0), "two changes within one tick of the clock")
+	put("file", "two")
+	require.Equal(t, "two", ask(), "as cp -p leaves it")
+	require.NoError(t, os.Rename(put("other", "six"), path))
+	require.Equal(t, "six", ask(), "as rsync leaves it")
+
+	settled, reads = time.Hour, 0
+	put("file", "new")
+	require.Equal(t, []string{"new", "new"}, []string{ask(), ask()})
+	require.Equal(t, 2, reads, "a file that has just changed may change again unseen")
+}
+
+func TestHashesNamesAPathThatCannotBeRead(t *testing.T) {
+	t.Setenv(Env, t.TempDir())
+	dir := t.TempDir()
+	require.NoError(t, os.Symlink("loop", filepath.Join(dir, "loop")))
+	require.NoError(t, syscall.Mkfifo(filepath.Join(dir, "pipe"), 0o600))
+	for _, name := range []string{"gone", "loop", "pipe"} {
+		_, err := Hashes(t.Context(), testenv.Write(t, dir, "good", "x"), filepath.Join(dir, name))
+		require.ErrorContains(t, err, filepath.Join(dir, name))
+	}
+}
+
+// A signal is a status that reports each line as it is written.
+type signal chan string
+
+func (s signal) Write(line []byte) (int, error) {
+	s <- string(line)
+	return len(line), nil
+}
+
+func TestAWaitForTheLockIsReportedAndCanBeEnded(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "weights")
+	require.NoError(t, Build(t.Context(), path, func(io.Writer) error {
+		ctx, cancel := context.WithCancel(t.Context())
+		status, ended := make(signal, 1), make(chan error)
+		go func() { ended <- Ensure(ctx, path, status, func() bool { return false }, nil) }()
+		require.Contains(t, <-status, "waiting for another process, which is fetching "+path)
+		cancel()
+		require.ErrorIs(t, <-ended, context.Canceled)
+		return nil
+	}))
 }

@@ -1,27 +1,44 @@
 package cache
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"errors"
+	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
+	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 )
 
-// A file younger than this could change again without its time changing, on
-// file systems with coarse clocks, so nothing is remembered about it.
-const settled = 2 * time.Second
+// A file that changed less than this ago could change again within the same tick
+// of a file system's clock, so nothing is remembered about it.
+var settled = 2 * time.Second
+
+// A stamp differs whenever a file's content does. Size and modification time are
+// not enough, as cp -p and rsync keep them; no program can set the change time.
+type stamp struct {
+	Size, Modified, Changed int64
+	Inode                   uint64
+}
+
+func stampOf(info fs.FileInfo) stamp {
+	stat := info.Sys().(*syscall.Stat_t)
+	return stamp{info.Size(), info.ModTime().UnixNano(), changeTime(stat), stat.Ino}
+}
+
+func (s stamp) isSettled() bool { return time.Since(time.Unix(0, s.Changed)) > settled }
 
 type fact struct {
-	Size, Modified int64
-	Value          string
+	stamp
+	Value string
 }
 
 // A memo holds the facts of one kind about the files of one folder.
@@ -43,7 +60,9 @@ func Key[T any](value T) (string, error) {
 }
 
 // Remember returns compute's answer for each file. Answers are worked out in
-// parallel, and kept under the name kind until a file's size or time changes.
+// parallel, and kept under the name kind until the file changes or is replaced.
+// An error from compute is returned and never kept. A path that cannot be looked
+// at gives an [fs.PathError], which names it.
 func Remember(ctx context.Context, kind string, paths []string, compute func(path string) (string, error)) ([]string, error) {
 	dir, err := Dir("files", kind)
 	if err != nil {
@@ -62,19 +81,19 @@ func Remember(ctx context.Context, kind string, paths []string, compute func(pat
 	for i, path := range paths {
 		absolute, absErr := filepath.Abs(path)
 		info, statErr := os.Stat(path)
-		if err = errors.Join(absErr, statErr, running.Err()); err != nil {
+		if err = cmp.Or(absErr, statErr, running.Err()); err != nil {
 			break
 		}
 		folder, name := filepath.Split(absolute)
 		if memos[folder] == nil {
 			memos[folder] = readMemo(filepath.Join(dir, digest([]byte(folder))+".json"))
 		}
-		now := fact{Size: info.Size(), Modified: info.ModTime().UnixNano()}
-		if known, ok := memos[folder].facts[name]; ok && known.Size == now.Size && known.Modified == now.Modified {
+		now := fact{stamp: stampOf(info)}
+		if known, ok := memos[folder].facts[name]; ok && known.stamp == now.stamp {
 			values[i] = known.Value
 			continue
 		}
-		owner, keep := memos[folder], time.Since(info.ModTime()) > settled
+		owner, keep := memos[folder], now.isSettled()
 		group.Go(func() (err error) {
 			if now.Value, err = compute(path); err == nil && keep {
 				fresh[i] = &pending{owner, name, now}
@@ -93,7 +112,7 @@ func Remember(ctx context.Context, kind string, paths []string, compute func(pat
 		}
 	}
 	for _, m := range memos {
-		err = errors.Join(err, m.save())
+		_ = m.save() // a memo only saves time, and the cache may be read-only
 	}
 	return values, err
 }
@@ -119,11 +138,14 @@ func (m *memo) save() error {
 }
 
 func hashFile(path string) (string, error) {
-	file, err := os.Open(path)
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // or a pipe would wait for a writer
 	if err != nil {
 		return "", err
 	}
 	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return "", cmp.Or(err, fmt.Errorf("%s is not a regular file", path))
+	}
 	hash := sha256.New()
 	if _, err := io.Copy(hash, file); err != nil {
 		return "", err
