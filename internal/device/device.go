@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/gomlx/go-xla/pkg/pjrt"
+	"github.com/gomlx/gomlx/backends"
 	"github.com/gomlx/gomlx/backends/xla"
 
 	"github.com/caplab/caplab/internal/disk"
@@ -79,21 +80,25 @@ func chooseFile(path string) (Choice, error) {
 	return Choice{Kind: "plugin", Why: "asked for", Path: absolute, Installed: true}, nil
 }
 
-// Open installs the chosen plugin if need be, and starts it. It settles c.Kind
-// for a plugin that was given by its path.
-func (c *Choice) Open(ctx context.Context, status io.Writer) (*xla.Backend, error) {
-	if !c.Installed {
+// Open installs the chosen plugin if it is missing or damaged, and starts it. It
+// settles c.Kind for a plugin that was given by its path.
+func (c *Choice) Open(ctx context.Context, status io.Writer) (backends.Backend, error) {
+	if c.plugin.name != "" {
 		if err := c.plugin.install(ctx, status); err != nil {
 			return nil, err
 		}
 		c.Installed = true
 	}
-	backend, err := withFlags(c.plugin.flags, c.start)
+	flags, err := c.flags(ctx)
+	if err != nil {
+		return nil, err
+	}
+	started, err := withFlags(flags, c.start)
 	if err != nil {
 		cause, _, _ := strings.Cut(err.Error(), "\n")
 		return nil, fmt.Errorf("cannot start the XLA plugin %s (%s); %s", c.Path, cause, c.cure())
 	}
-	return backend, nil
+	return &backend{started, c.Kind}, nil
 }
 
 func (c *Choice) start() (*xla.Backend, error) {

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -41,7 +42,7 @@ func TestChoose(t *testing.T) {
 }
 
 // The archive is a stand-in, put where the download would be.
-func TestTheMacPluginIsFoundInItsArchive(t *testing.T) {
+func TestTheMacPluginIsUnpackedAndMendedFromItsArchive(t *testing.T) {
 	dir := t.TempDir()
 	t.Setenv(cache.Env, dir)
 	var archive bytes.Buffer
@@ -58,6 +59,14 @@ func TestTheMacPluginIsFoundInItsArchive(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, choice.plugin.install(t.Context(), nil))
 	content, err := os.ReadFile(choice.Path)
+	require.NoError(t, err)
+	require.Equal(t, "xla", string(content))
+
+	require.NoError(t, os.WriteFile(choice.Path, []byte("xlc"), 0o644))
+	var status strings.Builder
+	require.NoError(t, choice.plugin.install(t.Context(), &status))
+	require.Contains(t, status.String(), "is damaged")
+	content, err = os.ReadFile(choice.Path)
 	require.NoError(t, err)
 	require.Equal(t, "xla", string(content))
 }

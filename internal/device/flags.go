@@ -1,16 +1,45 @@
 package device
 
 import (
+	"bytes"
+	"context"
 	"os"
 
 	"github.com/gomlx/gomlx/backends/xla"
 	"github.com/gomlx/gomlx/pkg/core/graph"
+
+	"github.com/caplab/caplab/internal/cache"
+	"github.com/caplab/caplab/internal/disk"
 )
 
-// noXNNPACK is for the Linux CPU plugin. On AMD processors it gives some products to
-// XNNPACK, which keeps a copy of a weight for as long as its address stays the same.
-// A new weight that is put where an old one was is then ignored.
-const noXNNPACK = "--xla_cpu_use_xnnpack=false"
+// xnnpackFlag is turned off wherever a plugin has it. On AMD processors XLA gives some
+// products to XNNPACK, which keeps a copy of a weight for as long as its address stays
+// the same. A new weight that is put where an old one was is then ignored.
+const xnnpackFlag = "xla_cpu_use_xnnpack"
+
+// flags returns what the plugin needs in XLA_FLAGS. XLA ends the process at a flag
+// that it lacks, and cannot be asked which it has, so the file is searched for the name.
+func (c *Choice) flags(ctx context.Context) (string, error) {
+	if c.Kind == CUDA {
+		return "", nil
+	}
+	flags, err := cache.Remember(ctx, "xla-flags-1", []string{c.Path}, func(path string) (string, error) {
+		content, err := disk.Map(path)
+		if err != nil {
+			return "", err
+		}
+		defer disk.Unmap(content)
+		// A flag's name is a C string. That of an option which has no flag ends otherwise.
+		if !bytes.Contains(content, []byte(xnnpackFlag+"\x00")) {
+			return "", nil
+		}
+		return "--" + xnnpackFlag + "=false", nil
+	})
+	if err != nil {
+		return "", err
+	}
+	return flags[0], nil
+}
 
 // withFlags starts a plugin with flags ahead of the user's XLA_FLAGS. It then puts the
 // variable back, since another build of XLA ends the process at a flag that it lacks.

@@ -18,7 +18,6 @@ import (
 type plugin struct {
 	name    string // its folder in the cache
 	library string // the file to open, inside that folder
-	flags   string // for XLA_FLAGS
 	unpack  func(ctx context.Context, dir string, status io.Writer) error
 }
 
@@ -33,7 +32,6 @@ func linuxCPU(processor, sha256 string) plugin {
 	return plugin{
 		name:    "cpu-0.0.1-" + processor,
 		library: "xla_plugins/xla_cpu_pjrt/xla_cpu_pjrt.so",
-		flags:   noXNNPACK,
 		unpack: wheels(fetch.WheelSpec{
 			Package: "xla-cpu-pjrt", Version: "0.0.1",
 			Filename: "xla_cpu_pjrt-0.0.1-py3-none-manylinux_2_27_" + processor + ".whl",
@@ -52,11 +50,14 @@ func (p plugin) install(ctx context.Context, status io.Writer) error {
 	if err != nil {
 		return err
 	}
-	return cache.Once(ctx, dir, func(partial string) error {
+	return cache.Ensure(ctx, dir, status, func() bool { return p.intact(ctx, dir) }, func(partial string) error {
 		if status != nil {
 			fmt.Fprintf(status, "installing the XLA plugin in %s\n", dir)
 		}
-		return p.unpack(ctx, partial, status)
+		if err := p.unpack(ctx, partial, status); err != nil {
+			return err
+		}
+		return writeManifest(ctx, partial)
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strconv"
 
+	"github.com/caplab/caplab/internal/tensorfile"
 	"github.com/caplab/caplab/lib/decoder"
 	"github.com/caplab/caplab/lib/track"
 )
@@ -41,16 +42,19 @@ type Checkpoint struct {
 	Path string
 	// Epoch counts the epochs that had finished, and Step the steps.
 	Epoch, Step int
+	// Verified says that the file has a checksum, which matched. Those of the
+	// first release have none, and are checked only for NaN and infinity.
+	Verified bool
 }
 
 // Restore gives a model the weights of one of a run's checkpoints: [Best], [Last]
 // or an epoch's number.
 func Restore(model *decoder.Model, runDir, which string) (Checkpoint, error) {
-	return open(runDir, which, func(path string) (state, error) { return load(model, path) })
+	return open(runDir, which, func(file *tensorfile.File, _ state) error { return model.Params.LoadFrom(file) })
 }
 
-// open finds a checkpoint by its name, for read.
-func open(runDir, which string, read func(path string) (state, error)) (Checkpoint, error) {
+// open finds a checkpoint by its name, for use.
+func open(runDir, which string, use func(*tensorfile.File, state) error) (Checkpoint, error) {
 	epoch, err := strconv.Atoi(which)
 	numbered := err == nil
 	if numbered {
@@ -59,14 +63,22 @@ func open(runDir, which string, read func(path string) (state, error)) (Checkpoi
 		return Checkpoint{}, fmt.Errorf("checkpoint %q should be best, last or an epoch's number", which)
 	}
 	path := checkpointPath(runDir, which)
-	s, err := read(path)
+	file, err := tensorfile.Open(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && numbered:
 		err = fmt.Errorf("%s has no checkpoint of epoch %d; a run keeps each epoch's only with train.keep_epochs", runDir, epoch)
 	case errors.Is(err, fs.ErrNotExist):
 		err = fmt.Errorf("%s has no %s checkpoint; it is saved when the first epoch ends", runDir, which)
 	}
-	return Checkpoint{path, len(s.History), s.Step}, err
+	if err != nil {
+		return Checkpoint{}, err
+	}
+	defer file.Close()
+	s, err := stateIn(file.Notes, path)
+	if err != nil {
+		return Checkpoint{}, err
+	}
+	return Checkpoint{path, len(s.History), s.Step, file.Verified}, use(file, s)
 }
 
 func epochName(epoch int) string { return "epoch-" + strconv.Itoa(epoch) }

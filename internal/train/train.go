@@ -60,7 +60,13 @@ func Fit(ctx context.Context, job Job) error {
 	if len(job.Train.Captions) == 0 || len(job.Val.Captions) == 0 {
 		return errors.New("training needs at least one image in each of the train and val splits")
 	}
-	t := newTrainer(job)
+	if err := CheckMemory(job.Device, job.Model, job.Settings); err != nil {
+		return err
+	}
+	var t *trainer
+	if err := nn.Try(func() { t = newTrainer(job) }); err != nil {
+		return err
+	}
 	defer t.close()
 	if err := t.resume(); err != nil {
 		return err

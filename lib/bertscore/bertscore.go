@@ -42,7 +42,11 @@ func (Scorer) Baseline() score.PRF { return score.PRF{P: 0.6666034, R: 0.6666046
 
 // Compare returns the raw scores of each item.
 func (s Scorer) Compare(ctx context.Context, items []score.Item) ([]score.PRF, error) {
-	e, err := s.open(ctx)
+	device, err := nn.Open(ctx, s.Device, s.Status)
+	if err != nil {
+		return nil, err
+	}
+	e, err := open(ctx, device, s.Status)
 	if err != nil {
 		return nil, err
 	}
@@ -101,8 +105,10 @@ type embedder struct {
 	program   *nn.Program
 }
 
-func (s Scorer) open(ctx context.Context) (e embedder, err error) {
-	files, err := fetch.OpenModel(ctx, model, revision, []string{"vocab.txt", "model.safetensors"}, s.Status)
+// open loads the network. It multiplies in float32 whatever the device's own
+// precision is, since one signature must mean one score.
+func open(ctx context.Context, device *nn.Device, status io.Writer) (e embedder, err error) {
+	files, err := fetch.OpenModel(ctx, model, revision, []string{"vocab.txt", "model.safetensors"}, status)
 	if err != nil {
 		return e, err
 	}
@@ -117,13 +123,9 @@ func (s Scorer) open(ctx context.Context) (e embedder, err error) {
 	if err != nil {
 		return e, err
 	}
-	device, err := nn.Open(ctx, s.Device, s.Status)
-	if err != nil {
-		return e, err
-	}
 	e.scope = nn.NewScope(0)
 	network := newDistilBERT(e.scope.In("distilbert"), len(e.tokenizer))
-	e.program = nn.NewProgram(device, func(p *nn.Pass, inputs []*nn.Node) []*nn.Node {
+	e.program = nn.NewProgram(device.In(nn.Float32), func(p *nn.Pass, inputs []*nn.Node) []*nn.Node {
 		return []*nn.Node{network.forward(p, inputs[0])}
 	})
 	_, err = e.scope.Load(weights)

@@ -8,8 +8,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/caplab/caplab/internal/testenv"
+	"github.com/caplab/caplab/internal/testenv/xlatest"
 	"github.com/caplab/caplab/internal/textfile"
 	"github.com/caplab/caplab/lib/dataset"
+	"github.com/caplab/caplab/lib/nn"
 	"github.com/caplab/caplab/lib/score"
 )
 
@@ -73,4 +75,18 @@ func FuzzWordPiece(f *testing.F) {
 		require.Equal(t, []int32{2, 3}, []int32{ids[0], ids[len(ids)-1]})
 		require.NotContains(t, ids, int32(0), "zero is padding")
 	})
+}
+
+// A GPU multiplies in bfloat16 unless it is told otherwise.
+func TestTheDevicesPrecisionDoesNotReachTheScore(t *testing.T) {
+	embed := func(precision nn.Precision) map[string][][]float32 {
+		e, err := open(t.Context(), xlatest.CPU(t).In(precision), nil)
+		require.NoError(t, err)
+		defer e.scope.Release()
+		defer e.program.Close()
+		vectors, err := e.embed(t.Context(), []string{"a dog runs on the grass"})
+		require.NoError(t, err)
+		return vectors
+	}
+	require.Equal(t, embed(nn.Float32), embed(nn.BFloat16))
 }

@@ -1,83 +1,75 @@
 package nn
 
 import (
-	"encoding/binary"
 	"fmt"
-	"io"
-	"math"
 	"slices"
 	"strings"
 
+	"github.com/gomlx/gomlx/pkg/core/dtypes"
+	"github.com/gomlx/gomlx/pkg/core/shapes"
+	"github.com/gomlx/gomlx/pkg/core/tensors"
 	"github.com/nlpodyssey/safetensors"
-	"github.com/x448/float16"
 
-	"github.com/caplab/caplab/internal/disk"
-	"github.com/caplab/caplab/internal/durable"
+	"github.com/caplab/caplab/internal/tensorfile"
 )
 
 // Save writes the scope's parameters, named by their paths inside it, and notes
-// to a safetensors file, whole or not at all.
+// to a safetensors file, whole or not at all. Its metadata has a checksum.
 func (s Scope) Save(path string, notes map[string]string) error {
 	views := map[string]view{}
 	for _, param := range s.Params() {
 		views[strings.TrimPrefix(param.name, s.prefix)] = view{param}
 	}
-	return durable.Write(path, func(w io.Writer) error { return safetensors.SerializeToWriter(views, notes, w) })
+	return tensorfile.Write(path, views, notes)
 }
 
-// Load fills the scope's parameters from a safetensors file, by their paths
-// inside the scope, and returns the file's notes. The file may hold other
-// tensors too, which are not read, and may be in half precision.
-func (s Scope) Load(path string) (notes map[string]string, err error) {
-	content, err := disk.Map(path)
-	if err != nil {
-		return nil, err
+// Load fills the scope's parameters, by their paths inside it, from a
+// safetensors file or the shards of one, and returns the first file's notes.
+// The files may hold other tensors too, and may be in half precision. A file is
+// refused if its checksum is wrong or, where it has none, a weight is not finite.
+func (s Scope) Load(paths ...string) (notes map[string]string, err error) {
+	files := make([]*tensorfile.File, len(paths))
+	for i, path := range paths {
+		if files[i], err = tensorfile.Open(path); err != nil {
+			return nil, err
+		}
+		defer files[i].Close()
+		if i == 0 {
+			notes = files[i].Notes
+		}
 	}
-	defer disk.Unmap(content)
-	if len(content) == 0 {
-		return nil, fmt.Errorf("%s is empty; copy or download it again", path)
-	}
-	headerSize, header, err := safetensors.ReadMetadata(content)
-	if err != nil {
-		return nil, fmt.Errorf("%s is damaged or is not a safetensors file: %w", path, err)
-	}
-	stored, data := header.Tensors(), content[8+headerSize:]
+	return notes, s.LoadFrom(files...)
+}
+
+// LoadFrom is [Scope.Load] for files that are open.
+func (s Scope) LoadFrom(files ...*tensorfile.File) error {
 	for _, param := range s.Params() {
-		name := strings.TrimPrefix(param.name, s.prefix)
-		info := stored[name]
-		if info == nil {
-			return nil, fmt.Errorf("%s has no tensor %s", path, name)
+		if err := param.load(strings.TrimPrefix(param.name, s.prefix), files); err != nil {
+			return err
 		}
-		if want := (view{param}).Shape(); !slices.Equal(info.Shape, want) {
-			return nil, fmt.Errorf("%s: tensor %s is %v, and the model needs %v", path, name, info.Shape, want)
-		}
-		values, err := widen(info.DType, data[info.DataOffsets[0]:info.DataOffsets[1]])
-		if err != nil {
-			return nil, fmt.Errorf("%s: tensor %s %w", path, name, err)
-		}
-		param.Set(values)
 	}
-	return header.Metadata(), nil
+	return nil
 }
 
-func widen(dtype safetensors.DType, data []byte) ([]float32, error) {
-	var read func(at []byte) float32
-	switch dtype {
-	case safetensors.F32:
-		read = func(at []byte) float32 { return math.Float32frombits(binary.LittleEndian.Uint32(at)) }
-	case safetensors.F16:
-		read = func(at []byte) float32 { return float16.Frombits(binary.LittleEndian.Uint16(at)).Float32() }
-	case safetensors.BF16:
-		read = func(at []byte) float32 { return math.Float32frombits(uint32(binary.LittleEndian.Uint16(at)) << 16) }
-	default:
-		return nil, fmt.Errorf("is %s, and must be F32, F16 or BF16", dtype)
+func (p *Param) load(name string, files []*tensorfile.File) (err error) {
+	var searched []string
+	for _, file := range files {
+		stored, ok := file.Tensor(name)
+		if !ok {
+			searched = append(searched, file.Path)
+			continue
+		}
+		if want := (view{p}).Shape(); !slices.Equal(stored.Shape(), want) {
+			return fmt.Errorf("%s: tensor %s is %v, and the model needs %v", file.Path, name, stored.Shape(), want)
+		}
+		value := tensors.FromShape(shapes.Make(dtypes.Float32, p.dims...))
+		tensors.MustMutableFlatData(value, func(values []float32) { err = stored.Read(values) })
+		if err == nil {
+			p.replace(value)
+		}
+		return err
 	}
-	size := int(dtype.Size())
-	values := make([]float32, len(data)/size)
-	for i := range values {
-		values[i] = read(data[i*size:])
-	}
-	return values, nil
+	return fmt.Errorf("%s has no tensor %s", strings.Join(searched, " with "), name)
 }
 
 // A view shows a parameter to the safetensors writer, which asks for the data
@@ -95,7 +87,9 @@ func (v view) Shape() []uint64 {
 	return shape
 }
 
-func (v view) Data() []byte {
-	data, _ := binary.Append(nil, binary.LittleEndian, v.Floats()) // float32 always encodes
+func (v view) Data() (data []byte) {
+	if err := v.tensor().ConstBytes(func(held []byte) { data = slices.Clone(held) }); err != nil {
+		panic(err) // as Floats does, for a device that has gone
+	}
 	return data
 }

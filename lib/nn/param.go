@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+
+	"github.com/caplab/caplab/internal/device"
 )
 
 // A Param is a named float32 array that a model reads, and training changes.
@@ -98,14 +100,25 @@ func (i Init) draw(random *rand.Rand) float32 {
 // A Scope makes parameters under a dotted path, and lists them. Scopes that
 // come from the same [NewScope] share one set of parameters.
 type Scope struct {
-	all    *[]*Param
+	all    *registry
 	seed   uint64
 	prefix string
 	frozen bool
 }
 
+// A registry is the parameters of one model.
+type registry struct {
+	params []*Param
+	names  map[string]bool
+	values float64 // which no product of dimensions can overflow
+}
+
+// maxParams is several times what the deepest built-in decoder has, with its
+// optimiser's state. XLA would run out of memory in compiling a model with more.
+const maxParams = 50_000
+
 // NewScope starts an empty model whose first values follow from seed.
-func NewScope(seed uint64) Scope { return Scope{all: new([]*Param), seed: seed} }
+func NewScope(seed uint64) Scope { return Scope{all: &registry{names: map[string]bool{}}, seed: seed} }
 
 // In returns the scope one level down.
 func (s Scope) In(name string) Scope {
@@ -122,19 +135,30 @@ func (s Scope) Frozen() Scope {
 	return s
 }
 
-// Param adds a parameter. It panics if the name is taken.
+// Param adds a parameter, which takes no memory until it is used. It panics if
+// the name is taken, or if the model has grown too large for the machine.
 func (s Scope) Param(name string, init Init, dims ...int) *Param {
 	param := &Param{name: s.prefix + name, dims: dims, init: init, frozen: s.frozen, seed: s.seed}
-	if slices.ContainsFunc(*s.all, func(other *Param) bool { return other.name == param.name }) {
+	if s.all.names[param.name] {
 		panic(fmt.Errorf("two parameters are named %s", param.name))
 	}
-	*s.all = append(*s.all, param)
+	values := 1.0
+	for _, dim := range dims {
+		values *= float64(dim)
+	}
+	if err := device.CheckMemory(4*(s.all.values+values), "holding its weights"); err != nil {
+		panic(err)
+	}
+	if len(s.all.params) == maxParams {
+		panic(device.TooLargeError(fmt.Sprintf("it has more than %d tensors; lower its layers", maxParams)))
+	}
+	s.all.params, s.all.names[param.name], s.all.values = append(s.all.params, param), true, s.all.values+values
 	return param
 }
 
 // Params lists the parameters under the scope's path, in the order that they were made.
 func (s Scope) Params() []*Param {
-	return slices.DeleteFunc(slices.Clone(*s.all), func(p *Param) bool { return !strings.HasPrefix(p.name, s.prefix) })
+	return slices.DeleteFunc(slices.Clone(s.all.params), func(p *Param) bool { return !strings.HasPrefix(p.name, s.prefix) })
 }
 
 // Trainable lists those of [Scope.Params] that are not frozen.

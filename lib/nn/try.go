@@ -1,17 +1,24 @@
 package nn
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"runtime"
 	"strings"
+
+	"github.com/caplab/caplab/internal/device"
 )
 
 // Try runs code that builds models or graphs, and returns its panic, which is
 // how GoMLX reports a mistake, as a one-line error.
 func Try(build func()) (err error) {
 	defer func() {
-		if cause := recover(); cause != nil {
+		cause := recover()
+		failure, _ := cause.(error)
+		if tooLarge, ok := errors.AsType[device.TooLargeError](failure); ok {
+			err = tooLarge
+		} else if cause != nil {
 			line, _, _ := strings.Cut(fmt.Sprint(cause), "\n")
 			err = fmt.Errorf("cannot build or run the model%s: %s", culprit(), line)
 		}
