@@ -1,0 +1,99 @@
+package lab_test
+
+import (
+	"context"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/gomlx/gomlx/pkg/core/graph"
+	"github.com/stretchr/testify/require"
+
+	"github.com/caplab/caplab/lib/experiment"
+	"github.com/caplab/caplab/lib/lab"
+	"github.com/caplab/caplab/lib/track"
+)
+
+// releasedLab works in a copy of what the first release stored.
+func releasedLab(t *testing.T) (lab.Lab, *strings.Builder) {
+	t.Helper()
+	dir, status := t.TempDir(), new(strings.Builder)
+	require.NoError(t, os.CopyFS(dir, os.DirFS("testdata/released")))
+	t.Chdir(dir)
+	return lab.Lab{Runs: "runs", Device: "cpu", Status: status}, status
+}
+
+func releasedExperiment(t *testing.T, settings ...string) experiment.Experiment {
+	t.Helper()
+	e, err := experiment.Load("demo-small", "data.dir=data", "encoder.size=16", "encoder.width=8", "encoder.grid=2", "decoder.width=8",
+		"train.epochs=3", "train.batch=2", "train.learning_rate=2e-2", "score.splits=val")
+	require.NoError(t, err)
+	require.NoError(t, e.Set(settings...))
+	return e
+}
+
+func find(t *testing.T, l lab.Lab, ref string) *track.Run {
+	t.Helper()
+	run, err := l.Store().Find(ref)
+	require.NoError(t, err)
+	return run
+}
+
+func TestReleasedRunsAreFoundAgain(t *testing.T) {
+	l, _ := releasedLab(t)
+	registerSum(graph.Tanh)
+	for fingerprint, settings := range map[string][]string{
+		"c55be07f56a31516fc49a6b4ac6e6c1cb0cb070033dcf1b7fd9330eef0ec9f19": {"name=finished"},
+		"7a7c7c8aaba51a47f486cc000371acd5e914a87797410b2ebadda8eeb98a5d4a": {"name=own-decoder", "decoder.name=sum", "train.epochs=1"},
+		"c4068da6a152d670eb0b47a5b47929e457f38fca1feb34b33411f8fa99d95f9d": {"name=child", "train.init=finished", "train.epochs=1"},
+	} {
+		e := releasedExperiment(t, settings...)
+		stored := find(t, l, e.Name)
+		run, err := l.Train(t.Context(), e)
+		require.NoError(t, err)
+		require.Equal(t, []string{stored.ID, fingerprint}, []string{run.ID, run.Fingerprint})
+		require.Equal(t, stored.Scores, run.Scores)
+	}
+}
+
+func TestReleasedFingerprintsOfEachDecoderHold(t *testing.T) {
+	l, _ := releasedLab(t)
+	for settings, fingerprint := range map[string]string{
+		"encoder.grid=0":    "3759d20a82264d112ad09cb0e2ef2ef83c3e7f9fdd1c7a01c315ae7ecc6112bb",
+		"decoder.name=lstm": "18b8cd15e8cc2b309b375486a86a20a520784946a5756a915aab9bd0acbf5b99",
+		"decoder.name=attention-lstm decoder.dropout=0.1":                                                                  "5a05d57ccc3df0e1d92a2f03aa20b8e51a12dab3f8b3d6826364b6586b3bfe5a",
+		"decoder.layers=2 decoder.dropout=0.1 decoder.feature_dropout=0.2":                                                 "fa6a1b4055ca5070fdb035fedf0c6d50bcbe88200b45c9a56d3458f1bafa137f",
+		"decoder.norm=post decoder.activation=relu decoder.positions=sinusoidal decoder.tied=false decoder.init_range=0.1": "6b35b099d959aef397be613f446e99a3a8e7aa8f8a4d991f636325243fdc7224",
+	} {
+		stopped, stop := context.WithCancel(t.Context())
+		l.Status = stopAt{"run ", stop}
+		run, err := l.Train(stopped, releasedExperiment(t, strings.Fields(settings)...))
+		require.ErrorIs(t, err, context.Canceled)
+		require.Equal(t, fingerprint, run.Fingerprint, settings)
+	}
+}
+
+func TestAReleasedRunAndItsPackCaption(t *testing.T) {
+	l, _ := releasedLab(t)
+	for _, ref := range []string{"finished", "pack"} {
+		captioner, err := l.Captioner(t.Context(), find(t, l, ref), lab.Options{})
+		require.NoError(t, err)
+		ranked, err := captioner.Candidates(t.Context(), "data/images/scene-00000.png")
+		captioner.Close()
+		require.NoError(t, err)
+		require.Equal(t, "a a a a a and and and a a a a", ranked[0][1].Caption)
+		require.InDeltaSlice(t, []float64{-3.273351, -19.436441}, []float64{ranked[0][0].LogProb, ranked[0][1].LogProb}, 1e-3)
+	}
+}
+
+func TestAReleasedRunResumes(t *testing.T) {
+	l, status := releasedLab(t)
+	stored := find(t, l, "interrupted")
+	require.Equal(t, track.Interrupted, stored.Status)
+	run, err := l.Train(t.Context(), releasedExperiment(t, "seed=2"))
+	require.NoError(t, err)
+	require.Contains(t, status.String(), "resuming after step 12 of 36")
+	require.Equal(t, []string{stored.ID, "5a3293efa76b425f818ff7950435370f5bbcb225ddc450a7efbde0a254eadc38"}, []string{run.ID, run.Fingerprint})
+	require.Equal(t, 36, run.Metrics["train/loss"].Count)
+	require.InDelta(t, 1.26919, float64(run.Metrics["val/loss"].Last), 5e-3, "as the release reached without a break")
+}
