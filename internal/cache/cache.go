@@ -13,8 +13,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/caplab/caplab/internal/disk"
 )
 
@@ -82,15 +80,19 @@ func Ensure(ctx context.Context, path string, status io.Writer, sound func() boo
 	if err := cmp.Or(ctx.Err(), os.MkdirAll(filepath.Dir(path), 0o755)); err != nil {
 		return err
 	}
-	lock := flock.New(path+".lock", flock.SetFlag(os.O_CREATE|os.O_RDWR))
-	defer lock.Close()
-	held, err := lock.TryLock()
-	if err == nil && !held {
+	brief, cancel := context.WithTimeout(ctx, 500*time.Millisecond)
+	defer cancel()
+	lock, err := disk.Lock(brief, path+".lock")
+	if errors.Is(err, context.DeadlineExceeded) {
 		fmt.Fprintf(status, "waiting for another process, which is fetching %s\n", path)
-		_, err = lock.TryLockContext(ctx, 100*time.Millisecond)
+		lock, err = disk.Lock(ctx, path+".lock")
 	}
-	if err != nil || sound() {
+	if err != nil {
 		return err
+	}
+	defer lock.Close()
+	if sound() {
+		return nil
 	}
 	if err := ctx.Err(); err != nil { // which would have cut the check short
 		return err

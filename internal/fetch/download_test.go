@@ -19,7 +19,7 @@ import (
 
 // serve answers with handler, and sends on asked each request's range.
 func serve(t *testing.T, handler http.HandlerFunc) (url string, asked chan string) {
-	asked = make(chan string, 10)
+	asked = make(chan string, 100)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		asked <- r.Header.Get("Range")
 		handler(w, r)
@@ -49,10 +49,10 @@ func TestABrokenDownloadResumes(t *testing.T) {
 		fmt.Fprint(w, "wei")
 	})
 	path := filepath.Join(t.TempDir(), "file")
-	require.ErrorContains(t, ensure(t.Context(), path, at(broken, weightsHash), nil), "unexpected EOF")
+	require.ErrorContains(t, ensure(t.Context(), path, "", at(broken, weightsHash), nil), "unexpected EOF, on each of 6 tries")
 	require.NoFileExists(t, path)
 	url, asked := serve(t, ranged)
-	require.NoError(t, ensure(t.Context(), path, at(url, weightsHash), nil))
+	require.NoError(t, ensure(t.Context(), path, "", at(url, weightsHash), nil))
 	require.Equal(t, "bytes=3-", <-asked)
 	requireWhole(t, path)
 }
@@ -65,7 +65,7 @@ func TestAnyLeftoverEndsInTheRightFile(t *testing.T) {
 			for _, left := range []string{"", "wei", "bad", "weights", "much too long"} {
 				url, _ := serve(t, handler)
 				path := strings.TrimSuffix(testenv.Write(t, t.TempDir(), "file.part", left), ".part")
-				require.NoError(t, ensure(t.Context(), path, at(url, hash), nil), left)
+				require.NoError(t, ensure(t.Context(), path, "", at(url, hash), nil), left)
 				requireWhole(t, path)
 			}
 		}
@@ -75,7 +75,7 @@ func TestAnyLeftoverEndsInTheRightFile(t *testing.T) {
 // The processes reach the file only through a proxy, which counts their requests.
 func TestProcessesShareOneDownloadThroughAProxy(t *testing.T) {
 	if path := os.Getenv("CAPLAB_TEST_DOWNLOAD"); path != "" {
-		require.NoError(t, ensure(t.Context(), path, at("http://files.invalid/file", weightsHash), nil))
+		require.NoError(t, ensure(t.Context(), path, "", at("http://files.invalid/file", weightsHash), nil))
 		return
 	}
 	proxy, asked := serve(t, func(w http.ResponseWriter, r *http.Request) {

@@ -2,6 +2,7 @@ package fetch
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io/fs"
 	"net/http"
@@ -10,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/gomlx/go-xla/pkg/installer"
 	"github.com/stretchr/testify/require"
@@ -23,6 +25,25 @@ const commit = "0123456789abcdef0123456789abcdef01234567"
 var needed = []string{"config.json", "model.safetensors"}
 
 var weightsHash = fmt.Sprintf("%x", sha256.Sum256([]byte("weights")))
+
+// TestMain keeps the tests from the user's own cache, token and settings.
+func TestMain(m *testing.M) {
+	firstWait = time.Millisecond
+	home, err := os.MkdirTemp("", "fetch")
+	if err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(home)
+	for _, setting := range os.Environ() {
+		if name, _, _ := strings.Cut(setting, "="); strings.HasPrefix(name, "HF_") || strings.HasPrefix(name, "HUGGING") || name == "TRANSFORMERS_OFFLINE" {
+			err = errors.Join(err, os.Unsetenv(name))
+		}
+	}
+	if err := errors.Join(err, os.Setenv("HF_HOME", home), os.Setenv(cache.Env, home)); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 // mockHub answers as the hub does: a large file by a redirect, here to content.
 func mockHub(t *testing.T, content *string) *httptest.Server {
@@ -96,15 +117,20 @@ func TestAModelCanBePutInPlaceByHand(t *testing.T) {
 	require.Equal(t, want, got)
 }
 
-func TestAWheelThatWasPutInPlaceIsVerified(t *testing.T) {
+func TestADamagedWheelIsFetchedAgain(t *testing.T) {
 	t.Setenv(cache.Env, t.TempDir())
-	spec := WheelSpec{Filename: "a.whl", SHA256: weightsHash}
-	testenv.Write(t, os.Getenv(cache.Env), "downloads/a.whl", "cut")
-	_, err := Wheel(t.Context(), spec, nil)
-	require.ErrorContains(t, err, "delete or replace it")
-	testenv.Write(t, os.Getenv(cache.Env), "downloads/a.whl", "weights")
-	_, err = Wheel(t.Context(), spec, nil)
-	require.NoError(t, err)
+	url, asked := serve(t, ranged)
+	defer func() { pipInfo = installer.GetPipInfo }()
+	pipInfo = func(string) (*installer.PipPackageInfo, error) {
+		return &installer.PipPackageInfo{Releases: map[string][]installer.PipReleaseInfo{"1": {{Filename: "a.whl", URL: url}}}}, nil
+	}
+	for requests, content := range []string{"weights", "weightz"} {
+		testenv.Write(t, os.Getenv(cache.Env), "downloads/a.whl", content)
+		path, err := Wheel(t.Context(), WheelSpec{Version: "1", Filename: "a.whl", SHA256: weightsHash}, nil)
+		require.NoError(t, err)
+		requireWhole(t, path)
+		require.Len(t, asked, requests)
+	}
 }
 
 func TestAWheelsAddressMayBeRelative(t *testing.T) {

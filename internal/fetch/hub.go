@@ -5,101 +5,112 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
+	"time"
 
 	"github.com/caplab/caplab/internal/cache"
-	"github.com/caplab/caplab/internal/disk"
 )
 
-var (
-	hubName  = regexp.MustCompile(`^\w[\w.-]*/\w[\w.-]*$`)
-	commitID = regexp.MustCompile(`^[0-9a-f]{40}$`)
-	fileHash = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
-)
+var errOffline = errors.New("HF_HUB_OFFLINE is set, and it is not in the cache")
 
-// A Model is a pretrained network's files: a local folder, or one commit of a
-// repository on the Hugging Face hub.
-type Model struct {
-	Name     string
-	Revision string // the commit; empty for a folder
-	dir      string
-	files    []string
-	status   io.Writer
-}
-
-// OpenModel finds a model by its folder or its hub name. A branch or tag (main,
-// if revision is empty) is looked up once and then stays at that commit, so
-// that results do not shift and a warm cache works offline. files are all that
-// will be asked for, so that a user who is offline is told of them at once.
-func OpenModel(ctx context.Context, name, revision string, files []string, status io.Writer) (*Model, error) {
-	if disk.IsDir(name) {
-		return &Model{Name: name, dir: name}, nil
+// describe asks the hub for a file's commit and hash. It gives both on its own
+// answer, before it redirects to the storage that holds a large file.
+func (m *Model) describe(ctx context.Context, name string, timeout time.Duration) (from source, commit string, err error) {
+	if hubOffline() {
+		return from, "", errOffline
 	}
-	if !hubName.MatchString(name) {
-		return nil, fmt.Errorf("model %q is neither a folder nor a hub name such as google/siglip-base-patch16-224", name)
-	}
-	models, err := cache.Dir("models")
+	from = source{url: hubEndpoint() + "/" + m.Name + "/resolve/" + url.PathEscape(m.Revision) + "/" + url.PathEscape(name), token: hubToken(), timeout: timeout}
+	// A redirect without a commit is that of a renamed repository.
+	response, err := from.send(ctx, http.MethodHead, 0, func(r *http.Response) bool { return r.Header.Get("X-Repo-Commit") != "" })
 	if err != nil {
-		return nil, err
+		return from, "", err
 	}
-	repository, ref := filepath.Join(models, name), cmp.Or(revision, "main")
-	model := &Model{Name: name, Revision: ref, dir: filepath.Join(repository, url.PathEscape(ref)), files: files, status: status}
-	switch {
-	case commitID.MatchString(ref):
-	case disk.IsDir(model.dir): // it was filled by hand
-		model.Revision = ""
-	default:
-		if err := model.pin(ctx, repository); errors.Is(err, fs.ErrNotExist) {
-			return nil, fmt.Errorf("the hub has no model %s at %s; check the name, or give a folder that holds its files", name, ref)
-		} else if err != nil {
-			return nil, model.byHand(err)
-		}
-		model.dir = filepath.Join(repository, model.Revision)
+	defer response.Body.Close()
+	switch code := response.StatusCode; {
+	case response.Header.Get("X-Error-Code") == "GatedRepo":
+		return from, "", gatedError(m.Name)
+	case code == http.StatusNotFound:
+		return from, "", absentError("the hub has no " + name)
+	case code == http.StatusUnauthorized || code == http.StatusForbidden:
+		return from, "", fmt.Errorf("%w, as it does for a wrong name, an expired token, or a private model without HF_TOKEN or `hf auth login`", refusal("the hub", response))
+	case code >= http.StatusBadRequest:
+		return from, "", refusal("the hub", response)
 	}
-	return model, nil
+	// Large files are tagged with their SHA-256, and small ones with a git id.
+	tag := strings.Trim(cmp.Or(response.Header.Get("X-Linked-Etag"), response.Header.Get("Etag")), `W/"`)
+	if fileHash.MatchString(tag) {
+		from.hash = tag
+	}
+	from.timeout = hubTimeout("HF_HUB_DOWNLOAD_TIMEOUT")
+	return from, response.Header.Get("X-Repo-Commit"), nil
 }
 
-func (m *Model) byHand(err error) error {
-	return byHand(err, "the model "+m.Name, "its "+strings.Join(m.files, ", ")+" in "+m.dir)
+// A gatedError names a model whose files are only for those who have accepted its terms.
+type gatedError string
+
+func (e gatedError) Error() string {
+	return fmt.Sprintf("%[1]s is a gated model: accept its terms at %s/%[1]s, and then run `hf auth login` or set HF_TOKEN", string(e), hubEndpoint())
 }
 
-// An absentError says that a model has no such file.
-type absentError string
-
-func (e absentError) Error() string      { return string(e) }
-func (absentError) Is(target error) bool { return target == fs.ErrNotExist }
-
-// File returns the local path of one of the model's files. If the model has no
-// such file, the error is an [fs.ErrNotExist].
-func (m *Model) File(ctx context.Context, name string) (string, error) {
-	path := filepath.Join(m.dir, name)
-	if m.Revision == "" {
-		if !disk.IsFile(path) {
-			return "", absentError(fmt.Sprintf("model folder %s has no %s", m.dir, name))
-		}
-		return path, nil
+// describeIfReachable is [Model.describe] for a caller that can do without the
+// answer. It tries once, briefly, and after a failure not again for a day, so
+// that a machine with no network is not kept waiting at each start.
+func (m *Model) describeIfReachable(ctx context.Context, name string) (from source, commit string, err error) {
+	failed := filepath.Join(m.repository, "unreachable")
+	if info, err := os.Stat(failed); err == nil && time.Since(info.ModTime()) < 24*time.Hour {
+		return from, "", errors.New("the hub could not be reached")
 	}
-	return path, m.byHand(ensure(ctx, path, func() (source, error) {
-		from, _, err := m.describe(ctx, name)
-		return from, err
-	}, m.status))
+	from, commit, err = m.describe(ctx, name, min(hubTimeout("HF_HUB_ETAG_TIMEOUT"), defaultHubTimeout))
+	if err != nil && !isAbsent(err) && !hubOffline() && ctx.Err() == nil {
+		_ = cache.Put(failed, nil) // the cache may be read-only
+	}
+	return from, commit, err
+}
+
+// locate finds a file in the cache of the hub's own client, which is only ever
+// read, or else on the hub. That cache names each file's content by its hash.
+func (m *Model) locate(ctx context.Context, name string) (source, error) {
+	snapshot := m.inHubCache("snapshots", name)
+	target, _ := os.Readlink(snapshot) // where links cannot be made, it is a plain file
+	hash := filepath.Base(target)
+	if !fileHash.MatchString(hash) {
+		hash = recordedHash(filepath.Join(m.dir, name))
+	}
+	if matches(ctx, snapshot, hash) {
+		return source{local: snapshot, hash: hash}, nil
+	}
+	from, _, err := m.describe(ctx, name, hubTimeout("HF_HUB_ETAG_TIMEOUT"))
+	if blob := filepath.Join(hubCache(m.Name), "blobs", from.hash); from.hash != "" && matches(ctx, blob, from.hash) {
+		from.local = blob // from another commit, in which the file is the same
+	}
+	return from, err
+}
+
+func (m *Model) inHubCache(part, name string) string {
+	return filepath.Join(hubCache(m.Name), part, m.Revision, name)
 }
 
 // pin replaces the branch or tag in m.Revision with its commit.
-func (m *Model) pin(ctx context.Context, repository string) error {
-	ref := filepath.Join(repository, "ref-"+url.PathEscape(m.Revision))
-	if known, err := os.ReadFile(ref); err == nil && commitID.Match(known) {
-		m.Revision = string(known)
+func (m *Model) pin(ctx context.Context) (err error) {
+	ref := filepath.Join(m.repository, "ref-"+url.PathEscape(m.Revision))
+	if known := readCommit(ref); known != "" {
+		m.Revision = known
 		return nil
 	}
-	_, commit, err := m.describe(ctx, "config.json")
+	commit := readCommit(filepath.Join(hubCache(m.Name), "refs", m.Revision))
+	if commit != "" {
+		_, latest, _ := m.describeIfReachable(ctx, "config.json")
+		commit, err = cmp.Or(latest, commit), ctx.Err()
+	} else {
+		err = retry(ctx, m.status, func() (err error) {
+			_, commit, err = m.describe(ctx, "config.json", hubTimeout("HF_HUB_ETAG_TIMEOUT"))
+			return err
+		})
+	}
 	if err != nil {
 		return err
 	}
@@ -110,32 +121,9 @@ func (m *Model) pin(ctx context.Context, repository string) error {
 	return cache.Put(ref, []byte(commit))
 }
 
-// describe asks the hub for a file's commit and hash. It gives both on its own
-// answer, before it redirects to the storage that holds a large file.
-func (m *Model) describe(ctx context.Context, name string) (from source, commit string, err error) {
-	endpoint := strings.TrimRight(cmp.Or(os.Getenv("HF_ENDPOINT"), "https://huggingface.co"), "/")
-	from = source{
-		url:   endpoint + "/" + m.Name + "/resolve/" + url.PathEscape(m.Revision) + "/" + name,
-		token: os.Getenv("HF_TOKEN"),
+func readCommit(path string) string {
+	if commit, err := os.ReadFile(path); err == nil && commitID.Match(commit) {
+		return string(commit)
 	}
-	// A redirect without a commit is that of a renamed repository.
-	response, err := from.send(ctx, http.MethodHead, 0, func(r *http.Response) bool { return r.Header.Get("X-Repo-Commit") != "" })
-	if err != nil {
-		return from, "", err
-	}
-	defer response.Body.Close()
-	switch code := response.StatusCode; {
-	case code == http.StatusNotFound:
-		return from, "", absentError("the hub has no " + name)
-	case code == http.StatusUnauthorized || code == http.StatusForbidden:
-		return from, "", fmt.Errorf("the hub answered %s, as it does for a wrong name, or a private model without HF_TOKEN", response.Status)
-	case code >= http.StatusBadRequest:
-		return from, "", fmt.Errorf("the hub answered %s", response.Status)
-	}
-	// Large files are tagged with their SHA-256, and small ones with a git id.
-	tag := strings.Trim(cmp.Or(response.Header.Get("X-Linked-Etag"), response.Header.Get("Etag")), `W/"`)
-	if fileHash.MatchString(tag) {
-		from.hash = tag
-	}
-	return from, response.Header.Get("X-Repo-Commit"), nil
+	return ""
 }

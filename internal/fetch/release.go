@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"path/filepath"
@@ -23,7 +22,7 @@ func Release(ctx context.Context, repository, tag, name string, status io.Writer
 		return "", err
 	}
 	path := filepath.Join(dir, name)
-	err = ensure(ctx, path, func() (source, error) {
+	err = ensure(ctx, path, "", func() (source, error) {
 		return locateAsset(ctx, githubAPI+"/repos/"+repository+"/releases/tags/"+tag, name)
 	}, status)
 	return path, byHand(err, name+" of "+repository+" "+tag, "the file at "+path)
@@ -36,7 +35,7 @@ func locateAsset(ctx context.Context, releaseURL, name string) (source, error) {
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
-		return source{}, fmt.Errorf("GitHub answered %s", response.Status)
+		return source{}, refusal("GitHub", response)
 	}
 	var release struct {
 		Assets []struct {
