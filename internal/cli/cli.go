@@ -10,11 +10,15 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"regexp"
+	"runtime/debug"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/caplab/caplab/internal/output"
+	"github.com/caplab/caplab/internal/progress"
 	"github.com/caplab/caplab/internal/suggest"
 	"github.com/caplab/caplab/internal/table"
 	"github.com/caplab/caplab/lib/lab"
@@ -38,6 +42,7 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // the first Ctrl-C saves and stops, and a second kills
 
+	stderr = progress.Plain(stderr)
 	a := &app{lab: lab.Lab{Status: stderr}, out: stdout}
 	root := a.root()
 	root.SetArgs(args)
@@ -59,7 +64,9 @@ func Main(args []string, stdout, stderr io.Writer) int {
 }
 
 func (a *app) root() *cobra.Command {
+	build, _ := debug.ReadBuildInfo()
 	root := &cobra.Command{
+		Version:       version(build),
 		Use:           "caplab",
 		Short:         "Train, score and compare image-captioning models",
 		Example:       "  caplab demo\n  caplab train flickr8k --data ~/data/flickr8k",
@@ -81,6 +88,7 @@ func (a *app) root() *cobra.Command {
 	addGroup(root, "Runs", a.runCommands()...)
 	addGroup(root, "Views", a.viewCommands()...)
 	root.AddCommand(a.notebooks(), a.bench(), a.doctor())
+	stopPromptly(root)
 	return root
 }
 
@@ -98,11 +106,21 @@ func emit[T any](a *app, value T, text func() error) error {
 	if !a.json {
 		return text()
 	}
-	encoder := json.NewEncoder(a.out)
+	var encoded strings.Builder
+	encoder := json.NewEncoder(&encoded)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	_, err := io.WriteString(a.out, highControls.ReplaceAllStringFunc(encoded.String(), func(control string) string {
+		return fmt.Sprintf(`\u%04x`, []rune(control)[0])
+	}))
+	return err
 }
+
+// highControls are those that JSON may hold as they are, and that a terminal obeys.
+var highControls = regexp.MustCompile(`[\x7f-\x9f]`)
 
 func (a *app) table(rows [][]string) error { return table.Text(a.out, rows) }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/caplab/caplab/internal/output"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/results"
@@ -28,14 +29,17 @@ func (a *app) demo() *cobra.Command {
 		Example: "  caplab demo",
 		Args:    arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if out == "" {
+				out = filepath.Join(a.lab.Store().Dir(), "demo.html")
+			}
+			if err := output.Check(a.force, out); err != nil {
+				return err
+			}
 			runs, err := a.trainDemo(cmd.Context(), set)
 			if err != nil {
 				return err
 			}
-			if out == "" {
-				out = filepath.Join(a.lab.Store().Dir(), "demo.html")
-			}
-			if err := writeReport(out, runs); err != nil {
+			if err := a.writeReport(cmd.Context(), out, runs); err != nil {
 				return err
 			}
 			defer fmt.Fprintf(a.lab.Status, "\nthe report is at %s\n", out)

@@ -15,7 +15,7 @@ func (a *app) export() *cobra.Command {
 		Use:     "export [RUN…] --out DIR",
 		Short:   "Write runs, every logged point and the captions as Parquet tables",
 		Example: "  caplab export --out tables\n  caplab export flickr8k --out tables --csv --coco",
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			if out == "" {
 				return errors.New("export needs --out, the folder to write to")
 			}
@@ -23,7 +23,8 @@ func (a *app) export() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			files, err := results.Export(out, runs, options)
+			options.Force = a.force
+			files, err := results.ExportContext(cmd.Context(), out, runs, options)
 			if len(files) == 0 {
 				return err
 			}

@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/caplab/caplab/internal/output"
 	"github.com/caplab/caplab/lib/chart"
 	"github.com/caplab/caplab/lib/chart/figure"
 )
@@ -14,11 +15,15 @@ func (a *app) plot() *cobra.Command {
 		Use:     "plot [RUN...]",
 		Short:   "Save the curves of runs, or of all, as SVG, PNG or PDF",
 		Example: "  caplab plot demo-small demo-large --metric train/loss --log --smooth 0.9 --out loss.svg",
-		RunE: func(_ *cobra.Command, args []string) (err error) {
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if curves.Runs, err = a.selectRuns(args, where); err != nil {
 				return err
 			}
-			if err := figure.Save(out, curves); err != nil {
+			drawn, err := figure.Draw(out, curves)
+			if err != nil {
+				return err
+			}
+			if err := output.WriteBytes(cmd.Context(), out, a.force, drawn); err != nil {
 				return err
 			}
 			return a.printFile(out)

@@ -1,13 +1,14 @@
 package cli
 
 import (
+	"bytes"
+	"context"
 	"fmt"
-	"io"
 
 	"github.com/spf13/cobra"
 
 	"github.com/caplab/caplab/internal/dashboard"
-	"github.com/caplab/caplab/internal/durable"
+	"github.com/caplab/caplab/internal/output"
 	"github.com/caplab/caplab/lib/track"
 )
 
@@ -21,12 +22,12 @@ func (a *app) report() *cobra.Command {
 		Use:     "report [RUN...]",
 		Short:   "Chart runs, or all of them, in one HTML file that works offline",
 		Example: "  caplab report demo-small demo-large --out report.html",
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			runs, err := a.selectRuns(args, where)
 			if err != nil {
 				return err
 			}
-			if err := writeReport(out, runs); err != nil {
+			if err := a.writeReport(cmd.Context(), out, runs); err != nil {
 				return err
 			}
 			return a.printFile(out)
@@ -37,11 +38,15 @@ func (a *app) report() *cobra.Command {
 	return cmd
 }
 
-func writeReport(path string, runs []*track.Run) error {
+func (a *app) writeReport(ctx context.Context, path string, runs []*track.Run) error {
 	if len(runs) == 0 {
 		return fmt.Errorf("there are no runs to put in %s; try: caplab demo", path)
 	}
-	return durable.Write(path, func(w io.Writer) error { return dashboard.Report(w, runs) })
+	var page bytes.Buffer // made first, so that stopping meanwhile leaves nothing behind
+	if err := dashboard.Report(&page, runs); err != nil {
+		return err
+	}
+	return output.WriteBytes(ctx, path, a.force, page.Bytes())
 }
 
 // printFile names the file that a command wrote.

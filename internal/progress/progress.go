@@ -12,6 +12,8 @@ import (
 
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
+
+	"github.com/caplab/caplab/internal/table"
 )
 
 // A Bar counts work toward a total, and estimates the time left. It is safe
@@ -39,6 +41,10 @@ func start(w io.Writer, label string, total int64, extra ...progressbar.Option) 
 	if w == nil {
 		w = io.Discard
 	}
+	if filtered, ok := w.(plain); ok {
+		w = filtered.out // a bar is drawn with control characters
+	}
+	label = table.Plain(label)
 	b := &Bar{label: label, flash: func(string) {}}
 	if own, ok := w.(flasher); ok {
 		w, b.flash = &lines{show: own.Flash, every: time.Second}, own.Flash
@@ -62,7 +68,7 @@ func start(w io.Writer, label string, total int64, extra ...progressbar.Option) 
 func (b *Bar) Add(n int) { _ = b.bar.Add(n) }
 
 // Note sets the text shown after the label, such as the current loss.
-func (b *Bar) Note(note string) { b.bar.Describe(b.label + " " + note) }
+func (b *Bar) Note(note string) { b.bar.Describe(b.label + " " + table.Plain(note)) }
 
 func (b *Bar) Write(data []byte) (int, error) {
 	b.Add(len(data))

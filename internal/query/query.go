@@ -46,7 +46,8 @@ func compile(source string, protect func(ast.Node) ast.Node) (*Query, error) {
 		return nil, fmt.Errorf("the expression is over the limit of %d characters", maxLength)
 	}
 	q, config := &Query{source: source, seen: map[string]bool{}}, conf.CreateNew()
-	tree, err := parser.ParseWithConfig(source, config)
+	masked, literals := maskLongLiterals(source)
+	tree, err := parser.ParseWithConfig(masked, config)
 	if err != nil {
 		return nil, q.explain(err)
 	}
@@ -55,6 +56,8 @@ func compile(source string, protect func(ast.Node) ast.Node) (*Query, error) {
 	}
 	ast.Walk(&tree.Node, keyJoiner{})
 	q.keys, tree.Node = keysIn(tree.Node), protect(tree.Node)
+	ast.Walk(&tree.Node, literals)
+	ast.Walk(&tree.Node, exactComparer{})
 	if q.program, err = compiler.Compile(tree, config); err != nil {
 		return nil, q.explain(err)
 	}

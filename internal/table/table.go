@@ -18,7 +18,7 @@ type Writer func(w io.Writer, rows [][]string) error
 
 // Format returns the writer that a --format flag names.
 func Format(name string) (Writer, error) {
-	writer, ok := map[string]Writer{"text": Text, "markdown": markdown, "latex": latex, "csv": spreadsheet}[name]
+	writer, ok := map[string]Writer{"text": Text, "markdown": markdown, "latex": latex, "csv": CSV}[name]
 	if !ok {
 		return nil, fmt.Errorf("format %q should be text, markdown, latex or csv", name)
 	}
@@ -34,6 +34,16 @@ func Plain(text string) string {
 		}
 		return r
 	}, text)
+}
+
+// PlainLines is [Plain] for text that may have several lines, and tabs.
+func PlainLines(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return ' '
+		}
+		return r
+	}, strings.ReplaceAll(text, "\r\n", "\n"))
 }
 
 // Text lines up the columns with spaces.
@@ -84,12 +94,13 @@ func latex(w io.Writer, rows [][]string) error {
 	return err
 }
 
-// spreadsheet puts an apostrophe before text that would be run as a formula.
-func spreadsheet(w io.Writer, rows [][]string) error {
+// CSV puts an apostrophe before text that would be run as a formula.
+func CSV(w io.Writer, rows [][]string) error {
 	var safe [][]string
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
+			cell = PlainLines(cell)
 			_, notNumber := strconv.ParseFloat(cell, 64)
 			if cells[i] = cell; notNumber != nil && strings.IndexAny(strings.TrimLeft(cell, " "), "=+-@\t\r\n") == 0 {
 				cells[i] = "'" + cell

@@ -12,7 +12,7 @@ func TestCellsStayText(t *testing.T) {
 	for format, want := range map[string]string{
 		"text":     "           =1+1\na_b|<i>    -0.5\n",
 		"markdown": "|  | =1+1 |\n| --- | --- |\n| a\\_b\\|\\<i\\>   | -0.5 |\n",
-		"csv":      ",'=1+1\n\"a_b|<i>\n\x1b\",-0.5\n",
+		"csv":      ",'=1+1\n\"a_b|<i>\n \",-0.5\n",
 		"latex":    "\\begin{tabular}{lr}\n\\hline\n & =1+1 \\\\\n\\hline\na\\_b\\textbar{}\\textless{}i\\textgreater{}   & -0.5 \\\\\n\\hline\n\\end{tabular}\n",
 	} {
 		write, err := Format(format)

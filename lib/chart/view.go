@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"html"
@@ -9,7 +10,7 @@ import (
 
 	"github.com/janpfeifer/gonb/gonbui"
 
-	"github.com/caplab/caplab/internal/durable"
+	"github.com/caplab/caplab/internal/output"
 	"github.com/caplab/caplab/internal/web"
 )
 
@@ -41,6 +42,7 @@ func failure(err error) string {
 }
 
 // Save writes views, one below another, as an HTML file that works offline.
+// It replaces only a file that caplab wrote, and that was not edited since.
 func Save(path string, views ...View) error {
 	fragments := make([]string, len(views))
 	for i, view := range views {
@@ -49,5 +51,5 @@ func Save(path string, views ...View) error {
 			return err
 		}
 	}
-	return durable.Write(path, func(w io.Writer) error { return web.Document(w, filepath.Base(path), fragments) })
+	return output.Write(context.Background(), path, false, func(w io.Writer) error { return web.Document(w, filepath.Base(path), fragments) })
 }

@@ -1,14 +1,17 @@
 package results
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"path/filepath"
 	"slices"
 
 	"github.com/caplab/caplab/internal/durable"
+	"github.com/caplab/caplab/internal/output"
 	"github.com/caplab/caplab/lib/track"
 )
 
@@ -19,17 +22,26 @@ type ExportOptions struct {
 	CSV bool
 	// COCO writes each run's captions for each split as coco/RUN-SPLIT.json.
 	COCO bool
+	// Force replaces files that caplab did not write, or that were edited since.
+	Force bool
 }
 
 // Export writes runs.parquet, metrics.parquet with every logged point, and
 // predictions.parquet to dir, and returns the files that it wrote. It holds one
 // run in memory at a time. If a run's points or captions are damaged, Export
-// writes all the rest and names it in the error.
+// writes all the rest and names it in the error. If a file of the user's is in
+// the way, it writes nothing.
 func Export(dir string, runs []*track.Run, options ExportOptions) (files []string, err error) {
+	return ExportContext(context.Background(), dir, runs, options)
+}
+
+// ExportContext is an [Export] that stops when ctx ends, and then leaves dir's files as they were.
+func ExportContext(ctx context.Context, dir string, runs []*track.Run, options ExportOptions) (files []string, err error) {
 	if len(runs) == 0 {
 		return nil, errors.New("there are no runs to export")
 	}
-	x := &exporter{dir: dir, csv: options.CSV}
+	x := &exporter{ctx: ctx, batch: output.NewBatch(ctx, options.Force), dir: dir, csv: options.CSV}
+	defer x.batch.Close()
 	seen := map[string]bool{}
 	for _, run := range runs {
 		if !seen[run.ID] {
@@ -46,15 +58,29 @@ func Export(dir string, runs []*track.Run, options ExportOptions) (files []strin
 	if err == nil && options.COCO {
 		err = x.writeCOCO()
 	}
-	return x.files, errors.Join(append(x.damage, err)...)
+	if err == nil {
+		err = x.batch.Commit()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return x.files, errors.Join(x.damage...)
 }
 
 type exporter struct {
+	ctx    context.Context
+	batch  *output.Batch
 	dir    string
 	csv    bool
 	runs   []*track.Run
 	files  []string
 	damage []error
+}
+
+// add prepares a file of the export.
+func (x *exporter) add(path string, write func(io.Writer) error) error {
+	x.files = append(x.files, path)
+	return x.batch.Add(path, write)
 }
 
 // skip notes damage once, however many files it is met for.

@@ -3,9 +3,7 @@ package results
 import (
 	"encoding/json"
 	"fmt"
-	"maps"
 	"reflect"
-	"slices"
 	"strings"
 	"time"
 
@@ -28,33 +26,27 @@ type runColumns struct {
 }
 
 func (x *exporter) writeRuns() error {
-	types := map[string]reflect.Type{}
-	for _, run := range x.runs {
-		for key, value := range varying(run) {
-			kind := reflect.TypeOf(value)
-			if kind.Kind() == reflect.Slice || types[key] != nil && types[key] != kind {
-				kind = reflect.TypeFor[string]()
-			}
-			types[key] = kind
-		}
+	values := make([]flat.Values, len(x.runs))
+	for i, run := range x.runs {
+		values[i] = varying(run)
 	}
-	keys := slices.Sorted(maps.Keys(types))
+	columns := varyingColumns(values)
 	fields := []reflect.StructField{{Name: "Fixed", Type: reflect.TypeFor[runColumns](), Anonymous: true}}
-	for i, key := range keys {
-		fields = append(fields, column(i, key, reflect.PointerTo(types[key])))
+	for i, c := range columns {
+		fields = append(fields, column(i, c.name, reflect.PointerTo(c.kind)))
 	}
-	rowType := reflect.StructOf(append(fields, column(len(keys), "record", reflect.TypeFor[string]())))
+	rowType := reflect.StructOf(append(fields, column(len(columns), "record", reflect.TypeFor[string]())))
 
 	return writeTable(x, "runs", reflect.Zero(rowType).Interface(), func(yield func(any) bool) {
-		for _, run := range x.runs {
-			row, values := reflect.New(rowType).Elem(), varying(run)
+		for r, run := range x.runs {
+			row := reflect.New(rowType).Elem()
 			row.Field(0).Set(reflect.ValueOf(fixedColumns(run)))
-			for i, key := range keys {
-				if value, ok := values[key]; ok {
-					row.Field(1 + i).Set(pointerTo(value, types[key]))
+			for i, c := range columns {
+				if value, ok := values[r][c.key]; ok {
+					row.Field(1 + i).Set(c.pointerTo(value))
 				}
 			}
-			row.Field(1 + len(keys)).SetString(asJSON(run))
+			row.Field(1 + len(columns)).SetString(asJSON(run))
 			if !yield(row.Interface()) {
 				return
 			}
@@ -73,31 +65,19 @@ func fixedColumns(run *track.Run) runColumns {
 // varying returns the scores and the settings, under the keys that select runs.
 func varying(run *track.Run) flat.Values {
 	values := flat.Values{}
-	// A comma would end the name in its struct tag.
-	add := func(key string, value any) { values[strings.ReplaceAll(key, ",", ";")] = value }
 	for data, scores := range run.Scores {
 		for name, score := range scores {
-			add("scores."+data+"."+name, score)
+			values["scores."+data+"."+name] = score
 		}
 	}
 	for key, value := range flat.JSON(run.Config) {
-		add("config."+key, value)
+		values["config."+key] = value
 	}
 	return values
 }
 
 func column(number int, name string, kind reflect.Type) reflect.StructField {
 	return reflect.StructField{Name: fmt.Sprint("Column", number), Type: kind, Tag: reflect.StructTag(fmt.Sprintf("parquet:%q", name))}
-}
-
-// pointerTo holds value in a column of a kind, as JSON if it is of another.
-func pointerTo(value any, kind reflect.Type) reflect.Value {
-	if reflect.TypeOf(value) != kind {
-		value = asJSON(value)
-	}
-	pointer := reflect.New(kind)
-	pointer.Elem().Set(reflect.ValueOf(value))
-	return pointer
 }
 
 // asJSON is for values that were read from JSON, and so can be written as it.

@@ -1,6 +1,7 @@
 package results
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"iter"
@@ -17,19 +18,22 @@ import (
 // writeTable streams rows to name.parquet, and to name.csv if that is asked
 // for. The columns are the fields of model, a struct like the rows.
 func writeTable[T any](x *exporter, name string, model T, rows iter.Seq[T]) error {
-	path := filepath.Join(x.dir, name+".parquet")
-	if err := durable.StreamParquet(path, model, func(add func([]T) error) error { return inBatches(rows, 1<<17, add) }); err != nil {
+	rows = untilDone(x.ctx, rows)
+	parquetPath, csvPath := filepath.Join(x.dir, name+".parquet"), filepath.Join(x.dir, name+".csv")
+	if err := x.add(parquetPath, func(w io.Writer) error {
+		return durable.EncodeParquet(w, model, func(add func([]T) error) error { return inBatches(rows, 1<<17, add) })
+	}); err != nil || !x.csv {
 		return err
 	}
-	if x.files = append(x.files, path); !x.csv {
-		return nil
+	x.batch.Recognise(csvPath, func() string { return csvDigest(parquetPath) })
+	return x.add(csvPath, func(w io.Writer) error { return writeCSV(w, reflect.TypeOf(model), rows) })
+}
+
+// untilDone cuts rows short when ctx ends, after which the batch fails.
+func untilDone[T any](ctx context.Context, rows iter.Seq[T]) iter.Seq[T] {
+	return func(yield func(T) bool) {
+		rows(func(row T) bool { return ctx.Err() == nil && yield(row) })
 	}
-	path = filepath.Join(x.dir, name+".csv")
-	if err := durable.Write(path, func(w io.Writer) error { return writeCSV(w, reflect.TypeOf(model), rows) }); err != nil {
-		return err
-	}
-	x.files = append(x.files, path)
-	return nil
 }
 
 func inBatches[T any](rows iter.Seq[T], size int, write func([]T) error) error {
@@ -46,16 +50,12 @@ func inBatches[T any](rows iter.Seq[T], size int, write func([]T) error) error {
 }
 
 func writeCSV[T any](w io.Writer, rowType reflect.Type, rows iter.Seq[T]) error {
-	write, err := table.Format("csv")
-	if err != nil {
-		return err
-	}
 	fields := slices.DeleteFunc(reflect.VisibleFields(rowType), func(field reflect.StructField) bool { return field.Anonymous })
 	header := make([]string, len(fields))
 	for i, field := range fields {
 		header[i], _, _ = strings.Cut(field.Tag.Get("parquet"), ",")
 	}
-	if err := write(w, [][]string{header}); err != nil {
+	if err := table.CSV(w, [][]string{header}); err != nil {
 		return err
 	}
 	return inBatches(rows, 1024, func(batch []T) error {
@@ -66,7 +66,7 @@ func writeCSV[T any](w io.Writer, rowType reflect.Type, rows iter.Seq[T]) error 
 				lines[i] = append(lines[i], cell(value.FieldByIndex(field.Index)))
 			}
 		}
-		return write(w, lines)
+		return table.CSV(w, lines)
 	})
 }
 

@@ -103,31 +103,3 @@ func (w *Writer) write(points []Point) (written int, err error) {
 	}
 	return len(points), err
 }
-
-// supersede drops the points of earlier attempts whose steps these log again.
-func (w *Writer) supersede(points []Point) error {
-	if len(w.earlier) == 0 {
-		return nil
-	}
-	first, repeated := map[string]int64{}, map[string]int64{}
-	for _, point := range points {
-		summary, inherited := w.earlier[point.Name]
-		if _, seen := first[point.Name]; inherited && !seen && !isSystem(point.Name) {
-			if first[point.Name] = point.Step; point.Step <= summary.LastStep {
-				repeated[point.Name] = point.Step
-			}
-		}
-	}
-	if len(repeated) > 0 {
-		if err := w.compact(func(p Point, _ int) bool {
-			from, again := repeated[p.Name]
-			return !again || p.Step < from
-		}); err != nil {
-			return err
-		}
-	}
-	for name := range first {
-		delete(w.earlier, name)
-	}
-	return nil
-}

@@ -18,14 +18,15 @@ import (
 )
 
 // A Point is one logged value, and one row of the files under metrics/.
+// Its floats are stored plainly, since Spark cannot read byte-stream-split ones.
 type Point struct {
 	Name  string    `parquet:"name,dict"`
 	Step  int64     `parquet:"step,delta"`
-	Epoch float64   `parquet:"epoch,split"`
+	Epoch float64   `parquet:"epoch"`
 	Time  time.Time `parquet:"time,timestamp(microsecond)"`
 	// Elapsed is [Run.Elapsed] at the time.
-	Elapsed float64 `parquet:"elapsed,split"`
-	Value   float64 `parquet:"value,split"`
+	Elapsed float64 `parquet:"elapsed"`
+	Value   float64 `parquet:"value"`
 }
 
 // Metric returns one metric's points in the order that they were logged, or

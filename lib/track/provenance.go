@@ -16,13 +16,11 @@ import (
 	"github.com/caplab/caplab/internal/durable"
 )
 
-const maxDiff = 1 << 20
-
 // newAttempt describes this process. What is long goes in files of its own, so
 // that run.json stays quick to list and a run can be shared without them.
 func newAttempt(runDir string, number int, device string) (Attempt, error) {
 	attempt := Attempt{
-		Started: time.Now().UTC(), Command: os.Args, Device: device,
+		Started: time.Now().UTC(), Command: withoutSecrets(os.Args), Device: device,
 		Go: runtime.Version() + " " + runtime.GOOS + "/" + runtime.GOARCH,
 	}
 	store := func(kind, content string) (string, error) {
@@ -34,12 +32,10 @@ func newAttempt(runDir string, number int, device string) (Attempt, error) {
 	}
 	var diff string
 	if attempt.Commit = strings.TrimSpace(git("rev-parse", "--verify", "--quiet", "HEAD")); attempt.Commit != "" {
-		// Unlike diff, this ignores the user's colours, prefixes and outside tools.
-		diff = git("diff-index", "--patch", "HEAD", "--")
+		diff, attempt.DiffCut = uncommitted()
 	}
-	attempt.DiffCut = len(diff) > maxDiff
 	var diffErr, modulesErr error
-	attempt.Diff, diffErr = store("uncommitted.diff", diff[:min(len(diff), maxDiff)])
+	attempt.Diff, diffErr = store("uncommitted.diff", diff)
 	attempt.Modules, modulesErr = store("modules.txt", modules())
 	return attempt, cmp.Or(diffErr, modulesErr)
 }

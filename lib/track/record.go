@@ -3,9 +3,7 @@ package track
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"strings"
 )
 
@@ -14,8 +12,8 @@ import (
 // that of a cancelled context, and [Failed] after any other error or a panic.
 // An empty Device in spec means "cpu".
 func Record[C any](store Store, spec Spec, config C, work func(*Writer) error) (run *Run, err error) {
-	if spec.Config, err = json.Marshal(config); err != nil {
-		return nil, fmt.Errorf("the settings of run %s cannot be stored as JSON: %w", spec.Name, err)
+	if spec.Config, err = encodeConfig(spec.Name, config); err != nil {
+		return nil, err
 	}
 	spec.Device = cmp.Or(spec.Device, "cpu")
 	writer, err := store.Create(spec)
@@ -39,15 +37,4 @@ func Record[C any](store Store, spec Spec, config C, work func(*Writer) error) (
 	}()
 	cause = work(writer)
 	return run, err
-}
-
-// ConfigOf returns a run's settings as the type that they were recorded from.
-func ConfigOf[C any](run *Run) (config C, err error) {
-	if run.Config == nil {
-		return config, fmt.Errorf("run %s has no settings", run.ID)
-	}
-	if err := json.Unmarshal(run.Config, &config); err != nil {
-		return config, fmt.Errorf("the settings of run %s: %w", run.ID, err)
-	}
-	return config, nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"math/big"
 	"slices"
 	"strings"
 	"time"
@@ -74,7 +75,7 @@ func Sort(runs []*Run, key string) error {
 	}
 	slices.SortStableFunc(runs, func(first, second *Run) int {
 		a, b := ranks[first], ranks[second]
-		order := cmp.Or(cmp.Compare(a.number, b.number), cmp.Compare(a.text, b.text))
+		order := cmp.Or(a.number.Cmp(b.number), cmp.Compare(a.text, b.text))
 		if descending {
 			order = -order
 		}
@@ -85,23 +86,18 @@ func Sort(runs []*Run, key string) error {
 
 type rank struct {
 	lacking int
-	number  float64
+	number  *big.Float
 	text    string
 }
 
 func rankOf(outcome any) rank {
-	switch value := outcome.(type) {
-	case nil:
-		return rank{lacking: 1}
-	case int:
-		return rank{number: float64(value)}
-	case float64:
-		if math.IsNaN(value) {
-			return rank{lacking: 1}
-		}
-		return rank{number: value}
+	if number := flat.Exact(outcome); number != nil {
+		return rank{number: number}
 	}
-	return rank{text: fmt.Sprint(outcome)}
+	if value, isFloat := outcome.(float64); outcome == nil || isFloat && math.IsNaN(value) {
+		return rank{lacking: 1, number: new(big.Float)}
+	}
+	return rank{number: new(big.Float), text: fmt.Sprint(outcome)}
 }
 
 func evaluate(q *query.Query, runs []*Run) ([]any, error) {

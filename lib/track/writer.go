@@ -15,6 +15,7 @@ import (
 
 	"github.com/caplab/caplab/internal/disk"
 	"github.com/caplab/caplab/internal/durable"
+	"github.com/caplab/caplab/internal/table"
 )
 
 // A Writer logs to one run, and holds the lock that marks the run as live. It
@@ -33,8 +34,8 @@ type Writer struct {
 	mu       sync.Mutex
 	run      *Run
 	segments segments
-	// earlier has the metrics of earlier attempts that this one has yet to log.
-	earlier map[string]Summary
+	// earlier has the metrics of earlier attempts that this one has yet to take up.
+	earlier map[string]*inherited
 	unsaved bool // run differs from run.json
 	closed  bool
 }
@@ -42,8 +43,9 @@ type Writer struct {
 // Resume reopens an interrupted run for writing on the named device.
 //
 // Where it logs a metric's steps again, the later attempt wins: the earlier
-// points from that step on are dropped. [Writer.Rewind] does so exactly, for a
-// program that keeps a [Mark] in its checkpoints.
+// points from that step and epoch on are dropped. A point at step 0 alone drops
+// nothing, as a program may log one whenever it starts. [Writer.Rewind] is
+// exact, for a program that keeps a [Mark] in its checkpoints.
 func (r *Run) Resume(device string) (*Writer, error) {
 	return start(r.Dir, device, func() (*Run, error) {
 		run, err := readRecord(r.Dir)
@@ -58,7 +60,7 @@ func (r *Run) Resume(device string) (*Writer, error) {
 
 // start takes the lock in dir, and only then asks for the run.
 func start(dir, device string, read func() (*Run, error)) (_ *Writer, err error) {
-	w := &Writer{dir: dir, segments: segments{runDir: dir}}
+	w := &Writer{dir: dir, segments: segments{runDir: dir}, earlier: map[string]*inherited{}}
 	if w.lock, err = lockRun(dir); err != nil {
 		return nil, err
 	}
@@ -82,10 +84,9 @@ func start(dir, device string, read func() (*Run, error)) (_ *Writer, err error)
 		return nil, err
 	}
 	// A killed writer's summaries may lag its points, and this makes them anew.
-	if err := w.compact(keepAll); err != nil {
+	if err := w.compact(func(p Point, _ int) bool { w.inherit(p); return true }); err != nil {
 		return nil, err
 	}
-	w.earlier = maps.Clone(w.run.Metrics)
 	if w.log, err = os.OpenFile(filepath.Join(dir, logFile), os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o644); err != nil {
 		return nil, err
 	}
@@ -107,7 +108,7 @@ func (w *Writer) Dir() string { return w.dir }
 // Print adds a line to log.txt, after the time.
 func (w *Writer) Print(line string) {
 	// A full disk also fails the next flush, which is what reports it.
-	_, _ = fmt.Fprintln(w.log, time.Now().UTC().Format(time.RFC3339), line)
+	_, _ = fmt.Fprintln(w.log, time.Now().UTC().Format(time.RFC3339), table.PlainLines(line))
 }
 
 // SetScores records the final results on one set of data, leaving out any that

@@ -1,9 +1,10 @@
 package figure
 
 import (
+	"bytes"
+	"context"
 	"errors"
 	"fmt"
-	"io"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,7 +17,7 @@ import (
 	"gonum.org/v1/plot/vg/vgsvg"
 
 	"github.com/caplab/caplab/internal/board"
-	"github.com/caplab/caplab/internal/durable"
+	"github.com/caplab/caplab/internal/output"
 	"github.com/caplab/caplab/lib/chart"
 	"github.com/caplab/caplab/lib/track"
 )
@@ -41,15 +42,25 @@ var canvases = map[string]func(width, height vg.Length) vg.CanvasWriterTo{
 
 // Save draws a chart for each metric, with one legend below them, in the format
 // that path's extension names. It leaves out the system's metrics unless they
-// are named, and takes at most 24 metrics and 30 lines.
+// are named, and takes at most 24 metrics and 30 lines. It replaces only a file
+// that caplab wrote, and that was not edited since.
 func Save(path string, curves chart.Curves) error {
+	drawn, err := Draw(path, curves)
+	if err != nil {
+		return err
+	}
+	return output.WriteBytes(context.Background(), path, false, drawn)
+}
+
+// Draw returns what [Save] would write to path.
+func Draw(path string, curves chart.Curves) ([]byte, error) {
 	newCanvas := canvases[strings.ToLower(filepath.Ext(path))]
 	if newCanvas == nil {
-		return fmt.Errorf("%s should end in .svg, .png or .pdf", path)
+		return nil, fmt.Errorf("%s should end in .svg, .png or .pdf", path)
 	}
 	f, err := prepare(curves)
 	if err != nil {
-		return fmt.Errorf("cannot draw %s: %w", path, err)
+		return nil, fmt.Errorf("cannot draw %s: %w", path, err)
 	}
 	columns := min(len(f.Metrics), mostColumns)
 	rows := (len(f.Metrics) + columns - 1) / columns
@@ -73,10 +84,9 @@ func Save(path string, curves chart.Curves) error {
 		}
 	}
 	key.draw(whole)
-	return durable.Write(path, func(w io.Writer) error {
-		_, err := canvas.WriteTo(w)
-		return err
-	})
+	var drawn bytes.Buffer
+	_, err = canvas.WriteTo(&drawn)
+	return drawn.Bytes(), err
 }
 
 // A figure is curves with their defaults filled in, and their points read.
