@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -121,13 +120,7 @@ func (a *app) withImages(ctx context.Context, args []string, use func(paths []st
 	if err != nil {
 		return err
 	}
-	var unreadable error
-	paths = slices.DeleteFunc(paths, func(path string) bool {
-		if faults[path] != "" {
-			unreadable = errors.Join(unreadable, fmt.Errorf("%s: %s", path, faults[path]))
-		}
-		return faults[path] != ""
-	})
+	paths, unreadable := picture.Usable(paths, faults)
 	if len(paths) == 0 {
 		return unreadable
 	}

@@ -14,7 +14,8 @@ import (
 
 // Walk lists the files under dir in order, by their slash-separated paths
 // inside it. It follows links, and leaves out hidden files and the __MACOSX
-// folder that archives from a Mac carry.
+// folder that archives from a Mac carry. A pipe or a device is listed only if it
+// is named as an image, so that [Faults] reports it. A broken link is listed.
 func Walk(dir string) ([]string, error) {
 	var files []string
 	var walk func(inside string, above []fs.FileInfo) error
@@ -30,7 +31,7 @@ func Walk(dir string) ([]string, error) {
 			case strings.HasPrefix(entry.Name(), ".") || entry.Name() == "__MACOSX":
 			case entry.IsDir() || entry.Type()&fs.ModeSymlink != 0 && disk.IsDir(filepath.Join(dir, name)):
 				err = errors.Join(err, walk(name, append(above, here)))
-			default:
+			case entry.Type().IsRegular() || Named(name) || !isSpecial(filepath.Join(dir, name)):
 				files = append(files, filepath.ToSlash(name))
 			}
 		}
@@ -40,11 +41,18 @@ func Walk(dir string) ([]string, error) {
 	return files, err
 }
 
-// Expand returns paths with each folder replaced by the images under it.
+// isSpecial reports whether path leads to something that reading might wait on for good.
+func isSpecial(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.Mode().IsRegular()
+}
+
+// Expand returns paths with each folder replaced by the images under it. A
+// broken link that may have led to images stays, for [Faults] to report.
 func Expand(paths []string) ([]string, error) {
 	var images []string
 	for _, path := range paths {
-		if _, err := os.Stat(path); err != nil {
+		if _, err := os.Lstat(path); err != nil {
 			return nil, fmt.Errorf("%s: %w", path, errors.Unwrap(err))
 		}
 		if !disk.IsDir(path) {
@@ -57,8 +65,8 @@ func Expand(paths []string) ([]string, error) {
 		}
 		before := len(images)
 		for _, file := range files {
-			if Is(filepath.Join(path, file)) {
-				images = append(images, filepath.Join(path, file))
+			if file := filepath.Join(path, file); Is(file) || filepath.Ext(file) == "" && !disk.Exists(file) {
+				images = append(images, file)
 			}
 		}
 		if len(images) == before {

@@ -111,7 +111,8 @@ func (t Table) HTML() (string, error) {
 	return web.Widget[Table]{Kind: web.Table, Data: rows}.HTML()
 }
 
-// Images is a grid of pictures, each shrunk to 320 pixels.
+// Images is a grid of pictures, each shrunk to 320 pixels. One that cannot be
+// read is left blank, with the reason below it, unless none can.
 type Images []Picture
 
 // A Picture is an Image, or else the file at Path, with Text below it. Lines of
@@ -133,12 +134,19 @@ func (images Images) HTML() (string, error) {
 		Text   string `json:"text"`
 	}
 	tiles := make([]tile, len(images))
+	var failures []error
 	for i, picture := range images {
 		source, err := web.Thumbnail(picture.Image, picture.Path)
 		if err != nil {
-			return "", err
+			failures, picture.Text = append(failures, err), picture.Text+"\n"+err.Error()
+			if source, err = web.Thumbnail(image.NewAlpha(image.Rect(0, 0, 4, 3)), ""); err != nil {
+				return "", err
+			}
 		}
 		tiles[i] = tile{source, picture.Text}
+	}
+	if len(failures) > 0 && len(failures) == len(images) {
+		return "", errors.Join(failures...)
 	}
 	return web.Widget[[]tile]{Kind: web.Images, Data: tiles}.HTML()
 }

@@ -1,12 +1,16 @@
 package lab
 
 import (
+	"bytes"
 	"context"
+	"fmt"
 	"image"
+	"io"
 	"math"
 	"slices"
 	"sync"
 
+	"github.com/caplab/caplab/internal/picture"
 	"github.com/caplab/caplab/internal/search"
 	"github.com/caplab/caplab/lib/encoder"
 	"github.com/caplab/caplab/lib/track"
@@ -49,7 +53,9 @@ func (c *Captioner) encode(ctx context.Context, images ...image.Image) (*encoder
 	return c.features.join(func(e *encoder.Encoder) (*encoder.Rows, error) { return e.Encode(ctx, c.model.device, images) })
 }
 
-// Caption returns a caption for each image.
+// Caption returns a caption for each image, which must be upright. Package image
+// ignores the EXIF orientation that most phone photos have, so give a file's
+// content to [Captioner.CaptionBytes] or [Captioner.CaptionReader] undecoded.
 func (c *Captioner) Caption(ctx context.Context, images ...image.Image) ([]string, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -60,9 +66,65 @@ func (c *Captioner) Caption(ctx context.Context, images ...image.Image) ([]strin
 	return c.model.caption(ctx, c.searcher, rows, nil)
 }
 
-// CaptionFiles returns a caption for each image file. Their features go
-// through the cache.
+// CaptionBytes returns a caption for the content of each image file, which it
+// turns upright by its EXIF orientation.
+func (c *Captioner) CaptionBytes(ctx context.Context, files ...[]byte) ([]string, error) {
+	images := make([]image.Image, len(files))
+	for i, content := range files {
+		var err error
+		if images[i], err = picture.DecodeAt(bytes.NewReader(content)); err != nil {
+			return nil, fmt.Errorf("image %d of %d: %w", i+1, len(files), err)
+		}
+	}
+	return c.Caption(ctx, images...)
+}
+
+const maxImageBytes = 256 << 20
+
+// CaptionReader is [Captioner.CaptionBytes] for one image of up to 256 MiB, such as an upload.
+func (c *Captioner) CaptionReader(ctx context.Context, r io.Reader) (string, error) {
+	content, err := io.ReadAll(io.LimitReader(r, maxImageBytes+1))
+	if err != nil {
+		return "", fmt.Errorf("cannot read the image: %w", err)
+	} else if len(content) > maxImageBytes {
+		return "", fmt.Errorf("the image is over the limit of %d MiB", maxImageBytes>>20)
+	}
+	captions, err := c.CaptionBytes(ctx, content)
+	if err != nil {
+		return "", err
+	}
+	return captions[0], nil
+}
+
+// ErrLeftOut is matched by the error of [Captioner.CaptionFiles] when only some of the files have no caption.
+var ErrLeftOut = picture.ErrLeftOut
+
+// CaptionFiles returns a caption for each image file. Their features go through
+// the cache. A file that is no usable image gets "" and costs no other its
+// caption: they come beside an [ErrLeftOut] that names it.
 func (c *Captioner) CaptionFiles(ctx context.Context, paths ...string) ([]string, error) {
+	faults, err := picture.Faults(ctx, paths, func() {})
+	if err != nil {
+		return nil, err
+	}
+	usable, unusable := picture.Usable(paths, faults)
+	if len(usable) == 0 {
+		return nil, unusable
+	}
+	found, err := c.captionUsable(ctx, usable)
+	if err != nil || unusable == nil {
+		return found, err
+	}
+	captions := make([]string, len(paths))
+	for i, path := range paths {
+		if faults[path] == "" {
+			captions[i], found = found[0], found[1:]
+		}
+	}
+	return captions, fmt.Errorf("%w:\n%w", ErrLeftOut, unusable)
+}
+
+func (c *Captioner) captionUsable(ctx context.Context, paths []string) ([]string, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	rows, err := c.features.files(ctx, paths)

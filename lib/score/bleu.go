@@ -23,7 +23,7 @@ func measureBLEU(_ context.Context, c *corpus, opts Options) ([]Statistic, error
 	var statistics []Statistic
 	for _, img := range c.images {
 		counts := countBLEU(img)
-		if opts.Protocol == COCO {
+		if opts.Protocol != NLTK {
 			statistics = append(statistics, Statistic{Image: img.id, Name: bleuCounts, Values: counts})
 			continue
 		}

@@ -12,7 +12,7 @@ func measureCIDEr(_ context.Context, c *corpus, opts Options) ([]Statistic, erro
 	if len(c.images) == 1 {
 		return nil, errors.New("it is undefined for a single image, since it weighs words by how few of the images use them")
 	}
-	if opts.Protocol != COCO { // There is only one CIDEr, whatever the protocol.
+	if opts.Protocol == NLTK { // NLTK has no CIDEr, so it is COCO's.
 		var err error
 		if c, err = newCorpus(c.items, COCO); err != nil {
 			return nil, err

@@ -3,10 +3,6 @@ package score
 import (
 	"fmt"
 	"slices"
-	"strings"
-	"unicode"
-
-	"github.com/caplab/caplab/lib/score/internal/ptb"
 )
 
 // maxOrder is the longest n-gram that BLEU and CIDEr count.
@@ -39,12 +35,13 @@ type sentence struct {
 
 func newCorpus(items []Item, protocol Protocol) (*corpus, error) {
 	c := &corpus{items: items, images: make([]image, len(items)), grams: map[[2]int32]int32{}, words: map[string]int32{}}
+	t := tokenizerFor(items, protocol)
 	for i, item := range items {
 		sentences := make([]sentence, 1+len(item.References))
 		for j, text := range slices.Concat([]string{item.Caption}, item.References) {
-			words := protocol.tokenize(text)
-			if len(words) > maxCaptionWords {
-				return nil, fmt.Errorf("image %q has a caption of %d words; the limit is %d", item.ID, len(words), maxCaptionWords)
+			words := t.tokenize(text)
+			if len(words) > t.mostTokens() {
+				return nil, fmt.Errorf("image %q has a caption of %d words; the limit is %d", item.ID, len(words), t.mostTokens())
 			}
 			sentences[j] = c.newSentence(words)
 		}
@@ -112,17 +109,4 @@ func occurrences(sorted []int32, gram int32) int {
 		end++
 	}
 	return end - start
-}
-
-func (p Protocol) tokenize(text string) []string {
-	if p != NLTK {
-		return ptb.Tokenize(text)
-	}
-	// Punctuation is deleted, not spaced: "t-shirt" is "tshirt".
-	return strings.Fields(strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) || unicode.IsNumber(r) || unicode.IsSpace(r) || r == '_' {
-			return unicode.ToLower(r)
-		}
-		return -1
-	}, text))
 }

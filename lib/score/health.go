@@ -63,9 +63,9 @@ func shareCopied(items []Item, opts Options) *float64 {
 	if len(opts.Training) == 0 {
 		return nil
 	}
-	captions := make(map[string]int)
+	captions, t := make(map[string]int), tokenizerFor(items, opts.Protocol)
 	for _, item := range items {
-		captions[strings.Join(opts.Protocol.tokenize(item.Caption), " ")]++
+		captions[strings.Join(t.tokenize(item.Caption), " ")]++
 	}
 	delete(captions, "")
 	copied := 0
@@ -73,7 +73,7 @@ func shareCopied(items []Item, opts Options) *float64 {
 		if len(text) > maxCaptionBytes {
 			continue
 		}
-		key := strings.Join(opts.Protocol.tokenize(text), " ")
+		key := strings.Join(t.tokenize(text), " ")
 		copied += captions[key]
 		delete(captions, key)
 	}

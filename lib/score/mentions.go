@@ -5,6 +5,10 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/caplab/caplab/lib/text"
 )
 
 // uncounted is the count of a class that a caption names without a number.
@@ -17,8 +21,8 @@ const maxClassWords = 5
 // "dining table" are the same class.
 func classKey(name string) string { return strings.Join(alphanumericRuns(name), "") }
 
-func alphanumericRuns(text string) []string {
-	return strings.FieldsFunc(strings.ToLower(text), func(r rune) bool {
+func alphanumericRuns(caption string) []string {
+	return strings.FieldsFunc(text.SpaceCharacters(norm.NFC.String(strings.ToLower(caption))), func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsNumber(r) && !unicode.IsMark(r)
 	})
 }

@@ -3,6 +3,7 @@ package score
 import (
 	"context"
 	"runtime"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -52,8 +53,19 @@ func newMETEOR(ctx context.Context, opts Options) (func(image) Statistic, error)
 	}
 	scorer, err := meteor.New(ctx, opts.Progress)
 	return func(img image) Statistic {
-		return Statistic{Image: img.id, Name: meteorCounts, Values: scorer.Counts(img.caption.words, img.referenceWords())}
+		caption, references := img.caption.words, img.referenceWords()
+		if opts.Protocol == Spaces { // METEOR ignores case, which only these tokens still have
+			caption = inLowerCase(caption)
+			for i := range references {
+				references[i] = inLowerCase(references[i])
+			}
+		}
+		return Statistic{Image: img.id, Name: meteorCounts, Values: scorer.Counts(caption, references)}
 	}, err
+}
+
+func inLowerCase(words []string) []string {
+	return strings.Fields(strings.ToLower(strings.Join(words, " ")))
 }
 
 func (img image) referenceWords() [][]string {

@@ -17,6 +17,8 @@ type Protocol string
 const (
 	COCO Protocol = "coco" // as pycocoevalcap: what captioning papers report
 	NLTK Protocol = "nltk" // as NLTK's sentence scores, averaged over images
+	// Spaces is COCO's metrics on the text as it is, split on spaces alone: what radiology papers report.
+	Spaces Protocol = "spaces"
 )
 
 // A Metric names a score. Higher is better for all of them.

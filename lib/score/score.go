@@ -108,13 +108,13 @@ func (o Options) resolve() (Options, error) {
 	switch o.Protocol {
 	case "":
 		o.Protocol = COCO
-	case COCO, NLTK:
+	case COCO, NLTK, Spaces:
 	default:
-		return o, fmt.Errorf("unknown protocol %q: choose %q or %q", o.Protocol, COCO, NLTK)
+		return o, fmt.Errorf("unknown protocol %q: choose %q, %q or %q", o.Protocol, COCO, NLTK, Spaces)
 	}
 	if len(o.Metrics) == 0 {
 		o.Metrics = slices.Concat(bleuMetrics, []Metric{METEOR, ROUGEL}, objectMetrics)
-		if o.Protocol == COCO {
+		if o.Protocol != NLTK {
 			o.Metrics = append(o.Metrics, CIDEr)
 		}
 	}

@@ -11,16 +11,14 @@ import (
 // scoringVersion is raised when a fix changes any score.
 const scoringVersion = "1"
 
+var tokenizerNames = map[Protocol]string{COCO: "ptb", NLTK: "words", Spaces: "spaces"}
+
 // sign builds a signature: "key:value" fields joined by bars. The settings of
 // a single metric appear only when that metric was asked for.
 func sign(items []Item, opts Options) string {
-	tokenizer := "ptb"
-	if opts.Protocol == NLTK {
-		tokenizer = "words"
-	}
 	fields := []string{
 		"protocol:" + string(opts.Protocol),
-		"tokenizer:" + tokenizer,
+		"tokenizer:" + tokenizerNames[opts.Protocol] + Reading(items, opts.Protocol),
 		"images:" + strconv.Itoa(len(items)),
 		"refs:" + referenceCount(items),
 		"data:" + referenceDigest(items),

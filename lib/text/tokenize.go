@@ -23,16 +23,9 @@ var (
 // Tokenize returns a caption's words in lower case, without punctuation. Words
 // keep their accents and inner hyphens, and a possessive 's is a word of its own.
 func Tokenize(caption string) []string {
-	var spaced strings.Builder
-	for _, r := range norm.NFC.String(strings.ToLower(typography.Replace(caption))) {
-		if unicode.In(r, unspaced...) {
-			spaced.WriteString(" " + string(r) + " ")
-		} else {
-			spaced.WriteRune(r)
-		}
-	}
+	spaced := SpaceCharacters(norm.NFC.String(strings.ToLower(typography.Replace(caption))))
 	var words []string
-	for _, match := range word.FindAllString(spaced.String(), -1) {
+	for _, match := range word.FindAllString(spaced, -1) {
 		possessives := 0
 		for ; strings.HasSuffix(match, possessive); possessives++ {
 			match = strings.TrimSuffix(match, possessive)
@@ -46,6 +39,27 @@ func Tokenize(caption string) []string {
 	}
 	return words
 }
+
+// HasUnspaced reports whether a caption has any Chinese or Japanese characters.
+func HasUnspaced(caption string) bool { return strings.ContainsFunc(caption, inUnspacedScript) }
+
+// SpaceCharacters puts spaces around each Chinese or Japanese character.
+func SpaceCharacters(caption string) string {
+	if !HasUnspaced(caption) {
+		return caption
+	}
+	var spaced strings.Builder
+	for _, r := range caption {
+		if inUnspacedScript(r) {
+			spaced.WriteString(" " + string(r) + " ")
+		} else {
+			spaced.WriteRune(r)
+		}
+	}
+	return spaced.String()
+}
+
+func inUnspacedScript(r rune) bool { return r > unicode.MaxLatin1 && unicode.In(r, unspaced...) }
 
 // Join writes words as a caption that [Tokenize] takes back to the same words.
 func Join(words []string) string {
@@ -61,7 +75,7 @@ func Join(words []string) string {
 
 func isUnspaced(word string) bool {
 	first, _ := utf8.DecodeRuneInString(word)
-	return unicode.In(first, unspaced...)
+	return inUnspacedScript(first)
 }
 
 // HasWords reports whether [Tokenize] would find any, at a fraction of its cost.
