@@ -23,7 +23,7 @@ func TestACaptionerTakesPhotosAsTheyCome(t *testing.T) {
 	require.NoError(t, err)
 	defer captioner.Close()
 
-	const quarterTurn = "\xff\xe1\x00\x22Exif\x00\x00MM\x00*\x00\x00\x00\x08\x00\x01\x01\x12\x00\x03\x00\x00\x00\x01\x00\x06\x00\x00\x00\x00\x00\x00"
+	const quarterTurn = "\xff\xe1\x00\x22Exif\x00\x00MM\x00*\x00\x00\x00\x08\x00\x01\x01\x12\x00\x03\x00\x00\x00\x01\x00\x08\x00\x00\x00\x00\x00\x00"
 	plain, turned := stripes("horizontal", 200), slices.Insert(stripes("horizontal", 200), 2, []byte(quarterTurn)...)
 
 	t.Run("bytes are turned upright", func(t *testing.T) {
