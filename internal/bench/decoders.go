@@ -160,7 +160,7 @@ func (t trial) randomRows(ctx context.Context, images, width int) (*encoder.Rows
 			vectors[i] = append(vectors[i], float32(random.NormFloat64()))
 		}
 	}
-	if err := encoder.SavePrecomputed(path, ids[:different], vectors); err != nil {
+	if err := encoder.SavePrecomputed(ctx, path, ids[:different], vectors, false); err != nil {
 		return nil, err
 	}
 	features, err := encoder.OpenPrecomputed(ctx, path)

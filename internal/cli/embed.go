@@ -39,7 +39,7 @@ func (a *app) embed() *cobra.Command {
 			return a.withImages(cmd.Context(), args[1:], func(paths []string) error {
 				all, err := a.pooled(cmd.Context(), e.Encoder, paths)
 				if err == nil && out != "" {
-					err = saveFeatures(out, all)
+					err = a.saveFeatures(cmd.Context(), out, all)
 				}
 				if err != nil {
 					return err
@@ -73,10 +73,10 @@ func (a *app) printFeatures(all []embedded, saved string) error {
 	return a.table(rows)
 }
 
-func saveFeatures(path string, all []embedded) error {
+func (a *app) saveFeatures(ctx context.Context, path string, all []embedded) error {
 	ids, vectors := make([]string, len(all)), make([][]float32, len(all))
 	for i, e := range all {
 		ids[i], vectors[i] = e.Image, e.Pooled
 	}
-	return encoder.SavePrecomputed(path, ids, vectors)
+	return encoder.SavePrecomputed(ctx, path, ids, vectors, a.force)
 }

@@ -50,7 +50,7 @@ func (t Tensor) Read(values []float32) error {
 	default:
 		return fmt.Errorf("%s: tensor %s is %s, and must be F32, F16 or BF16", t.file.Path, t.name, t.DType())
 	}
-	if !t.file.Verified && !Finite(values) {
+	if !Verified(t.file.Notes) && !Finite(values) {
 		return fmt.Errorf("%s %w: tensor %s holds NaN or infinity", t.file.Path, ErrDamaged, t.name)
 	}
 	return nil

@@ -37,10 +37,8 @@ var ErrDamaged = errors.New("is damaged")
 // A File is a safetensors file that is mapped into memory.
 type File struct {
 	Path string
-	// Notes is the file's metadata, without the checksum.
+	// Notes is the file's metadata.
 	Notes map[string]string
-	// Verified says that the file has a checksum, which matched.
-	Verified bool
 
 	content []byte
 	data    []byte
@@ -79,10 +77,11 @@ func (f *File) parse() error {
 	if stored != label(crc32.Update(crc32.Checksum(blanked, castagnoli), castagnoli, f.data)) {
 		return fmt.Errorf("%s %w: its checksum does not match", f.Path, ErrDamaged)
 	}
-	delete(f.Notes, checksumKey)
-	f.Verified = true
 	return nil
 }
+
+// Verified reports whether the open file that has these notes has a checksum, which then matched.
+func Verified(notes map[string]string) bool { return notes[checksumKey] != "" }
 
 func label(checksum uint32) string { return fmt.Sprintf("%s%08x", checksumLabel, checksum) }
 

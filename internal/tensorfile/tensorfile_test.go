@@ -25,8 +25,8 @@ func TestEveryFlippedBitIsRefusedByName(t *testing.T) {
 	require.NoError(t, Write(path, vector(t, 1, 2, 3), map[string]string{"step": "12"}))
 	file, err := Open(path)
 	require.NoError(t, err)
-	require.True(t, file.Verified)
-	require.Equal(t, map[string]string{"step": "12"}, file.Notes)
+	require.True(t, Verified(file.Notes))
+	require.Equal(t, "12", file.Notes["step"])
 	file.Close()
 
 	sound, err := os.ReadFile(path)
@@ -46,7 +46,7 @@ func TestAFileWithNoChecksumOpensButMustBeFinite(t *testing.T) {
 		require.NoError(t, err)
 		file := &File{Path: "old.safetensors", content: content}
 		require.NoError(t, file.parse())
-		require.False(t, file.Verified)
+		require.False(t, Verified(file.Notes))
 		tensor, _ := file.Tensor("x")
 		values := make([]float32, tensor.Len())
 		if err := tensor.Read(values); value == 2 {

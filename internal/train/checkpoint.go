@@ -50,11 +50,11 @@ type Checkpoint struct {
 // Restore gives a model the weights of one of a run's checkpoints: [Best], [Last]
 // or an epoch's number.
 func Restore(model *decoder.Model, runDir, which string) (Checkpoint, error) {
-	return open(runDir, which, func(file *tensorfile.File, _ state) error { return model.Params.LoadFrom(file) })
+	return open(runDir, which, func(path string) (map[string]string, error) { return model.Params.Load(path) })
 }
 
-// open finds a checkpoint by its name, for use.
-func open(runDir, which string, use func(*tensorfile.File, state) error) (Checkpoint, error) {
+// open finds a checkpoint by its name, for read, which returns its notes.
+func open(runDir, which string, read func(path string) (map[string]string, error)) (Checkpoint, error) {
 	epoch, err := strconv.Atoi(which)
 	numbered := err == nil
 	if numbered {
@@ -63,7 +63,7 @@ func open(runDir, which string, use func(*tensorfile.File, state) error) (Checkp
 		return Checkpoint{}, fmt.Errorf("checkpoint %q should be best, last or an epoch's number", which)
 	}
 	path := checkpointPath(runDir, which)
-	file, err := tensorfile.Open(path)
+	notes, err := read(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && numbered:
 		err = fmt.Errorf("%s has no checkpoint of epoch %d; a run keeps each epoch's only with train.keep_epochs", runDir, epoch)
@@ -73,12 +73,8 @@ func open(runDir, which string, use func(*tensorfile.File, state) error) (Checkp
 	if err != nil {
 		return Checkpoint{}, err
 	}
-	defer file.Close()
-	s, err := stateIn(file.Notes, path)
-	if err != nil {
-		return Checkpoint{}, err
-	}
-	return Checkpoint{path, len(s.History), s.Step, file.Verified}, use(file, s)
+	s, err := stateIn(notes, path)
+	return Checkpoint{path, len(s.History), s.Step, tensorfile.Verified(notes)}, err
 }
 
 func epochName(epoch int) string { return "epoch-" + strconv.Itoa(epoch) }

@@ -1,6 +1,7 @@
 package encoder
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -21,11 +22,18 @@ type architecture struct {
 	pooled, width int // of the pooled vector, and of a region
 	side          int // regions along each edge of the image
 
+	// variant has the settings of config.json that the first release passed over,
+	// where they matter. It joins the pin, to tell new runs from those of that release.
+	variant string
+
 	// stem takes normalised pixels, [images, size, size, 3].
 	stem   func(nn.Scope) layer
 	blocks []block
 	head   func(nn.Scope) head
 }
+
+// variantMark comes between a pin's preprocessing and its variant.
+const variantMark = " with "
 
 type layer func(p *nn.Pass, x *nn.Node) *nn.Node
 
@@ -51,53 +59,62 @@ func (a architecture) body(s nn.Scope, first, end int) layer {
 	}
 }
 
-// modelFiles are the paths of a model's two configuration files.
-type modelFiles struct {
-	config, processor string
-	// classifier says that the weights were saved inside an image classifier.
-	classifier bool
+// A family is the models of one model_type.
+type family struct {
+	processor string // the class that transformers gives it, where the files name none
+	// read sizes the network for square images of so many pixels on a side.
+	read func(files modelFiles, size int) (architecture, error)
 }
 
-// architectures are keyed by the model_type in config.json.
-var architectures = map[string]func(modelFiles) (architecture, error){
-	"siglip": siglip, "clip": clip, "dinov2": dinov2, "resnet": resnet,
+var families = map[string]family{
+	"siglip": {siglipProcessor, siglip}, "clip": {clipProcessor, clip}, "dinov2": {bitProcessor, dinov2}, "resnet": {convNextProcessor, resnet},
 }
+
+// maxBlocks is far more than any published network has.
+const maxBlocks = 1000
 
 // whatWorks ends the message about a model that cannot be used.
 func whatWorks() string {
-	return "caplab reads a model.safetensors of type " + strings.Join(slices.Sorted(maps.Keys(architectures)), ", ") +
+	return "caplab reads a model.safetensors of type " + strings.Join(slices.Sorted(maps.Keys(families)), ", ") +
 		", such as google/siglip-base-patch16-224; features from any other model can be given as data.features"
 }
 
-func readArchitecture(ctx context.Context, model *fetch.Model) (a architecture, files modelFiles, err error) {
-	if files.config, err = model.File(ctx, "config.json"); err != nil {
+// readArchitecture reads a model's files. trained, unless it is empty, is the
+// preprocessing in a stored run's pin, and takes the place of the processor's.
+func readArchitecture(ctx context.Context, model *fetch.Model, trained string) (a architecture, files modelFiles, err error) {
+	if files.config, err = model.File(ctx, configFile); err != nil {
 		return a, files, err
 	}
-	var kind struct {
-		Type    string   `json:"model_type"`
-		Classes []string `json:"architectures"`
-	}
-	if err := textfile.ReadJSON(files.config, &kind); err != nil {
+	var config commonConfig
+	if err := textfile.ReadJSON(files.config, &config); err != nil {
 		return a, files, err
 	}
-	read, ok := architectures[strings.TrimSuffix(kind.Type, "_vision_model")]
+	kind, ok := families[strings.TrimSuffix(config.Type, "_vision_model")]
 	if !ok {
-		return a, files, fmt.Errorf("%s is a model of type %q; %s", model.Name, kind.Type, whatWorks())
+		return a, files, fmt.Errorf("%s has the model_type %q; %s", model.Name, config.Type, whatWorks())
 	}
-	files.classifier = slices.ContainsFunc(kind.Classes, func(class string) bool { return strings.HasSuffix(class, "ForImageClassification") })
-	if files.processor, err = model.File(ctx, "preprocessor_config.json"); err != nil {
+	if err := files.findProcessor(ctx, model); err != nil {
 		return a, files, err
 	}
-	if a, err = read(files); err != nil {
+	var prepare preprocessing
+	if trained != "" {
+		steps, _, varies := strings.Cut(trained, variantMark)
+		files.asFirstRead = !varies
+		prepare, err = parsePreprocessing(steps)
+	} else if err = config.check(files.config); err == nil {
+		prepare, err = readPreprocessing(files.processor, cmp.Or(config.Processor, kind.processor))
+	}
+	if err != nil {
 		return a, files, err
 	}
-	return a, files, a.prepare.check(files.processor)
-}
-
-// within returns where a classifier keeps its backbone's weights.
-func (f modelFiles) within(s nn.Scope, backbone string) nn.Scope {
-	if f.classifier {
-		return s.In(backbone)
+	// The network's parts depend on the weights' names, but a refusal must not wait for their download.
+	if _, err := kind.read(files, prepare.size); err != nil {
+		return a, files, err
 	}
-	return s
+	if err := files.findWeights(ctx, model); err != nil {
+		return a, files, err
+	}
+	a, err = kind.read(files, prepare.size)
+	a.prepare = prepare
+	return a, files, err
 }

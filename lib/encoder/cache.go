@@ -1,14 +1,19 @@
 package encoder
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"image"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/caplab/caplab/internal/cache"
 	"github.com/caplab/caplab/internal/picture"
@@ -16,11 +21,11 @@ import (
 	"github.com/caplab/caplab/lib/nn"
 )
 
-// cacheVersion is raised when a fix changes what an encoder computes.
-const cacheVersion = 1
+// cacheVersion is raised when a fix changes what an encoder computes, or how it is kept.
+const cacheVersion = 2
 
 // Cached returns the rows of image files, and encodes those that the cache
-// lacks. Each row is a file of its own, named by the image's content, so an
+// lacks or holds damaged. Each row is a file of its own, named by the image's content, so an
 // interrupted call keeps its work, a moved or renamed image is not encoded
 // again, and processes can fill the cache side by side. status may be nil.
 func (e *Encoder) Cached(ctx context.Context, device *nn.Device, paths []string, status io.Writer) (*Rows, error) {
@@ -32,32 +37,47 @@ func (e *Encoder) Cached(ctx context.Context, device *nn.Device, paths []string,
 	if err != nil {
 		return nil, err
 	}
-	var missing []int
-	entries := map[string]string{} // by hash
+	first := map[string]int{} // the first image with each hash
+	entries, found := make([]string, len(paths)), make([]bool, len(paths))
+	var checks errgroup.Group
+	checks.SetLimit(runtime.GOMAXPROCS(0))
 	for i, hash := range hashes {
-		if entries[hash] != "" {
-			continue
+		if _, seen := first[hash]; !seen {
+			first[hash] = i
+			checks.Go(func() error {
+				entries[i], found[i] = e.findEntry(dirs, hash)
+				return ctx.Err()
+			})
 		}
-		entryIn := func(dir string) string { return filepath.Join(dir, hash[:2], hash) }
-		holder := slices.IndexFunc(dirs, func(dir string) bool {
-			info, err := os.Stat(entryIn(dir))
-			return err == nil && info.Size() >= int64(e.format.bytes())
-		})
-		if entries[hash] = entryIn(dirs[max(holder, 0)]); holder < 0 {
-			missing = append(missing, i)
+		if ctx.Err() != nil {
+			break
 		}
 	}
-	entry := func(i int) string { return entries[hashes[i]] }
+	if err := cmp.Or(checks.Wait(), ctx.Err()); err != nil {
+		return nil, err
+	}
+	missing := slices.DeleteFunc(slices.Sorted(maps.Values(first)), func(i int) bool { return found[i] })
 	if len(missing) > 0 {
 		bar := progress.Count(status, "encoding", len(missing))
 		defer bar.Close()
 		err = e.run(ctx, device, len(missing),
 			func(i int) (image.Image, error) { return picture.Decode(paths[missing[i]]) },
-			func(i int, row []byte) error { bar.Add(1); return cache.Put(entry(missing[i]), row) })
+			func(i int, row []byte) error { bar.Add(1); return e.writeEntry(entries[missing[i]], row) })
 	}
 	return &Rows{format: e.format, indices: every(len(paths)), read: func(i int, row []byte) error {
-		return readAt(entry(i), row, 0)
+		return e.readEntry(entries[first[hashes[i]]], row)
 	}}, err
+}
+
+// findEntry returns the first sound entry for an image, or else where its own belongs.
+func (e *Encoder) findEntry(dirs []string, hash string) (path string, found bool) {
+	row := make([]byte, e.format.bytes())
+	for _, dir := range dirs {
+		if path := filepath.Join(dir, hash[:2], hash); e.readEntry(path, row) == nil {
+			return path, true
+		}
+	}
+	return filepath.Join(dirs[0], hash[:2], hash), false
 }
 
 // cacheDirs returns the folder for this encoder's rows, which is named by all
@@ -97,16 +117,4 @@ func (e *Encoder) cacheDirs(products nn.Precision) ([]string, error) {
 	}
 	exact, err := e.cacheDirs(nn.Float32)
 	return append(dirs, exact...), err
-}
-
-func readAt(path string, data []byte, offset int64) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	if _, err := file.ReadAt(data, offset); err != nil {
-		return fmt.Errorf("cannot read features from %s: %w", path, err)
-	}
-	return nil
 }

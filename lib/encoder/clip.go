@@ -1,7 +1,7 @@
 package encoder
 
 import (
-	"errors"
+	"cmp"
 
 	"github.com/gomlx/gomlx/pkg/core/graph"
 
@@ -10,8 +10,9 @@ import (
 )
 
 // clip is the image tower of CLIP (Radford et al., 2021). Its pooled vector is
-// the class token, projected into the space that it shares with text.
-func clip(files modelFiles) (architecture, error) {
+// the class token, projected into the space that it shares with text where the
+// weights have that projection.
+func clip(files modelFiles, size int) (architecture, error) {
 	// The files list only what differs from ViT-B/32.
 	c := vitConfig{
 		Width: 768, FeedForward: 3072, Layers: 12, Heads: 12, ImageSize: 224, PatchSize: 32,
@@ -20,22 +21,20 @@ func clip(files modelFiles) (architecture, error) {
 	joint := struct {
 		Width int `json:"projection_dim"`
 	}{512}
-	processor := processorConfig{
-		Size: 224, Filter: bicubic,
-		Mean: [3]float32{0.48145466, 0.4578275, 0.40821073}, Deviation: [3]float32{0.26862954, 0.26130258, 0.27577711},
-	}
-	if err := c.readTower(files.config); err != nil {
+	variant, err := c.readTower(files, size)
+	if err := cmp.Or(err, textfile.ReadJSON(files.config, &joint)); err != nil {
 		return architecture{}, err
 	}
-	if err := errors.Join(textfile.ReadJSON(files.config, &joint), textfile.ReadJSON(files.processor, &processor)); err != nil {
-		return architecture{}, err
+	projected := files.has("visual_projection.weight")
+	if !projected {
+		joint.Width = c.Width
 	}
+	tower := func(s nn.Scope) nn.Scope { return files.within(s, "vision_model") }
 	tokens := 1 + c.side()*c.side()
 	return architecture{
-		prepare: processor.preprocessing(c.ImageSize, int(processor.Size)),
-		pooled:  joint.Width, width: c.Width, side: c.side(),
+		pooled: joint.Width, width: c.Width, side: c.side(), variant: variant,
 		stem: func(s nn.Scope) layer {
-			s = s.In("vision_model")
+			s = tower(s)
 			patches, class := c.patches(s.In("embeddings.patch_embedding"), false), s.Param("embeddings.class_embedding", loaded, c.Width)
 			places := s.Param("embeddings.position_embedding.weight", loaded, tokens, c.Width)
 			norm := c.norm(s.In("pre_layrnorm")) // so spelt in every file
@@ -44,13 +43,16 @@ func clip(files modelFiles) (architecture, error) {
 				return norm.Forward(p, graph.Add(x, nn.Along(x, p.Value(places))))
 			}
 		},
-		blocks: c.blocks(tokens, clipNames, func(s nn.Scope, i int) nn.Scope { return s.At("vision_model.encoder.layers", i) }),
+		blocks: c.blocks(tokens, clipNames, func(s nn.Scope, i int) nn.Scope { return tower(s).At("encoder.layers", i) }),
 		head: func(s nn.Scope) head {
-			norm := c.norm(s.In("vision_model.post_layernorm"))
-			projection := nn.Linear{Weight: s.Param("visual_projection.weight", loaded, joint.Width, c.Width)}
+			norm := c.norm(tower(s).In("post_layernorm"))
+			project := func(_ *nn.Pass, x *nn.Node) *nn.Node { return x }
+			if projected {
+				project = nn.Linear{Weight: s.Param("visual_projection.weight", loaded, joint.Width, c.Width)}.Forward
+			}
 			return func(p *nn.Pass, x *nn.Node) (pooled, regions *nn.Node) {
 				class, regions := splitClass(x)
-				return projection.Forward(p, norm.Forward(p, class)), regions
+				return project(p, norm.Forward(p, class)), regions
 			}
 		},
 	}, nil

@@ -1,7 +1,6 @@
 package encoder
 
 import (
-	"errors"
 	"fmt"
 	"math"
 
@@ -18,27 +17,34 @@ var dinoNames = blockNames{
 
 // dinov2 is DINOv2 (Oquab et al., 2023), pooled by its class token. It stores
 // positions for a larger image than it is given, so they are resampled.
-func dinov2(files modelFiles) (architecture, error) {
+func dinov2(files modelFiles, size int) (architecture, error) {
 	c := struct {
 		vitConfig
 		Ratio  float64 `json:"mlp_ratio"`
 		SwiGLU bool    `json:"use_swiglu_ffn"`
-	}{vitConfig: vitConfig{Width: 768, Layers: 12, Heads: 12, ImageSize: 224, PatchSize: 14, Activation: "gelu", Epsilon: 1e-6}, Ratio: 4}
-	processor := imageNet
-	if err := errors.Join(textfile.ReadJSON(files.config, &c), textfile.ReadJSON(files.processor, &processor)); err != nil {
+		Biased bool    `json:"qkv_bias"`
+	}{vitConfig: vitConfig{Width: 768, Layers: 12, Heads: 12, ImageSize: 224, PatchSize: 14, Activation: "gelu", Epsilon: 1e-6}, Ratio: 4, Biased: true}
+	if err := textfile.ReadJSON(files.config, &c); err != nil {
 		return architecture{}, err
 	}
 	c.FeedForward = int(c.Ratio * float64(c.Width))
-	if err := c.check(files.config); err != nil {
+	switch err := c.check(files.config); {
+	case err != nil:
 		return architecture{}, err
+	case c.SwiGLU:
+		return architecture{}, fmt.Errorf("%s: use_swiglu_ffn, which the giant DINOv2 has, is not supported; the small, base and large ones are", files.config)
+	case !c.Biased && !files.asFirstRead:
+		return architecture{}, fmt.Errorf("%s: qkv_bias is false, which is not supported", files.config)
+	case size < c.PatchSize:
+		return architecture{}, fmt.Errorf("%s: its size or crop_size gives images of %d pixels, but the model's patch_size is %d", files.processor, size, c.PatchSize)
 	}
-	if c.SwiGLU {
-		return architecture{}, fmt.Errorf("%s: the giant DINOv2 is not supported; the small, base and large ones are", files.config)
+	names := dinoNames
+	if files.has("attention.q_proj") { // as transformers 5 names them in memory, and saves them on request
+		names.query, names.key, names.value, names.out = "attention.q_proj", "attention.k_proj", "attention.v_proj", "attention.o_proj"
 	}
-	stored, side := c.side(), int(processor.CropSize)/c.PatchSize
+	stored, side := c.side(), size/c.PatchSize
 	return architecture{
-		prepare: processor.preprocessing(int(processor.CropSize), int(processor.Size)),
-		pooled:  c.Width, width: c.Width, side: side,
+		pooled: c.Width, width: c.Width, side: side,
 		stem: func(s nn.Scope) layer {
 			s = files.within(s, "dinov2").In("embeddings")
 			patches, class := c.patches(s.In("patch_embeddings.projection"), true), s.Param("cls_token", loaded, 1, 1, c.Width)
@@ -51,7 +57,7 @@ func dinov2(files modelFiles) (architecture, error) {
 				return graph.Add(withClass(p.Value(class), patches(p, pixels)), withClass(classPlace, grid))
 			}
 		},
-		blocks: c.blocks(1+side*side, dinoNames, func(s nn.Scope, i int) nn.Scope { return files.within(s, "dinov2").At("encoder.layer", i) }),
+		blocks: c.blocks(1+side*side, names, func(s nn.Scope, i int) nn.Scope { return files.within(s, "dinov2").At("encoder.layer", i) }),
 		head: func(s nn.Scope) head {
 			norm := c.norm(files.within(s, "dinov2").In("layernorm"))
 			return func(p *nn.Pass, x *nn.Node) (pooled, regions *nn.Node) { return splitClass(norm.Forward(p, x)) }

@@ -1,6 +1,7 @@
 package encoder
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -60,6 +61,13 @@ type Encoder struct {
 // Open finds the encoder that the settings name, and downloads it if need be.
 // The weights stay on disk until an image is encoded. status may be nil.
 func Open(ctx context.Context, settings experiment.Encoder, status io.Writer) (*Encoder, error) {
+	return OpenAsTrained(ctx, settings, nil, status)
+}
+
+// OpenAsTrained is [Open] for the encoder of a stored run, whose pin may be nil.
+// Images are prepared as the pin says, whatever the model's files now say, since
+// that is what the run learned from. The caller should still compare the pins.
+func OpenAsTrained(ctx context.Context, settings experiment.Encoder, trained *Pin, status io.Writer) (*Encoder, error) {
 	e := &Encoder{settings: settings, pin: Pin{Name: settings.Name}}
 	var side int
 	if settings.Name == experiment.ConvEncoder {
@@ -70,7 +78,7 @@ func Open(ctx context.Context, settings experiment.Encoder, status io.Writer) (*
 		e.format = format{dtypes.Uint8, e.prepare.bytes()}
 	} else {
 		var err error
-		if e.network, err = openPretrained(ctx, settings, status); err != nil {
+		if e.network, err = openPretrained(ctx, settings, cmp.Or(trained, &Pin{}).Preprocessing, status); err != nil {
 			return nil, err
 		}
 		e.prepare, side = e.network.prepare, e.network.side
@@ -80,7 +88,9 @@ func Open(ctx context.Context, settings experiment.Encoder, status io.Writer) (*
 	if settings.Grid > side {
 		return nil, fmt.Errorf("encoder.grid is %d, but %s sees only %d×%d regions", settings.Grid, settings.Name, side, side)
 	}
-	e.pin.Preprocessing = e.prepare.String()
+	if e.pin.Preprocessing = e.prepare.String(); e.network != nil && e.network.variant != "" {
+		e.pin.Preprocessing += variantMark + e.network.variant
+	}
 	return e, nil
 }
 
@@ -92,17 +102,13 @@ func (e *Encoder) Files() []string {
 	if e.network == nil {
 		return nil
 	}
-	return []string{e.network.files.config, e.network.files.processor, e.network.weights}
+	return e.network.files.paths()
 }
 
 // Field returns the shares of an image's width and height that the encoder
 // sees, about its centre.
 func (e *Encoder) Field(bounds image.Rectangle) (width, height float32) {
-	if e.prepare.shortest == 0 {
-		return 1, 1
-	}
-	side := float32(min(bounds.Dx(), bounds.Dy())*e.prepare.size) / float32(e.prepare.shortest)
-	return side / float32(bounds.Dx()), side / float32(bounds.Dy())
+	return e.prepare.field(bounds)
 }
 
 // Flipped returns an encoder that sees each image with left and right swapped.

@@ -16,7 +16,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/caplab/caplab/internal/cache"
-	"github.com/caplab/caplab/internal/fetch"
 	"github.com/caplab/caplab/internal/picture"
 	"github.com/caplab/caplab/internal/testenv"
 	"github.com/caplab/caplab/internal/testenv/xlatest"
@@ -39,9 +38,8 @@ func tinyModel(t *testing.T, kind string, seed uint64) experiment.Encoder {
 	dir := t.TempDir()
 	testenv.Write(t, dir, "config.json", tinyConfigs[kind])
 	testenv.Write(t, dir, "preprocessor_config.json", `{"size": 32, "crop_size": 32}`)
-	model, err := fetch.OpenModel(t.Context(), dir, "", nil, nil)
-	require.NoError(t, err)
-	a, _, err := readArchitecture(t.Context(), model)
+	files := modelFiles{config: filepath.Join(dir, configFile), tensors: []string{"vision_model.", "visual_projection.weight"}}
+	a, err := families[kind].read(files, 32)
 	require.NoError(t, err)
 	scope := nn.NewScope(seed)
 	a.stem(scope)
@@ -261,7 +259,7 @@ func TestAModelThatCannotBeUsedSaysWhatWould(t *testing.T) {
 	require.NoError(t, os.Rename(filepath.Join(settings.Name, "model.safetensors"), filepath.Join(settings.Name, "pytorch_model.bin")))
 	require.ErrorContains(t, open(settings), "save_pretrained")
 	testenv.Write(t, settings.Name, "config.json", `{"model_type": "swin"}`)
-	require.ErrorContains(t, open(settings), `type "swin"; caplab reads a model.safetensors of type clip, dinov2, resnet, siglip`)
+	require.ErrorContains(t, open(settings), `model_type "swin"; caplab reads a model.safetensors of type clip, dinov2, resnet, siglip`)
 	testenv.Write(t, settings.Name, "config.json", "{\n\"model_type\": \"siglip\",\n}")
 	require.ErrorContains(t, open(settings), "config.json:3: not valid JSON")
 }

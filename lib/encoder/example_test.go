@@ -15,7 +15,7 @@ func ExampleSavePrecomputed() {
 	dir := cell.Must(os.MkdirTemp("", "features"))
 	defer os.RemoveAll(dir)
 	path := filepath.Join(dir, "mine.npy")
-	cell.Check(encoder.SavePrecomputed(path, []string{"cat.jpg", "dog.jpg"}, [][]float32{{1, 2, 3}, {4, 5, 6}}))
+	cell.Check(encoder.SavePrecomputed(context.Background(), path, []string{"cat.jpg", "dog.jpg"}, [][]float32{{1, 2, 3}, {4, 5, 6}}, false))
 
 	features := cell.Must(encoder.OpenPrecomputed(context.Background(), path))
 	rows := cell.Must(features.Rows([]string{"dog.jpg"}))

@@ -25,6 +25,14 @@ type golden struct {
 	} `json:"cases"`
 }
 
+// stockWeights has the hashes that stored runs have pinned.
+var stockWeights = map[string]string{
+	"siglip": "2c63cb7d1f2e95ba501893cbb8faeb4ea9a3af295498d35097126228659c2af8",
+	"resnet": "9c6061af1f450bb0847e529fd742aa5066017be379c71bbf5546b198e5b13a1e",
+	"dinov2": "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+	"clip":   "d2cd2e9c1a5640b232dacde6b4157d6110198de7f9f216ac044cbe6059c9e5fa",
+}
+
 func TestEncodersMatchTransformers(t *testing.T) {
 	for _, name := range []string{"siglip", "resnet", "dinov2", "clip"} {
 		t.Run(name, func(t *testing.T) {
@@ -38,6 +46,7 @@ func TestEncodersMatchTransformers(t *testing.T) {
 			e, err := Open(t.Context(), experiment.Encoder{Name: want.Model, Precision: "float32"}, nil)
 			require.NoError(t, err)
 			defer e.Close()
+			require.Equal(t, stockWeights[name], e.Pin().SHA256)
 
 			for _, c := range want.Cases {
 				if c.Input == "wave" {
@@ -71,7 +80,7 @@ func encodeWave(t *testing.T, e *Encoder) (pooled, lastRegion []float32) {
 	scope := nn.NewScope(0)
 	body, head := e.network.body(scope, 0, len(e.network.blocks)), e.network.head(scope)
 	stem := e.network.stem(scope)
-	_, err := scope.Load(e.network.weights)
+	_, err := scope.Load(e.network.files.weights...)
 	require.NoError(t, err)
 	defer scope.Release()
 	outputs, err := nn.NewProgram(xlatest.CPU(t), func(p *nn.Pass, in []*nn.Node) []*nn.Node {

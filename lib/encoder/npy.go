@@ -62,6 +62,13 @@ func openArray(path string) (_ *array, err error) {
 func (a *array) row(index int) ([]float32, error) {
 	size := a.dtype.Size() * product(a.dims)
 	data := make([]byte, size)
-	err := readAt(a.path, data, a.start+int64(index)*int64(size))
-	return toFloats(a.dtype, data), err
+	file, err := os.Open(a.path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if _, err := file.ReadAt(data, a.start+int64(index)*int64(size)); err != nil {
+		return nil, fmt.Errorf("cannot read features from %s: %w", a.path, err)
+	}
+	return toFloats(a.dtype, data), nil
 }

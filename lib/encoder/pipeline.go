@@ -39,7 +39,13 @@ func (e *Encoder) run(ctx context.Context, device *nn.Device, count int, load fu
 				rows, err = e.network.encode(device, rows)
 			}
 			for i := 0; i < size && done < count && err == nil; i, done = i+1, done+1 {
-				err = store(done, rows[i*width:][:width])
+				row := rows[i*width:][:width]
+				if e.network != nil {
+					err = e.network.checkFinite(row)
+				}
+				if err == nil {
+					err = store(done, row)
+				}
 			}
 			if err != nil {
 				return err

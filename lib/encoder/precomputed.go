@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"path"
 	"path/filepath"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/caplab/caplab/internal/cache"
 	"github.com/caplab/caplab/internal/picture"
+	"github.com/caplab/caplab/internal/tensorfile"
 	"github.com/caplab/caplab/internal/textfile"
 )
 
@@ -185,7 +185,7 @@ func (p *Precomputed) read(index int, row []byte) error {
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(values, func(v float32) bool { return math.IsNaN(float64(v)) || math.IsInf(float64(v), 0) }) {
+	if !tensorfile.Finite(values) {
 		return fmt.Errorf("%s: the features of %s hold NaN or infinity", entry.array.path, entry.id)
 	}
 	if p.shape.Cells > 0 {

@@ -2,13 +2,11 @@ package encoder
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"image"
 	"image/color"
 	"image/draw"
-	"slices"
 
 	"github.com/gomlx/gomlx/pkg/core/dtypes"
 	"github.com/gomlx/gomlx/pkg/core/graph"
@@ -21,17 +19,27 @@ import (
 type filter int
 
 const (
+	lanczos  filter = 1
 	bilinear filter = 2
 	bicubic  filter = 3
 )
 
+var kernels = map[filter]imaging.ResampleFilter{lanczos: imaging.Lanczos, bilinear: imaging.Linear, bicubic: imaging.CatmullRom}
+
+func (f filter) supported() bool { return kernels[f].Kernel != nil }
+
+// maxSide is the most pixels to which a side is resized.
+const maxSide = 4096
+
 // preprocessing takes an image to the square of pixels that a network expects.
 type preprocessing struct {
 	size int
-	// shortest is the length to which the shorter side is scaled, before the
-	// centre is cropped. With 0 the whole image is stretched to the square.
-	shortest        int
-	filter          filter
+	// Before its centre is cropped, the image is scaled so that its shorter side is
+	// shortest, or is stretched to stretch. With neither, it is stretched to the square.
+	shortest int
+	stretch  image.Point
+	filter   filter
+	// mean and deviation apply to bytes that have been divided by 255.
 	mean, deviation [3]float32
 	// mirror swaps left and right. It is for training, so it is no part of a pin.
 	mirror bool
@@ -39,50 +47,32 @@ type preprocessing struct {
 
 // String is part of the cache's key and of every run's pin, and must not change.
 func (p preprocessing) String() string {
-	return fmt.Sprintf("size %d shortest %d filter %d mean %v deviation %v", p.size, p.shortest, p.filter, p.mean, p.deviation)
-}
-
-// A processorConfig is what preprocessor_config.json says.
-type processorConfig struct {
-	Size      edge       `json:"size"`
-	CropSize  edge       `json:"crop_size"`
-	CropShare float64    `json:"crop_pct"`
-	Filter    filter     `json:"resample"`
-	Mean      [3]float32 `json:"image_mean"`
-	Deviation [3]float32 `json:"image_std"`
-}
-
-// An edge is a length in pixels, which the file gives bare or inside an object.
-type edge int
-
-func (e *edge) UnmarshalJSON(data []byte) error {
-	var named struct {
-		Shortest int `json:"shortest_edge"`
-		Height   int `json:"height"`
+	text := fmt.Sprintf("size %d shortest %d filter %d mean %v deviation %v", p.size, p.shortest, p.filter, p.mean, p.deviation)
+	if p.stretch != (image.Point{}) {
+		text += fmt.Sprintf(" stretch %d by %d", p.stretch.X, p.stretch.Y)
 	}
-	if json.Unmarshal(data, &named) != nil {
-		return json.Unmarshal(data, (*int)(e))
+	return text
+}
+
+// parsePreprocessing undoes [preprocessing.String].
+func parsePreprocessing(text string) (p preprocessing, err error) {
+	// The stretch may be absent, so it is the way back to text that shows all to have been read.
+	_, _ = fmt.Sscanf(text, "size %d shortest %d filter %d mean [%g %g %g] deviation [%g %g %g] stretch %d by %d", &p.size, &p.shortest, &p.filter,
+		&p.mean[0], &p.mean[1], &p.mean[2], &p.deviation[0], &p.deviation[1], &p.deviation[2], &p.stretch.X, &p.stretch.Y)
+	resized := cmp.Or(p.shortest, min(p.stretch.X, p.stretch.Y), p.size)
+	if p.String() != text || p.size < 1 || resized < p.size || max(resized, p.stretch.X, p.stretch.Y) > maxSide || !p.filter.supported() {
+		return p, fmt.Errorf("the run's preprocessing, %q, is damaged or needs a later caplab", text)
 	}
-	*e = edge(cmp.Or(named.Shortest, named.Height, int(*e)))
-	return nil
+	return p, nil
 }
 
-func (c processorConfig) preprocessing(size, shortest int) preprocessing {
-	return preprocessing{size: size, shortest: shortest, filter: c.Filter, mean: c.Mean, deviation: c.Deviation}
-}
-
-// imageNet is the preprocessing that most image models start from.
-var imageNet = processorConfig{
-	Size: 256, CropSize: 224, Filter: bicubic,
-	Mean: [3]float32{0.485, 0.456, 0.406}, Deviation: [3]float32{0.229, 0.224, 0.225},
-}
-
-func (p preprocessing) check(path string) error {
-	if p.size < 1 || max(p.size, p.shortest) > 4096 || p.shortest != 0 && p.shortest < p.size ||
-		p.filter != bilinear && p.filter != bicubic || slices.Min(p.deviation[:]) <= 0 {
-		return fmt.Errorf("%s: caplab cannot preprocess images with %s", path, p)
+// field returns the shares of an image's width and height that are left by the crop.
+func (p preprocessing) field(bounds image.Rectangle) (width, height float32) {
+	if p.shortest == 0 {
+		return float32(p.size) / float32(cmp.Or(p.stretch.X, p.size)), float32(p.size) / float32(cmp.Or(p.stretch.Y, p.size))
 	}
-	return nil
+	side := float32(min(bounds.Dx(), bounds.Dy())*p.size) / float32(p.shortest)
+	return side / float32(bounds.Dx()), side / float32(bounds.Dy())
 }
 
 func (p preprocessing) bytes() int { return p.size * p.size * 3 }
@@ -92,11 +82,7 @@ func (p preprocessing) apply(img image.Image, pixels []uint8) error {
 	if img == nil || img.Bounds().Empty() {
 		return errors.New("an image has no pixels")
 	}
-	kernel := imaging.CatmullRom // Pillow's bicubic
-	if p.filter == bilinear {
-		kernel = imaging.Linear
-	}
-	width, height := p.size, p.size
+	width, height := cmp.Or(p.stretch.X, p.size), cmp.Or(p.stretch.Y, p.size)
 	if p.shortest > 0 {
 		// Most of a long strip would be scaled up only to be cropped away.
 		short := min(img.Bounds().Dx(), img.Bounds().Dy())
@@ -105,7 +91,7 @@ func (p preprocessing) apply(img image.Image, pixels []uint8) error {
 		}
 		width, height = p.shortest*img.Bounds().Dx()/short, p.shortest*img.Bounds().Dy()/short
 	}
-	resized := imaging.Resize(img, width, height, kernel)
+	resized := imaging.Resize(img, width, height, kernels[p.filter])
 	corner := resized.Bounds().Min.Add(image.Pt((width-p.size)/2, (height-p.size)/2))
 	flat := image.NewRGBA(image.Rect(0, 0, p.size, p.size))
 	draw.Draw(flat, flat.Rect, image.NewUniform(color.White), image.Point{}, draw.Src)

@@ -3,17 +3,17 @@ package encoder
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"image"
 	"io"
-	"io/fs"
 	"slices"
+	"strings"
 
 	"github.com/gomlx/gomlx/pkg/core/dtypes"
 	"github.com/gomlx/gomlx/pkg/core/graph"
 
-	"github.com/caplab/caplab/internal/cache"
 	"github.com/caplab/caplab/internal/fetch"
+	"github.com/caplab/caplab/internal/tensorfile"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/nn"
 )
@@ -23,7 +23,6 @@ type pretrained struct {
 	architecture
 	settings         experiment.Encoder
 	files            modelFiles
-	weights          string
 	revision         string
 	hash, configHash string
 
@@ -38,34 +37,31 @@ var converted = map[string]string{
 	"openai/clip-vit-base-patch16": "5ef227a78de3f75873f373246dac80def63b0003",
 }
 
-func openPretrained(ctx context.Context, settings experiment.Encoder, status io.Writer) (*pretrained, error) {
-	needed := []string{"config.json", "preprocessor_config.json", "model.safetensors"}
+func openPretrained(ctx context.Context, settings experiment.Encoder, trained string, status io.Writer) (*pretrained, error) {
+	needed := []string{configFile, imageProcessorFile, weightsFile}
 	model, err := fetch.OpenModel(ctx, settings.Name, cmp.Or(settings.Revision, converted[settings.Name]), needed, status)
 	if err != nil {
 		return nil, err
 	}
-	a, files, err := readArchitecture(ctx, model)
-	if err != nil {
+	n := &pretrained{settings: settings, revision: model.Revision}
+	if n.architecture, n.files, err = readArchitecture(ctx, model, trained); err != nil {
 		return nil, err
 	}
-	if settings.Tune > len(a.blocks) {
-		return nil, fmt.Errorf("encoder.tune is %d, but %s has only %d blocks", settings.Tune, settings.Name, len(a.blocks))
+	if settings.Tune > len(n.blocks) {
+		return nil, fmt.Errorf("encoder.tune is %d, but %s has only %d blocks", settings.Tune, settings.Name, len(n.blocks))
 	}
 	if settings.Resize == "squash" {
-		a.prepare.shortest = 0
+		n.prepare.shortest, n.prepare.stretch = 0, image.Point{}
 	}
-	weights, err := model.File(ctx, "model.safetensors")
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s has no model.safetensors; set encoder.revision to a pull request that adds one (refs/pr/N), "+
-			"or name a folder where save_pretrained has put the model and its processor; %s", settings.Name, whatWorks())
-	} else if err != nil {
-		return nil, err
+	if err := nn.Try(func() { // parameters take no memory yet, but are counted
+		scope := nn.NewScope(0)
+		n.stem(scope)
+		n.features(scope, 0)
+	}); err != nil {
+		return nil, fmt.Errorf("%s: %w", n.files.config, err)
 	}
-	hashes, err := cache.Hashes(ctx, weights, files.config)
-	if err != nil {
-		return nil, err
-	}
-	return &pretrained{architecture: a, settings: settings, files: files, weights: weights, revision: model.Revision, hash: hashes[0], configHash: hashes[1]}, nil
+	n.hash, n.configHash, err = n.files.hashes(ctx)
+	return n, err
 }
 
 // cut is the first block that is trained.
@@ -121,6 +117,19 @@ func (n *pretrained) encode(device *nn.Device, pixels []uint8) (rows []byte, err
 	return rows, err
 }
 
+// checkFinite refuses a row that would spoil whatever is computed from it.
+func (n *pretrained) checkFinite(row []byte) error {
+	dtype := n.format().dtype
+	if tensorfile.Finite(toFloats(dtype, row)) {
+		return nil
+	}
+	cure := "its weights may be damaged: copy them again, or delete them from the cache"
+	if dtype == dtypes.Float16 {
+		cure = "set encoder.precision=float32 in case they are only too large for float16, or else " + cure
+	}
+	return fmt.Errorf("the features of %s hold NaN or infinity; %s (%s)", n.settings.Name, cure, strings.Join(n.files.weights, ", "))
+}
+
 func (n *pretrained) load(device *nn.Device) error {
 	n.scope = nn.NewScope(0)
 	stem := n.stem(n.scope)
@@ -130,7 +139,7 @@ func (n *pretrained) load(device *nn.Device) error {
 	} else {
 		rest = n.features(n.scope, 0)
 	}
-	if _, err := n.scope.Load(n.weights); err != nil {
+	if _, err := n.scope.Load(n.files.weights...); err != nil {
 		return err
 	}
 	n.program = nn.NewPredictor(device, func(p *nn.Pass, inputs []*nn.Node) []*nn.Node {

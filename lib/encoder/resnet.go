@@ -1,7 +1,6 @@
 package encoder
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
@@ -16,6 +15,8 @@ type resnetConfig struct {
 	Widths []int  `json:"hidden_sizes"`
 	Depths []int  `json:"depths"`
 	Block  string `json:"layer_type"`
+	// Activation follows the stem and each block. Inside a block, transformers always has ReLU.
+	Activation string `json:"hidden_act"`
 	// Variants that no published model uses, and that are refused.
 	StrideInFirstStage bool `json:"downsample_in_first_stage"`
 	StrideInFirstLayer bool `json:"downsample_in_bottleneck"`
@@ -23,25 +24,23 @@ type resnetConfig struct {
 
 // resnet is the network of He et al. (2016), with the stride on each
 // bottleneck's 3×3 convolution. Its pooled vector is the mean of its regions.
-func resnet(files modelFiles) (architecture, error) {
-	c := resnetConfig{Stem: 64, Widths: []int{256, 512, 1024, 2048}, Depths: []int{3, 4, 6, 3}, Block: "bottleneck"}
-	processor := imageNet
-	processor.Size, processor.CropShare = 224, 0.875
-	if err := errors.Join(textfile.ReadJSON(files.config, &c), textfile.ReadJSON(files.processor, &processor)); err != nil {
+func resnet(files modelFiles, size int) (architecture, error) {
+	c := resnetConfig{Stem: 64, Widths: []int{256, 512, 1024, 2048}, Depths: []int{3, 4, 6, 3}, Block: "bottleneck", Activation: "relu"}
+	if err := textfile.ReadJSON(files.config, &c); err != nil {
 		return architecture{}, err
 	}
-	if len(c.Widths) == 0 || len(c.Widths) != len(c.Depths) || min(c.Stem, slices.Min(c.Widths)/4, slices.Min(c.Depths)) < 1 ||
-		c.Block != "bottleneck" && c.Block != "basic" || c.StrideInFirstStage || c.StrideInFirstLayer {
-		return architecture{}, fmt.Errorf("%s: this form of ResNet is not supported: %+v", files.config, c)
+	if files.asFirstRead {
+		c.Activation = "relu"
 	}
-	size := int(processor.Size)
+	if err := c.check(files.config); err != nil {
+		return architecture{}, err
+	}
 	a := architecture{
-		prepare: processor.preprocessing(size, int(float64(size)/processor.CropShare)),
-		width:   c.Stem, side: (size + 3) / 4,
+		width: c.Stem, side: (size + 3) / 4,
 		stem: func(s nn.Scope) layer {
 			conv := convNorm(files.within(s, "resnet").In("embedder.embedder"), 3, c.Stem, 7, 2)
 			return func(p *nn.Pass, pixels *nn.Node) *nn.Node {
-				return graph.MaxPool(nn.ReLU(conv(p, pixels))).Window(3).Strides(2).PaddingPerDim([][2]int{{1, 1}, {1, 1}}).Done()
+				return graph.MaxPool(activations[c.Activation](conv(p, pixels))).Window(3).Strides(2).PaddingPerDim([][2]int{{1, 1}, {1, 1}}).Done()
 			}
 		},
 		head: func(nn.Scope) head {
@@ -50,6 +49,9 @@ func resnet(files modelFiles) (architecture, error) {
 				return graph.ReduceMean(regions, 1), regions
 			}
 		},
+	}
+	if c.Activation != "relu" {
+		a.variant = "hidden_act " + c.Activation
 	}
 	for stage, out := range c.Widths {
 		for i := range c.Depths[stage] {
@@ -64,6 +66,21 @@ func resnet(files modelFiles) (architecture, error) {
 		}
 	}
 	return a, nil
+}
+
+func (c resnetConfig) check(path string) error {
+	switch {
+	case c.StrideInFirstStage:
+		return fmt.Errorf("%s: downsample_in_first_stage is not supported", path)
+	case c.StrideInFirstLayer:
+		return fmt.Errorf("%s: downsample_in_bottleneck is not supported", path)
+	case c.Block != "bottleneck" && c.Block != "basic":
+		return fmt.Errorf("%s: layer_type is %q, and must be basic or bottleneck", path, c.Block)
+	case len(c.Widths) == 0 || len(c.Widths) != len(c.Depths) || min(c.Stem, slices.Min(c.Widths)/4, slices.Min(c.Depths)) < 1 ||
+		slices.Max(c.Depths) > maxBlocks/len(c.Depths):
+		return fmt.Errorf("%s: embedding_size %d, hidden_sizes %v and depths %v do not make a ResNet", path, c.Stem, c.Widths, c.Depths)
+	}
+	return checkActivation(path, c.Activation)
 }
 
 // residual takes [images, side, side, in] to [images, side/stride, side/stride, out].
@@ -89,7 +106,7 @@ func (c resnetConfig) residual(s nn.Scope, in, out, stride int) layer {
 		for _, conv := range branch[1:] {
 			y = conv(p, nn.ReLU(y))
 		}
-		return nn.ReLU(graph.Add(y, shortcut(p, x)))
+		return activations[c.Activation](graph.Add(y, shortcut(p, x)))
 	}
 }
 

@@ -1,6 +1,7 @@
 package encoder
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"reflect"
@@ -9,12 +10,13 @@ import (
 
 	"codeberg.org/sbinet/npyio/npy"
 
-	"github.com/caplab/caplab/internal/durable"
+	"github.com/caplab/caplab/internal/output"
 )
 
 // SavePrecomputed writes a vector for each image's id to NAME.npy, which is the
-// path, and NAME.ids.txt, as [OpenPrecomputed] reads them.
-func SavePrecomputed(path string, ids []string, vectors [][]float32) error {
+// path, and NAME.ids.txt, as [OpenPrecomputed] reads them. Unless force is set,
+// it replaces only files that caplab wrote.
+func SavePrecomputed(ctx context.Context, path string, ids []string, vectors [][]float32, force bool) error {
 	if len(ids) == 0 || len(ids) != len(vectors) || slices.ContainsFunc(vectors, func(v []float32) bool { return len(v) != len(vectors[0]) }) {
 		return fmt.Errorf("%s needs a vector for each id, all of one width", path)
 	}
@@ -27,11 +29,17 @@ func SavePrecomputed(path string, ids []string, vectors [][]float32) error {
 	for i, vector := range vectors {
 		reflect.Copy(matrix.Index(i), reflect.ValueOf(vector))
 	}
-	if err := durable.Write(path, func(w io.Writer) error { return npy.Write(w, matrix.Interface()) }); err != nil {
+	batch := output.NewBatch(ctx, force)
+	defer batch.Close()
+	if err := batch.Add(path, func(w io.Writer) error { return npy.Write(w, matrix.Interface()) }); err != nil {
 		return err
 	}
-	return durable.Write(strings.TrimSuffix(path, ".npy")+".ids.txt", func(w io.Writer) error {
+	err := batch.Add(strings.TrimSuffix(path, ".npy")+".ids.txt", func(w io.Writer) error {
 		_, err := io.WriteString(w, strings.Join(ids, "\n")+"\n")
 		return err
 	})
+	if err != nil {
+		return err
+	}
+	return batch.Commit()
 }

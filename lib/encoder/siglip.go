@@ -1,41 +1,38 @@
 package encoder
 
 import (
-	"errors"
-
 	"github.com/gomlx/gomlx/pkg/core/graph"
 
-	"github.com/caplab/caplab/internal/textfile"
 	"github.com/caplab/caplab/lib/nn"
 )
 
 // siglip is the image tower of SigLIP (Zhai et al., 2023): a vision Transformer
 // with no class token, pooled by the attention of one learned query.
-func siglip(files modelFiles) (architecture, error) {
+func siglip(files modelFiles, size int) (architecture, error) {
 	// The files list only what differs from the base model.
 	c := vitConfig{
 		Width: 768, FeedForward: 3072, Layers: 12, Heads: 12, ImageSize: 224, PatchSize: 16,
 		Activation: "gelu_pytorch_tanh", Epsilon: 1e-6,
 	}
-	processor := processorConfig{Filter: bicubic, Mean: [3]float32{0.5, 0.5, 0.5}, Deviation: [3]float32{0.5, 0.5, 0.5}}
-	if err := errors.Join(c.readTower(files.config), textfile.ReadJSON(files.processor, &processor)); err != nil {
+	variant, err := c.readTower(files, size)
+	if err != nil {
 		return architecture{}, err
 	}
+	tower := func(s nn.Scope) nn.Scope { return files.within(s, "vision_model") }
 	tokens := c.side() * c.side()
 	return architecture{
-		prepare: processor.preprocessing(c.ImageSize, 0),
-		pooled:  c.Width, width: c.Width, side: c.side(),
+		pooled: c.Width, width: c.Width, side: c.side(), variant: variant,
 		stem: func(s nn.Scope) layer {
-			s = s.In("vision_model.embeddings")
+			s = tower(s).In("embeddings")
 			patches, places := c.patches(s.In("patch_embedding"), true), s.Param("position_embedding.weight", loaded, tokens, c.Width)
 			return func(p *nn.Pass, pixels *nn.Node) *nn.Node {
 				x := patches(p, pixels)
 				return graph.Add(x, nn.Along(x, p.Value(places)))
 			}
 		},
-		blocks: c.blocks(tokens, clipNames, func(s nn.Scope, i int) nn.Scope { return s.At("vision_model.encoder.layers", i) }),
+		blocks: c.blocks(tokens, clipNames, func(s nn.Scope, i int) nn.Scope { return tower(s).At("encoder.layers", i) }),
 		head: func(s nn.Scope) head {
-			norm, pool := c.norm(s.In("vision_model.post_layernorm")), attentionPool(s.In("vision_model.head"), c)
+			norm, pool := c.norm(tower(s).In("post_layernorm")), attentionPool(tower(s).In("head"), c)
 			return func(p *nn.Pass, x *nn.Node) (pooled, regions *nn.Node) {
 				regions = norm.Forward(p, x)
 				return pool(p, regions), regions

@@ -31,7 +31,7 @@ func newTunedTail(scope nn.Scope, network *pretrained) tunedTail {
 }
 
 func (t tunedTail) Start(device *nn.Device, training *Rows) error {
-	if _, err := t.scope.Load(t.network.weights); err != nil {
+	if _, err := t.scope.Load(t.network.files.weights...); err != nil {
 		return err
 	}
 	program := nn.NewProgram(device, func(p *nn.Pass, inputs []*nn.Node) []*nn.Node { return []*nn.Node{t.run(p, inputs[0])} })

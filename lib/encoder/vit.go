@@ -1,8 +1,8 @@
 package encoder
 
 import (
+	"cmp"
 	"fmt"
-	"math"
 
 	"github.com/gomlx/gomlx/pkg/core/graph"
 
@@ -13,7 +13,8 @@ import (
 // This file is the vision Transformer that SigLIP, CLIP and DINOv2 share. They
 // differ in their tokens, their heads and the names of their weights.
 
-// vitConfig is what config.json says of a vision Transformer.
+// vitConfig is what config.json says of a vision Transformer. Its other keys set
+// dropout and first values, which a loaded network does not use.
 type vitConfig struct {
 	Width       int     `json:"hidden_size"`
 	FeedForward int     `json:"intermediate_size"`
@@ -25,36 +26,70 @@ type vitConfig struct {
 	Epsilon     float64 `json:"layer_norm_eps"`
 }
 
-var activations = map[string]func(*nn.Node) *nn.Node{
-	"gelu":       nn.GELU,
-	"quick_gelu": func(x *nn.Node) *nn.Node { return graph.Mul(x, graph.Sigmoid(graph.MulScalar(x, 1.702))) },
-	"gelu_pytorch_tanh": func(x *nn.Node) *nn.Node {
-		cubic := graph.Add(x, graph.MulScalar(graph.Mul(x, graph.Square(x)), 0.044715))
-		return graph.Mul(graph.MulScalar(x, 0.5), graph.OnePlus(graph.Tanh(graph.MulScalar(cubic, math.Sqrt(2/math.Pi)))))
-	},
+// readTower overwrites c with the settings of an image tower that has a learned
+// position for each patch. It returns the tower's [architecture.variant].
+func (c *vitConfig) readTower(files modelFiles, size int) (variant string, err error) {
+	type tower struct {
+		vitConfig
+		commonConfig
+		Head bool `json:"vision_use_head"`
+	}
+	defaults := tower{vitConfig: *c, Head: true}
+	file := struct {
+		tower
+		Section  tower `json:"vision_config"`
+		Override tower `json:"vision_config_dict"`
+	}{defaults, defaults, defaults}
+	var has struct {
+		Section  *struct{} `json:"vision_config"`
+		Override *struct{} `json:"vision_config_dict"`
+	}
+	// The first release laid the section and the file's own keys over each other.
+	overlaid := struct {
+		*vitConfig
+		Section *vitConfig `json:"vision_config"`
+	}{c, c}
+	if err := cmp.Or(textfile.ReadJSON(files.config, &file), textfile.ReadJSON(files.config, &has), textfile.ReadJSON(files.config, &overlaid)); err != nil {
+		return "", err
+	}
+	chosen := file.tower
+	if has.Override != nil && file.Type == "clip" {
+		chosen = file.Override
+	} else if has.Section != nil {
+		chosen = file.Section
+	}
+	if !files.asFirstRead {
+		if !chosen.Head {
+			return "", fmt.Errorf("%s: vision_use_head is false, so the model has no pooled vector", files.config)
+		}
+		if err := chosen.commonConfig.check(files.config); err != nil {
+			return "", err
+		}
+		if chosen.beyondShapes() != c.beyondShapes() {
+			variant = chosen.beyondShapes()
+		}
+		*c = chosen.vitConfig
+	}
+	if err := c.check(files.config); err != nil {
+		return "", err
+	}
+	if size/c.PatchSize != c.side() {
+		return "", fmt.Errorf("%s: its size or crop_size gives images of %d pixels, but the model's image_size is %d", files.processor, size, c.ImageSize)
+	}
+	return variant, nil
 }
 
-// readTower overwrites c with the image tower's settings, which are a section
-// of a two-tower model's file, or the whole of its own.
-func (c *vitConfig) readTower(path string) error {
-	both := struct {
-		*vitConfig
-		Vision *vitConfig `json:"vision_config"`
-	}{c, c}
-	if err := textfile.ReadJSON(path, &both); err != nil {
-		return err
-	}
-	return c.check(path)
+// beyondShapes has the settings that the shapes of the weights do not fix.
+func (c vitConfig) beyondShapes() string {
+	return fmt.Sprintf("num_hidden_layers %d num_attention_heads %d hidden_act %s layer_norm_eps %g", c.Layers, c.Heads, c.Activation, c.Epsilon)
 }
 
 func (c vitConfig) check(path string) error {
-	if activations[c.Activation] == nil {
-		return fmt.Errorf("%s: hidden_act %q is not supported", path, c.Activation)
+	if min(c.Width, c.FeedForward, c.Layers, c.Heads, c.PatchSize) < 1 || c.Layers > maxBlocks || c.ImageSize < c.PatchSize || c.Width%c.Heads != 0 {
+		return fmt.Errorf("%s: hidden_size %d, intermediate_size %d, num_hidden_layers %d, num_attention_heads %d, image_size %d and patch_size %d do not make a vision Transformer",
+			path, c.Width, c.FeedForward, c.Layers, c.Heads, c.ImageSize, c.PatchSize)
 	}
-	if min(c.Width, c.FeedForward, c.Layers, c.Heads, c.PatchSize) < 1 || c.ImageSize < c.PatchSize || c.Width%c.Heads != 0 {
-		return fmt.Errorf("%s: its sizes do not make a vision Transformer: %+v", path, c)
-	}
-	return nil
+	return checkActivation(path, c.Activation)
 }
 
 func (c vitConfig) side() int { return c.ImageSize / c.PatchSize }

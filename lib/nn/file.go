@@ -38,17 +38,12 @@ func (s Scope) Load(paths ...string) (notes map[string]string, err error) {
 			notes = files[i].Notes
 		}
 	}
-	return notes, s.LoadFrom(files...)
-}
-
-// LoadFrom is [Scope.Load] for files that are open.
-func (s Scope) LoadFrom(files ...*tensorfile.File) error {
 	for _, param := range s.Params() {
 		if err := param.load(strings.TrimPrefix(param.name, s.prefix), files); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return nil
+	return notes, nil
 }
 
 func (p *Param) load(name string, files []*tensorfile.File) (err error) {
