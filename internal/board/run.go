@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/caplab/caplab/internal/seeds"
 	"github.com/caplab/caplab/lib/track"
 )
 
@@ -57,7 +58,7 @@ func Identify(runs []*track.Run) map[string]Identity {
 	for i, label := range track.Labels(runs) {
 		identities[runs[i].ID] = Identity{Label: label}
 	}
-	for _, group := range track.Groups(runs) {
+	for _, group := range seeds.Groups(runs) {
 		for _, run := range group.Runs {
 			label := identities[run.ID].Label
 			var config struct{ Seed json.RawMessage }

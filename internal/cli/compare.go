@@ -9,12 +9,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/caplab/caplab/internal/disk"
 	"github.com/caplab/caplab/internal/sheet"
 	"github.com/caplab/caplab/internal/table"
 	"github.com/caplab/caplab/lib/results"
-	"github.com/caplab/caplab/lib/score"
 	"github.com/caplab/caplab/lib/track"
 )
+
+var errNoneFinished = errors.New("no finished run matches --where")
 
 func (a *app) compare() *cobra.Command {
 	var format, where string
@@ -24,7 +26,8 @@ func (a *app) compare() *cobra.Command {
 		Short: "Set runs side by side, and test whether their differences are real",
 		Long: "Show the settings that differ, each score with its 95% interval, and a paired test of each run against the first.\n" +
 			"A small p means that a difference would hold on other images like these. It does not cover the luck of a seed.\n" +
-			"Runs that differ only in their seed share a column, as mean ± standard deviation, and are tested over the seeds.",
+			"A name means all its seeds, which share a column, as mean ± standard deviation, and are tested over the seeds.\n" +
+			"RUN@KEY is another of a run's evaluations than its own; runs show lists them.",
 		Example: "  caplab compare demo-small demo-large --format markdown\n" +
 			"  caplab compare --where '\"depth\" in tags' --format latex\n" +
 			"  caplab compare ours.json theirs.json --refs ~/data/flickr8k --human",
@@ -38,12 +41,16 @@ func (a *app) compare() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if args, err = a.narrow(args, where); err != nil {
-			return err
-		} else if err := arguments(1, -1)(cmd, args); err != nil {
+		if where == "" {
+			if err := arguments(1, -1)(cmd, args); err != nil {
+				return err
+			}
+		}
+		systems, err := a.systemsOf(args, where)
+		if err != nil {
 			return err
 		}
-		c, err := j.compare(cmd.Context(), args)
+		c, err := j.compare(cmd.Context(), systems)
 		if err != nil {
 			return err
 		}
@@ -62,75 +69,71 @@ func (a *app) compare() *cobra.Command {
 	return cmd
 }
 
-// narrow returns the folders of the finished runs that --where selects, or
-// without it the arguments as they are.
-func (a *app) narrow(args []string, where string) (dirs []string, err error) {
-	if where == "" {
-		return args, nil
+// systemsOf returns the files and runs that the arguments name, or the finished runs that --where selects.
+func (a *app) systemsOf(args []string, where string) (systems []system, err error) {
+	if where != "" {
+		runs, err := a.selectRuns(args, where)
+		for _, run := range a.finished(runs) {
+			systems = append(systems, system{run: run})
+		}
+		if err == nil && systems == nil {
+			err = errNoneFinished
+		}
+		return systems, err
 	}
-	runs, err := a.selectRuns(args, where)
-	for _, run := range runs {
-		if run.Status == track.Finished {
-			dirs = append(dirs, run.Dir)
-		} else {
-			a.warn(fmt.Sprintf("run %s (%s) is left out, as its status is %s", run.ID, run.Name, run.Status))
+	for _, arg := range args {
+		if disk.IsFile(arg) {
+			systems = append(systems, system{path: arg})
+			continue
+		}
+		runs, err := a.findSeeds(arg)
+		if err != nil {
+			return nil, fmt.Errorf("there is no file %s, and %w", arg, err)
+		}
+		if slices.ContainsFunc(runs, func(run *track.Run) bool { return run.Status == track.Finished }) {
+			runs = a.finished(runs)
+		}
+		for _, run := range runs {
+			// Two names may stand for the same seeds, and one run given twice is compared with itself.
+			if len(runs) == 1 || !slices.ContainsFunc(systems, func(s system) bool { return s.run != nil && s.run.ID == run.ID && s.run.Name == run.Name }) {
+				systems = append(systems, system{run: run})
+			}
 		}
 	}
-	if err == nil && dirs == nil {
-		err = errors.New("no finished run matches --where")
-	}
-	return dirs, err
+	return systems, nil
 }
 
-func (j *judge) compare(ctx context.Context, args []string) (c results.Comparison, err error) {
-	runs, err := j.runsAmong(args)
+func (j *judge) compare(ctx context.Context, systems []system) (c results.Comparison, err error) {
+	all, err := j.scoreOnOneSplit(ctx, systems)
 	if err != nil {
 		return c, err
 	}
 	var entries []results.Entry
 	var warnings []string
-	var first score.Options
-	for i, name := range columnNames(args, runs) {
-		s, options, err := j.evaluate(ctx, args[i], runs[i])
-		if err != nil {
-			return c, err
-		}
-		if i == 0 {
-			first = options
-		}
-		for _, warning := range s.Warnings {
+	for i, name := range columnNames(systems) {
+		for _, warning := range all[i].Warnings {
 			warnings = append(warnings, name+": "+warning)
 		}
-		entries = append(entries, results.Entry{Name: name, Run: runs[i], Evaluation: s.Evaluation})
-	}
-	if slices.ContainsFunc(runs, func(run *track.Run) bool { return run != nil }) {
-		fmt.Fprintf(j.lab.Status, "on the %s split\n", j.split)
+		entries = append(entries, results.Entry{Name: name, Run: systems[i].run, Evaluation: all[i].Evaluation})
 	}
 	c = results.Compare(entries)
 	c.Warnings = append(warnings, c.Warnings...)
 	if !j.human {
 		return c, nil
 	}
-	// People are judged on one reference fewer, so their column is shown but not tested.
-	human, err := entries[0].Evaluation.Human(ctx, first)
+	options, err := j.options(systems[0].run)
 	if err != nil {
 		return c, err
 	}
-	for table := &c; table != nil; table = table.Seeds {
-		table.Rows = append(table.Rows, results.Entry{Name: "human", Evaluation: human}.Row())
-		for i := range table.Settings {
-			table.Settings[i].Values = append(table.Settings[i].Values, "")
-		}
-	}
-	return c, nil
+	return c, c.AddHuman(ctx, options)
 }
 
 // columnNames are runs' names and files' base names, lengthened where two are alike.
-func columnNames(args []string, runs []*track.Run) []string {
-	named := make([]*track.Run, len(args))
-	for i, arg := range args {
-		if named[i] = runs[i]; runs[i] == nil {
-			named[i] = &track.Run{Name: filepath.Base(arg), ID: "in " + filepath.Dir(arg)}
+func columnNames(systems []system) []string {
+	named := make([]*track.Run, len(systems))
+	for i, s := range systems {
+		if named[i] = s.run; s.run == nil {
+			named[i] = &track.Run{Name: filepath.Base(s.path), ID: "in " + filepath.Dir(s.path)}
 		}
 	}
 	return track.Labels(named)

@@ -50,37 +50,21 @@ func (a *app) runs() *cobra.Command {
 	return cmd
 }
 
-func whereFlag(cmd *cobra.Command, into *string) {
-	cmd.Flags().StringVar(into, "where", "", "only the runs for which an `expression` over settings, tags and scores holds")
-}
-
-// selectRuns is findRuns for a command that has --where.
-func (a *app) selectRuns(refs []string, where string) ([]*track.Run, error) {
-	runs, err := a.findRuns(refs)
-	if err != nil {
-		return nil, err
-	}
-	matching, err := track.Where(runs, where)
-	if err != nil {
-		return nil, fmt.Errorf("--where: %w", err)
-	} else if len(matching) == 0 && len(runs) > 0 {
-		return nil, fmt.Errorf("none of the %d runs matches --where", len(runs))
-	}
-	return matching, nil
-}
-
 func (a *app) showRun() *cobra.Command {
 	return &cobra.Command{
 		Use:     "show RUN",
-		Short:   "Show one run; with --json, all of its settings too",
+		Short:   "Show one run and its evaluations; with --json, all of its settings too",
 		Example: "  caplab runs show flickr8k --json",
 		Args:    arguments(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			run, err := a.lab.Store().Find(args[0])
+			run, err := a.findRun(args[0])
 			if err != nil {
 				return err
 			}
-			return emit(a, run, func() error { return a.printRun(run) })
+			evaluations, damaged := listEvaluations(run)
+			return errors.Join(damaged, emit(a, shown{run, evaluations}, func() error {
+				return errors.Join(a.printRun(run), a.printOthers(run, evaluations))
+			}))
 		},
 	}
 }
@@ -133,24 +117,4 @@ func (a *app) printPaths(verb string, paths []string) error {
 		rows = append(rows, []string{verb + " " + path})
 	}
 	return a.table(rows)
-}
-
-// findRuns returns the runs that refs name, or all of them if there are no refs.
-func (a *app) findRuns(refs []string) ([]*track.Run, error) {
-	runs := []*track.Run{}
-	if len(refs) == 0 {
-		all, damaged := a.lab.Store().List()
-		if damaged != nil {
-			a.warn(damaged.Error())
-		}
-		return append(runs, all...), nil
-	}
-	for _, ref := range refs {
-		run, err := a.lab.Store().Find(ref)
-		if err != nil {
-			return nil, err
-		}
-		runs = append(runs, run)
-	}
-	return runs, nil
 }

@@ -13,7 +13,10 @@ import (
 	"github.com/caplab/caplab/lib/track"
 )
 
-// printRuns shows validation scores, since a list is for choosing among runs.
+// headlines are the scores that a line for each run has room for.
+var headlines = []score.Metric{score.BLEU4, score.CIDEr, score.ObjectF1}
+
+// printRuns puts validation scores first, since a list is for choosing among runs.
 func (a *app) printRuns(runs []*track.Run) error {
 	if len(runs) == 0 {
 		return nil
@@ -24,12 +27,13 @@ func (a *app) printRuns(runs []*track.Run) error {
 		rows = append(rows, []string{run.ID, run.Name, string(run.Status), run.Created.Local().Format("2006-01-02 15:04"), devices(run), elapsed(run)})
 	}
 	addScores(rows, runs)
+	addColumn(rows, runs, "test cider", func(run *track.Run) string { return sheet.Cell(run.Scores["test"], string(score.CIDEr)) })
 	addColumn(rows, runs, "tags", func(run *track.Run) string { return strings.Join(run.Tags, ", ") })
 	return a.table(rows)
 }
 
 func addScores(rows [][]string, runs []*track.Run) {
-	for _, metric := range []score.Metric{score.BLEU4, score.CIDEr, score.ObjectF1} {
+	for _, metric := range headlines {
 		addColumn(rows, runs, "val "+string(metric), func(run *track.Run) string { return sheet.Cell(run.Scores["val"], string(metric)) })
 	}
 }

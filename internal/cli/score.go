@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"fmt"
+
 	"github.com/spf13/cobra"
 
+	"github.com/caplab/caplab/internal/disk"
 	"github.com/caplab/caplab/internal/sheet"
 	"github.com/caplab/caplab/lib/results"
 	"github.com/caplab/caplab/lib/score"
@@ -39,16 +42,24 @@ func (a *app) score() *cobra.Command {
 	}
 	j := a.newJudge(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		runs, err := j.runsAmong(args)
+		var err error
+		sys := system{path: args[0]}
+		if !disk.IsFile(sys.path) {
+			if sys.run, err = a.findRun(sys.path); err != nil {
+				return fmt.Errorf("there is no file %s, and %w", sys.path, err)
+			}
+		}
+		all, err := j.scoreOnOneSplit(cmd.Context(), []system{sys})
 		if err != nil {
 			return err
 		}
-		s, options, err := j.evaluate(cmd.Context(), args[0], runs[0])
-		if err != nil {
-			return err
-		}
+		s := all[0]
 		a.warn(s.Warnings...)
 		if j.human {
+			options, err := j.options(sys.run)
+			if err != nil {
+				return err
+			}
 			if s.Human, err = s.Evaluation.Human(cmd.Context(), options); err != nil {
 				return err
 			}

@@ -24,9 +24,21 @@ func row(label string, columns []results.Row, cell func(results.Row) string) []s
 	return cells
 }
 
-// Header names the columns.
+// Header names the columns and their split: once if they share it, and else each its own.
 func Header(columns []results.Row) []string {
-	return row("", columns, func(c results.Row) string { return c.Name })
+	if len(columns) > 0 && !slices.ContainsFunc(columns, func(c results.Row) bool { return c.Split != columns[0].Split }) {
+		corner := "all images"
+		if columns[0].Split != "" {
+			corner = columns[0].Split + " split"
+		}
+		return row(corner, columns, func(c results.Row) string { return c.Name })
+	}
+	return row("", columns, func(c results.Row) string {
+		if c.Split == "" || c.Split == c.Name {
+			return c.Name
+		}
+		return c.Name + " on " + c.Split
+	})
 }
 
 // Seeds counts each column's runs, if any stands for several.
@@ -67,10 +79,16 @@ func Scores(columns []results.Row, apart bool) (rows [][]string) {
 			return Cell(c.Scores, metric)
 		})
 		add("  difference", func(c results.Row) string {
-			if difference, ok := c.Differences[metric]; ok {
+			switch difference, ok := c.Differences[metric]; {
+			case !ok:
+				return ""
+			case difference.Delta == 0:
+				return "tie"
+			case difference.P < 0.0005:
+				return fmt.Sprintf("%+.3f, p < 0.001", difference.Delta)
+			default:
 				return fmt.Sprintf("%+.3f, p = %.3f", difference.Delta, difference.P)
 			}
-			return ""
 		})
 	}
 	return rows
@@ -105,6 +123,9 @@ func Health(columns []results.Row) [][]string {
 		row("distinct", columns, func(c results.Row) string { return percent(c.Health.Distinct) }),
 		row("repeat a phrase", columns, func(c results.Row) string { return percent(c.Health.Repeated) }),
 		row("dangling end", columns, func(c results.Row) string { return percent(c.Health.Dangling) }),
+	}
+	if slices.ContainsFunc(columns, func(c results.Row) bool { return c.TrainedOn > 0 }) {
+		rows = slices.Insert(rows, 1, row("left out as trained on", columns, func(c results.Row) string { return strconv.Itoa(c.TrainedOn) }))
 	}
 	if !slices.ContainsFunc(columns, func(c results.Row) bool { return c.Health.Copied != nil }) {
 		return rows

@@ -99,6 +99,7 @@ func document(w io.Writer, title, policy, style, body string) error {
 <html lang="en">
 <head>
 <meta charset="utf-8">
+<meta name="generator" content="caplab">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta name="color-scheme" content="light dark">
 <meta http-equiv="Content-Security-Policy" content="%s">

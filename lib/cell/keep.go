@@ -10,6 +10,7 @@ import (
 	"github.com/janpfeifer/gonb/gonbui/protocol"
 
 	"github.com/caplab/caplab/internal/durable"
+	"github.com/caplab/caplab/internal/seeds"
 	"github.com/caplab/caplab/lib/track"
 )
 
@@ -27,21 +28,11 @@ func Keep(label string, runs ...*track.Run) {
 }
 
 // Runs returns the runs that were kept under each label. Any other label is
-// taken for a run's id, name or folder. It ends the cell if there is no such run.
+// taken for a run's id or folder, or for a name, which means all its seeds. It
+// ends the cell if there is no such run, or if unlike runs share the name.
 func Runs(labels ...string) (runs []*track.Run) {
-	_, kept := readKept()
 	for _, label := range labels {
-		refs, ok := kept[label]
-		if !ok {
-			refs = []string{label}
-		}
-		for _, ref := range refs {
-			run, err := track.Open("").Find(ref)
-			if err != nil {
-				Check(fmt.Errorf("run the cell that keeps %q first: %w", label, err))
-			}
-			runs = append(runs, run)
-		}
+		runs = append(runs, Must(labelled(label))...)
 	}
 	return runs
 }
@@ -50,9 +41,33 @@ func Runs(labels ...string) (runs []*track.Run) {
 func Run(label string) *track.Run {
 	runs := Runs(label)
 	if len(runs) != 1 {
-		Check(fmt.Errorf("%q stands for %d runs; use cell.Runs", label, len(runs)))
+		Check(fmt.Errorf("%q stands for %d runs; use cell.Runs, or give one run's id", label, len(runs)))
 	}
 	return runs[0]
+}
+
+func labelled(label string) (runs []*track.Run, err error) {
+	store := track.Open("")
+	_, kept := readKept()
+	dirs, ok := kept[label]
+	for _, dir := range dirs {
+		run, err := store.Find(dir)
+		if err != nil {
+			return nil, fmt.Errorf("run the cell that keeps %q again: %w", label, err)
+		}
+		runs = append(runs, run)
+	}
+	if ok {
+		return runs, nil
+	}
+	runs, others, err := seeds.Named(store, label)
+	if err != nil {
+		return nil, fmt.Errorf("run the cell that keeps %q first: %w", label, err)
+	} else if others > 0 {
+		return nil, fmt.Errorf("%d runs have the name %q, and no cell has kept one since the kernel started; run the cell that keeps it, or give an id, such as the latest's: %s",
+			len(runs)+others, label, runs[len(runs)-1].ID)
+	}
+	return runs, nil
 }
 
 // readKept returns the folders of runs by label, and the kernel's file that holds them.

@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -16,21 +17,30 @@ const skipsShown = 5
 type corpus struct {
 	*dataset.Dataset
 	source source
+	// trainedOn counts, by split, the images that were left out since the model has learned from them.
+	trainedOn map[string]int
 }
 
 // openCorpus reads the data before it opens the device and the encoder, so that
 // a wrong path is reported before any download.
-func (s *session) openCorpus(ctx context.Context) (c corpus, err error) {
+func (s *session) openCorpus(ctx context.Context) (corpus, error) {
+	return s.readCorpus(ctx, func() (source, error) {
+		if err := s.openDevice(ctx); err != nil {
+			return nil, err
+		}
+		return s.openSource(ctx)
+	})
+}
+
+func (s *session) readCorpus(ctx context.Context, open func() (source, error)) (c corpus, err error) {
+	c.trainedOn = map[string]int{}
 	if c.Dataset, err = dataset.Load(s.settings.Data); err != nil {
 		return c, err
 	}
 	if err := c.CheckLost(s.settings.Data.MaxLost); err != nil {
 		return c, err
 	}
-	if err := s.openDevice(ctx); err != nil {
-		return c, err
-	}
-	if c.source, err = s.openSource(ctx); err != nil {
+	if c.source, err = open(); err != nil {
 		return c, err
 	}
 	if err := c.source.identify(ctx, c.Dataset); err != nil {
@@ -67,14 +77,22 @@ func checkSplit(split string) error {
 // choose returns split if it has images. An empty one means test, or else val.
 func (c corpus) choose(split string) (string, error) {
 	if split == "" {
-		if split = dataset.Test; len(c.Split(split)) == 0 {
+		if split = dataset.Test; len(c.Split(split))+c.trainedOn[split] == 0 {
 			split = dataset.Val
 		}
 	}
 	if len(c.Split(split)) == 0 {
-		return "", fmt.Errorf("the data has no %s images", split)
+		return "", cmp.Or(c.checkLeft(split), fmt.Errorf("the data has no %s images", split))
 	}
 	return split, nil
+}
+
+// checkLeft refuses a split that had images, all of which the model was trained on.
+func (c corpus) checkLeft(split string) error {
+	if left := c.trainedOn[split]; left > 0 && len(c.Split(split)) == 0 {
+		return fmt.Errorf("the model was trained on all %d %s images, so none can be scored; give it a %[2]s split of other images", left, split)
+	}
+	return nil
 }
 
 // digest identifies the content of the splits, wherever the files are.

@@ -42,7 +42,7 @@ func (l Lab) EvaluateEnsemble(ctx context.Context, runs []*track.Run, split stri
 	if err := errors.Join(checkSplit(split), e.Validate()); err != nil {
 		return nil, err
 	}
-	t, err := l.assemble(ctx, e, runs, cmp.Or(options.Checkpoint, train.Best))
+	t, err := l.assemble(ctx, e, runs, cmp.Or(options.Checkpoint, train.Best), first.divide)
 	if err != nil {
 		return nil, err
 	}
@@ -69,16 +69,22 @@ func (l Lab) trainEnsemble(ctx context.Context, e experiment.Experiment, again b
 			return runs[i], err
 		}
 	}
-	t, err := l.assemble(ctx, e, runs, train.Best)
+	t, err := l.assemble(ctx, e, runs, train.Best, nil)
 	if err != nil {
 		return nil, err
 	}
 	defer t.close()
+	for _, split := range e.Score.Splits {
+		if err := t.corpus.checkLeft(split); err != nil {
+			return nil, err
+		}
+	}
 	return t.keep(ctx, runs[0], again)
 }
 
 // assemble loads a checkpoint of each run into one model, with e's data.
-func (l Lab) assemble(ctx context.Context, e experiment.Experiment, runs []*track.Run, which string) (_ *training, err error) {
+// divide, if given, settles that data's splits.
+func (l Lab) assemble(ctx context.Context, e experiment.Experiment, runs []*track.Run, which string, divide func(context.Context, corpus) (manifest, error)) (_ *training, err error) {
 	s, opened := &session{Lab: l, settings: e}, make([]stored, len(runs))
 	for i, run := range runs {
 		if opened[i], err = l.open(run, Options{}); err != nil {
@@ -96,10 +102,26 @@ func (l Lab) assemble(ctx context.Context, e experiment.Experiment, runs []*trac
 	if t.corpus, err = s.openCorpus(ctx); err != nil {
 		return nil, err
 	}
+	for _, run := range runs {
+		seen, err := s.recallParent(ctx, run, &t.corpus)
+		if err != nil {
+			return nil, err
+		}
+		t.inherited = append(t.inherited, seen...)
+	}
+	if divide != nil {
+		if _, err := divide(ctx, t.corpus); err != nil {
+			return nil, err
+		}
+	}
+	s.leaveOutTrained(t.corpus, t.inherited)
 	if t.model, err = s.newModel(t.corpus.source, opened[0].vocabulary); err != nil {
 		return nil, err
 	}
 	if err := t.checkFeatures(t.corpus.source, s.members); err != nil {
+		return nil, err
+	}
+	if err := t.checkCode(s.members); err != nil {
 		return nil, err
 	}
 	t.details = details{Encoder: s.members[0].Encoder, Features: t.Sizes.Features, Parameters: t.Params.Count(), Members: s.members}

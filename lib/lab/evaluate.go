@@ -1,7 +1,9 @@
 package lab
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -18,6 +20,11 @@ import (
 // Evaluate captions and scores a split with a run, and stores the evaluation
 // in the run. An empty split means test, or val if the data has no test images.
 // Captions that the run has made before are not decoded again.
+//
+// The run keeps the splits that it was trained with, and no image that it or
+// its parents trained on counts in a val or test score. With the zero options,
+// and data that has not changed, the evaluation is the run's own: its scores
+// become the run's. Any other is only stored.
 func (l Lab) Evaluate(ctx context.Context, run *track.Run, split string, options Options) (*results.Evaluation, error) {
 	if err := checkSplit(split); err != nil {
 		return nil, err
@@ -30,62 +37,119 @@ func (l Lab) Evaluate(ctx context.Context, run *track.Run, split string, options
 	if err != nil {
 		return nil, err
 	}
-	if split, err = data.choose(split); err != nil {
-		return nil, err
-	}
 	m, checkpoint, err := s.restore(data.source, options.Checkpoint)
 	if err != nil {
 		return nil, err
 	}
 	defer m.close()
-	return m.evaluate(ctx, data, run, checkpoint, split)
+	if err := s.checkBest(ctx, checkpoint, &data); err != nil {
+		return nil, err
+	}
+	remembered, err := s.divide(ctx, data)
+	if err != nil {
+		return nil, err
+	}
+	s.leaveOutTrained(data, remembered)
+	if split, err = data.choose(split); err != nil {
+		return nil, err
+	}
+	return m.evaluate(ctx, data, run, checkpoint, split, remembered.sameSplit(data, split))
 }
 
-// evaluate scores the model, which holds checkpoint's weights, reusing what the run has stored.
-func (m *model) evaluate(ctx context.Context, data corpus, run *track.Run, checkpoint train.Checkpoint, split string) (*results.Evaluation, error) {
-	images := data.Split(split)
+// evaluate scores the model, which holds checkpoint's weights. ownData says
+// that the split has the images and references with which the run was made.
+func (m *model) evaluate(ctx context.Context, data corpus, run *track.Run, checkpoint train.Checkpoint, split string, ownData bool) (*results.Evaluation, error) {
+	source := results.Source{
+		Run: run.ID, Split: split, Epoch: checkpoint.Epoch, Step: checkpoint.Step, Search: m.settings.Search,
+		Score: &experiment.Score{Protocol: m.settings.Score.Protocol, Metrics: m.settings.Score.Metrics}, TrainedOn: data.trainedOn[split],
+	}
+	if !ownData {
+		source.Data = cmp.Or(m.settings.Data.Captions, m.settings.Data.Dir, m.settings.Data.Images)
+	}
+	record, err := track.ReadRun(run.Dir) // run may be a copy under other settings
+	if err != nil {
+		return nil, err
+	}
+	var departures []string
+	if m.log == nil { // else this is the run's own writer, which sets the scores as it closes
+		if departures, err = results.Departures(record, source); err != nil {
+			return nil, err
+		}
+	}
+	own := m.log == nil && len(departures) == 0
+	evaluation, err := ownEvaluation(record, split, own || m.log == nil && ownData && !checkpoint.Verified)
+	if err != nil {
+		return nil, err
+	}
+	if evaluation != nil {
+		err = checkScored(ctx, checkpoint, evaluation, data.Split(split))
+	}
+	// An evaluation that lacks a metric is tried again, in case that can now be had.
+	if err == nil && (!own || evaluation == nil || len(evaluation.Absent) > 0) {
+		if evaluation, err = m.measure(ctx, data, run.Dir, checkpoint, source); err == nil && own {
+			err = adopt(record, evaluation)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	m.report(evaluation, departures)
+	return evaluation, nil
+}
+
+// ownEvaluation returns the run's own evaluation of a split if it is wanted and there is one.
+func ownEvaluation(record *track.Run, split string, wanted bool) (*results.Evaluation, error) {
+	var d details
+	if err := json.Unmarshal(record.Details, &d); err != nil || !wanted || d.Evaluations[split] == "" {
+		return nil, err
+	}
+	return results.Of(record, split)
+}
+
+// measure returns the evaluation that source describes, reusing what the run has stored.
+func (m *model) measure(ctx context.Context, data corpus, runDir string, checkpoint train.Checkpoint, source results.Source) (*results.Evaluation, error) {
+	images := data.Split(source.Split)
 	items := dataset.Items(images)
 	options, err := m.ScoreOptions(m.settings.Score)
 	if err != nil {
 		return nil, err
 	}
 	options.Classes, options.Training = data.Classes(), dataset.Captions(data.Split(dataset.Train))
-	source := results.Source{Run: run.ID, Split: split, Epoch: checkpoint.Epoch, Step: checkpoint.Step, Search: m.settings.Search}
 	if err := setKeys(ctx, &source, checkpoint, images, options); err != nil {
 		return nil, err
 	}
-
-	// An evaluation that lacks a metric is tried again, in case that can now be had.
-	evaluation, err := results.Find(run.Dir, func(e *results.Evaluation) bool { return e.Source.Scoring == source.Scoring && len(e.Absent) == 0 })
-	if err != nil {
+	evaluation, err := results.Find(runDir, func(e *results.Evaluation) bool { return e.Source.Scoring == source.Scoring && len(e.Absent) == 0 })
+	if evaluation != nil || err != nil {
+		return evaluation, err
+	}
+	if err := m.fillCaptions(ctx, data, runDir, source, items); err != nil {
 		return nil, err
 	}
-	if evaluation == nil {
-		if err := m.fillCaptions(ctx, data, run.Dir, source, items); err != nil {
-			return nil, err
-		}
-		if evaluation, err = results.Evaluate(ctx, items, options); err != nil {
-			return nil, err
-		}
-		evaluation.Source = source
-		if evaluation.Samples, err = m.samples(ctx, data, images, items); err != nil {
-			return nil, err
-		}
-		if err := evaluation.Save(run.Dir); err != nil {
-			return nil, err
-		}
+	if evaluation, err = results.Evaluate(ctx, items, options); err != nil {
+		return nil, err
 	}
+	evaluation.Source = source
+	if evaluation.Samples, err = m.samples(ctx, data, images, items); err != nil {
+		return nil, err
+	}
+	return evaluation, evaluation.Save(runDir)
+}
+
+func (m *model) report(evaluation *results.Evaluation, departures []string) {
 	var line strings.Builder
 	for _, metric := range score.Metrics() {
 		if value, ok := evaluation.Scores[metric]; ok {
 			fmt.Fprintf(&line, "  %s %.3f", metric, value)
 		}
 	}
-	m.say("%s, %s:%s", split, describe(source), &line)
-	for _, warning := range evaluation.Warnings {
-		m.say("warning: %s: %s", split, warning)
+	source := evaluation.Source
+	m.say("%s, %s:%s", source.Split, describe(source), &line)
+	if len(departures) > 0 {
+		m.say("with %s, this is not the run's own evaluation; to show it, give %s@%s", strings.Join(departures, " and "), source.Run, evaluation.Key)
 	}
-	return evaluation, nil
+	for _, warning := range evaluation.Warnings {
+		m.say("warning: %s: %s", source.Split, warning)
+	}
 }
 
 // describe says in a few words how an evaluation's captions were made.
@@ -103,22 +167,27 @@ func describe(source results.Source) string {
 	return fmt.Sprintf("epoch %d, %s", source.Epoch, how)
 }
 
-func setKeys(ctx context.Context, source *results.Source, checkpoint train.Checkpoint, images []dataset.Image, options score.Options) error {
+// decodingKey is equal for evaluations whose captions must be the same.
+func decodingKey(ctx context.Context, version int, checkpoint train.Checkpoint, search experiment.Search, images []dataset.Image) (string, error) {
 	weights, err := cache.Hashes(ctx, checkpoint.Path)
 	if err != nil {
-		return err
+		return "", err
 	}
 	content := make([][2]string, len(images))
 	for i, image := range images {
 		content[i] = [2]string{image.ID, image.Hash}
 	}
-	var decodingErr, scoringErr error
-	source.Decoding, decodingErr = cache.Key(struct {
+	return cache.Key(struct {
 		Version int
 		Weights string
 		Search  experiment.Search
 		Images  [][2]string
-	}{resultsVersion, weights[0], source.Search, content})
+	}{version, weights[0], search, content})
+}
+
+func setKeys(ctx context.Context, source *results.Source, checkpoint train.Checkpoint, images []dataset.Image, options score.Options) error {
+	var decodingErr, scoringErr error
+	source.Decoding, decodingErr = decodingKey(ctx, resultsVersion, checkpoint, source.Search, images)
 	source.Scoring, scoringErr = cache.Key(struct {
 		Decoding, Split string
 		Protocol        score.Protocol

@@ -8,14 +8,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/caplab/caplab/internal/cache"
+	"github.com/caplab/caplab/internal/disk"
 	"github.com/caplab/caplab/internal/search"
 	"github.com/caplab/caplab/internal/train"
-	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/encoder"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/track"
@@ -36,55 +33,57 @@ type details struct {
 	Data       string        `json:"data"`
 	Parameters int           `json:"parameters"`
 	BestEpoch  int           `json:"best_epoch,omitempty"`
+	// Code identifies the code of a user's own decoder.
+	Code string `json:"code,omitempty"`
 	// Parents are the run that this one started from, or an ensemble's runs.
 	Parents []string `json:"parents,omitempty"`
 	Members []member `json:"members,omitempty"`
-	// Evaluations has, for each split, the key of the one behind the run's scores.
+	// Evaluations has, for each split, the key of the run's own.
 	Evaluations map[string]string `json:"evaluations,omitempty"`
 }
 
-// identify works out the fingerprint, which is equal for runs that would come
-// to the same weights. parent identifies the weights that it starts from, if any.
-func (t *training) identify(images []dataset.Image, parent string) error {
+// identify works out the run's details and fingerprint. parent identifies the
+// weights that it starts from, if any.
+func (t *training) identify(parent string) (err error) {
 	t.details.Encoder, t.details.Features, t.details.Parameters = t.corpus.source.readings()[0].pin(), t.Sizes.Features, t.Params.Count()
-	sample, err := t.corpus.source.sample(images)
-	if err != nil {
+	if t.details.Data, err = t.corpus.digest(); err != nil {
 		return err
+	}
+	if t.details.Code, err = codeDigest(t.device, t.settings, t.Sizes); err != nil {
+		return err
+	}
+	t.fingerprint, err = t.model.fingerprint(t.corpus.source, t.details.Data, parent)
+	return err
+}
+
+// fingerprint is equal for runs that would come to the same weights.
+func (m *model) fingerprint(features source, data, parent string) (string, error) {
+	sample, err := features.sample()
+	if err != nil {
+		return "", err
 	}
 	parts := struct {
 		Version                                       int
 		Settings, Data, Graph, Weights, Preprocessing string
 		Parent, Step                                  string `json:",omitempty"`
-	}{Version: resultsVersion, Parent: parent}
-	if pin := t.details.Encoder; pin != nil {
+	}{Version: resultsVersion, Data: data, Parent: parent}
+	if pin := features.readings()[0].pin(); pin != nil {
 		parts.Weights, parts.Preprocessing = pin.SHA256, pin.Preprocessing
 	}
-	if parts.Graph, err = train.Digest(t.device, t.Model, sample); err != nil {
-		return err
+	if parts.Graph, err = train.Digest(m.device, m.Model, sample); err != nil {
+		return "", err
 	}
-	if parts.Step, err = t.stepDigest(sample); err != nil {
-		return err
+	// Validation picks a checkpoint by the search step. A built-in decoder's is
+	// tested to agree with its pass, and may be made faster without setting old runs aside.
+	if !experiment.IsBuiltIn(m.settings.Decoder) {
+		if parts.Step, err = search.Digest(m.device, m.Model, sample); err != nil {
+			return "", err
+		}
 	}
-	if parts.Settings, err = t.settings.Digest(); err != nil {
-		return err
+	if parts.Settings, err = m.settings.Digest(); err != nil {
+		return "", err
 	}
-	if parts.Data, err = t.corpus.digest(); err != nil {
-		return err
-	}
-	t.details.Data = parts.Data
-	t.fingerprint, err = cache.Key(parts)
-	return err
-}
-
-// stepDigest covers the rest of a user's own decoder, since validation picks a
-// checkpoint by its search step. A built-in one's step is tested to agree with
-// its pass, and may be made faster without setting old runs aside.
-func (t *training) stepDigest(sample *encoder.Rows) (string, error) {
-	switch t.settings.Decoder.(type) {
-	case experiment.Transformer, experiment.LSTM, experiment.AttentionLSTM:
-		return "", nil
-	}
-	return search.Digest(t.device, t.Model, sample)
+	return cache.Key(parts)
 }
 
 func (t *training) spec() (track.Spec, error) {
@@ -118,8 +117,8 @@ func (t *training) claim(ctx context.Context, again bool) (writer *track.Writer,
 	if err := os.MkdirAll(store.Dir(), 0o755); err != nil {
 		return nil, nil, fmt.Errorf("cannot make the runs folder: %w", err)
 	}
-	lock := flock.New(filepath.Join(store.Dir(), ".lock"))
-	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
+	lock, err := disk.Lock(ctx, filepath.Join(store.Dir(), ".lock"))
+	if err != nil {
 		return nil, nil, err
 	}
 	defer lock.Close()

@@ -14,11 +14,12 @@ type member struct {
 	Settings experiment.Experiment `json:"settings"`
 	Encoder  *encoder.Pin          `json:"encoder,omitempty"`
 	Features encoder.Shape         `json:"features"`
+	Code     string                `json:"code,omitempty"`
 }
 
 // member describes the run as one network.
 func (s stored) member() member {
-	return member{s.run.ID, s.settings, s.details.Encoder, s.details.Features}
+	return member{s.run.ID, s.settings, s.details.Encoder, s.details.Features, s.details.Code}
 }
 
 // trained describes each of the run's networks.

@@ -17,6 +17,9 @@ import (
 	"github.com/caplab/caplab/lib/track"
 )
 
+// packPrefix gives a pack another fingerprint than its run's, so that Train never hands it back as the run.
+const packPrefix = "pack of "
+
 // PackOptions say what goes into a pack. The zero value is the best checkpoint alone.
 type PackOptions struct {
 	// Checkpoint is "best", "last" or an epoch's number. It becomes the pack's best.
@@ -26,7 +29,7 @@ type PackOptions struct {
 }
 
 // Pack writes a run's model to a new folder, for someone else to caption with or
-// to start from. A pack is itself a run, with the settings and scores. It has no
+// to start from. A pack is itself a run, with the settings, the scores and digests of its images. It has no
 // optimiser state, logs, points, captions, commands, source diff or data paths.
 func (l Lab) Pack(ctx context.Context, run *track.Run, dir string, options PackOptions) (*track.Run, error) {
 	s, err := l.open(run, Options{})
@@ -39,6 +42,12 @@ func (l Lab) Pack(ctx context.Context, run *track.Run, dir string, options PackO
 	err = durable.WriteDir(dir, func(partial string) error {
 		checkpoint, err := train.Strip(run.Dir, cmp.Or(options.Checkpoint, train.Best), partial)
 		if err != nil {
+			return err
+		}
+		if err := s.checkBest(ctx, checkpoint, nil); err != nil {
+			return err
+		}
+		if err := s.packManifest(ctx, partial); err != nil {
 			return err
 		}
 		if err := copyInto(partial, filepath.Join(run.Dir, vocabularyFile)); err != nil {
@@ -66,13 +75,23 @@ func (l Lab) Pack(ctx context.Context, run *track.Run, dir string, options PackO
 	return track.ReadRun(dir)
 }
 
+func (s stored) packManifest(ctx context.Context, pack string) error {
+	rows, err := s.recall(ctx, nil)
+	if rows == nil {
+		if err == nil {
+			s.warnUnknownTraining(s.run.ID)
+		}
+		return err
+	}
+	return durable.WriteParquet(filepath.Join(pack, manifestFile), rows)
+}
+
 // packedRecord lists what a pack keeps, so that whatever runs record in future stays out.
 func (s stored) packedRecord(checkpoint train.Checkpoint) (record track.Run, err error) {
 	run, details := s.run, s.details
 	record = track.Run{
 		ID: run.ID, Name: run.Name, Status: track.Finished, Created: run.Created, Elapsed: run.Elapsed,
-		// Another fingerprint keeps Train from handing the pack back as the run.
-		Fingerprint: "pack of " + run.Fingerprint, DataFingerprint: run.DataFingerprint,
+		Fingerprint: packPrefix + run.Fingerprint, DataFingerprint: run.DataFingerprint,
 		Attempts: []track.Attempt{}, Metrics: map[string]track.Summary{},
 		Scores: map[string]map[string]float64{}, Signatures: map[string]string{},
 	}
@@ -82,7 +101,7 @@ func (s stored) packedRecord(checkpoint train.Checkpoint) (record track.Run, err
 	details.BestEpoch, details.Evaluations = checkpoint.Epoch, nil
 	details.Encoder, details.Members = nameless(details.Encoder), nil
 	for _, m := range s.members {
-		details.Members = append(details.Members, member{m.Run, pathless(m.Settings), nameless(m.Encoder), m.Features})
+		details.Members = append(details.Members, member{m.Run, pathless(m.Settings), nameless(m.Encoder), m.Features, m.Code})
 	}
 	if record.Config, err = json.Marshal(pathless(s.settings)); err != nil {
 		return record, err

@@ -2,10 +2,12 @@ package lab
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
 
+	"github.com/caplab/caplab/internal/disk"
 	"github.com/caplab/caplab/internal/durable"
 	"github.com/caplab/caplab/internal/train"
 	"github.com/caplab/caplab/lib/chart"
@@ -23,7 +25,7 @@ func (t *training) perform(ctx context.Context, again bool, work func(*track.Wri
 	}
 	t.logTo(writer)
 	defer t.watch(writer.Dir())()
-	if err := t.keepWords(writer.Dir()); err != nil {
+	if err := errors.Join(t.keepWords(writer.Dir()), t.keepManifest(writer.Dir())); err != nil {
 		return t.conclude(writer, err)
 	}
 	if err := work(writer); err != nil {
@@ -77,10 +79,27 @@ func (t *training) reuse(ctx context.Context, run *track.Run) (*track.Run, error
 	t.say("run %s (%s) has already finished this experiment; --again trains a new one", run.ID, run.Name)
 	t.settings.Name, t.settings.Tags = run.Name, run.Tags
 	t.watch(run.Dir)()
+	t.complete(run)
 	if err := t.score(ctx, run); err != nil {
 		return nil, err
 	}
 	return run, nil
+}
+
+// complete gives a run of the first release what later ones record. Where its
+// folder cannot be written, the run serves as it is.
+func (t *training) complete(run *track.Run) {
+	if !disk.Exists(filepath.Join(run.Dir, manifestFile)) {
+		_ = t.keepManifest(run.Dir)
+	}
+	var stored details
+	if json.Unmarshal(run.Details, &stored) == nil && stored.Code != t.details.Code {
+		_ = amend(run, func(_ *track.Run, d *details) { d.Code = t.details.Code })
+	}
+}
+
+func (t *training) keepManifest(runDir string) error {
+	return durable.WriteParquet(filepath.Join(runDir, manifestFile), t.corpus.manifest(len(t.members) == 0, t.inherited))
 }
 
 // score evaluates the run's best checkpoint on each split that the settings
@@ -96,7 +115,7 @@ func (t *training) score(ctx context.Context, run *track.Run) error {
 		if len(t.corpus.Split(split)) == 0 {
 			continue
 		}
-		evaluation, err := t.evaluate(ctx, t.corpus, run, checkpoint, split)
+		evaluation, err := t.evaluate(ctx, t.corpus, run, checkpoint, split, true)
 		if err != nil {
 			return err
 		}

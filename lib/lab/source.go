@@ -19,7 +19,7 @@ type source interface {
 	// readings has one for each member of an ensemble, and otherwise just one.
 	readings() []reading
 	// sample returns rows of the right form, without encoding anything.
-	sample(images []dataset.Image) (*encoder.Rows, error)
+	sample() (*encoder.Rows, error)
 	rows(ctx context.Context, images []dataset.Image) (*encoder.Rows, error)
 }
 
@@ -72,7 +72,7 @@ func (e encoded) identify(ctx context.Context, data *dataset.Dataset) error {
 
 func (e encoded) readings() []reading { return e.parts }
 
-func (e encoded) sample([]dataset.Image) (*encoder.Rows, error) {
+func (e encoded) sample() (*encoder.Rows, error) {
 	return e.join(func(one *encoder.Encoder) (*encoder.Rows, error) { return one.Blank(), nil })
 }
 
@@ -114,6 +114,7 @@ func (e encoded) close() {
 type precomputed struct {
 	features *encoder.Precomputed
 	parts    []reading
+	anyID    *string // of an image that has features, once identify has run
 }
 
 func (p precomputed) identify(_ context.Context, data *dataset.Dataset) error {
@@ -122,17 +123,18 @@ func (p precomputed) identify(_ context.Context, data *dataset.Dataset) error {
 		var err error
 		if data.Images[i].Hash, err = p.features.Hash(image.ID); err != nil {
 			faults[image.ID] = err.Error()
+		} else {
+			*p.anyID = image.ID
 		}
 	}
 	data.Drop(func(image dataset.Image) string { return faults[image.ID] })
+	data.DropLeaks()
 	return nil
 }
 
 func (p precomputed) readings() []reading { return p.parts }
 
-func (p precomputed) sample(images []dataset.Image) (*encoder.Rows, error) {
-	return p.features.Rows([]string{images[0].ID})
-}
+func (p precomputed) sample() (*encoder.Rows, error) { return p.features.Rows([]string{*p.anyID}) }
 
 func (p precomputed) rows(_ context.Context, images []dataset.Image) (*encoder.Rows, error) {
 	ids := make([]string, len(images))
@@ -155,7 +157,7 @@ func (s *session) openSource(ctx context.Context) (source, error) {
 		s.say("the precomputed features have no grid, so encoder.grid is 0")
 	}
 	s.settings.Encoder.Grid = 0
-	p := precomputed{features: features}
+	p := precomputed{features: features, anyID: new(string)}
 	for _, network := range s.networks() {
 		if network.Encoder.Tune > 0 {
 			return nil, errors.New("encoder.tune needs the images, and cannot be used with data.features")

@@ -56,7 +56,7 @@ func (t *training) inherit(parent stored) (string, error) {
 	if fmt.Sprint(parent.settings.Decoder) != fmt.Sprint(t.settings.Decoder) {
 		t.say("warning: run %s has other decoder settings, %+v", parent.run.ID, parent.settings.Decoder)
 	}
-	old, checkpoint, err := parent.restore(t.corpus.source, train.Best)
+	old, checkpoint, err := parent.rebuild(t.corpus.source, train.Best, func(*model) error { return nil }) // edited code may start from old weights
 	if err == nil {
 		defer old.close()
 		err = train.Inherit(t.Model, old.Model)

@@ -32,6 +32,8 @@ type Options struct {
 type stored struct {
 	*session
 	run        *track.Run
+	own        experiment.Experiment // the run's settings, before any option
+	otherData  bool                  // a data set was named
 	details    details
 	vocabulary *text.Vocabulary
 }
@@ -53,6 +55,7 @@ func (l Lab) open(run *track.Run, options Options) (s stored, err error) {
 		usePacked(&s.details.Members[i].Settings.Encoder, run.Dir, m.Encoder)
 	}
 	s.session = &session{Lab: l, settings: settings, members: s.details.Members}
+	s.own, s.otherData = settings, options.Data != ""
 	if err := override(&s.settings, options); err != nil {
 		return s, err
 	}
@@ -106,12 +109,20 @@ func withoutFiles(d experiment.Data) experiment.Data {
 	return d
 }
 
-// restore builds the run's model over features, and loads a checkpoint.
-func (s stored) restore(features source, which string) (m *model, checkpoint train.Checkpoint, err error) {
+// restore builds the run's model as it was trained, and loads a checkpoint.
+func (s stored) restore(features source, which string) (*model, train.Checkpoint, error) {
+	return s.rebuild(features, which, func(m *model) error { return s.checkCode(m, features) })
+}
+
+// rebuild builds the run's model over features and, if that passes check, loads a checkpoint.
+func (s stored) rebuild(features source, which string, check func(*model) error) (m *model, checkpoint train.Checkpoint, err error) {
 	if m, err = s.newModel(features, s.vocabulary); err != nil {
 		return nil, checkpoint, err
 	}
 	if err := m.checkFeatures(features, s.trained()); err != nil {
+		return nil, checkpoint, err
+	}
+	if err := check(m); err != nil {
 		return nil, checkpoint, err
 	}
 	checkpoint, err = train.Restore(m.Model, s.run.Dir, cmp.Or(which, train.Best))

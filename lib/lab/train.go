@@ -37,6 +37,7 @@ func (l Lab) TrainAgain(ctx context.Context, e experiment.Experiment) (*track.Ru
 type training struct {
 	*model
 	corpus      corpus
+	inherited   manifest // of the runs whose weights it starts from
 	details     details
 	fingerprint string
 	frequencies func() *score.Frequencies // of the training captions; may give nil
@@ -71,6 +72,17 @@ func (l Lab) prepare(ctx context.Context, e experiment.Experiment, parent *track
 		return nil, err
 	}
 	t := &training{corpus: data}
+	if parent != nil {
+		if t.inherited, err = s.recallParent(ctx, parent, &data); err != nil {
+			return nil, err
+		}
+	}
+	s.leaveOutTrained(data, t.inherited)
+	for _, split := range append([]string{dataset.Val}, e.Score.Splits...) {
+		if err := data.checkLeft(split); err != nil {
+			return nil, err
+		}
+	}
 	images, val := t.corpus.Split(dataset.Train), t.corpus.Split(dataset.Val)
 	if len(images) == 0 || len(val) == 0 {
 		return nil, fmt.Errorf("training needs at least one image in each of train and val, and the data has %d and %d", len(images), len(val))
@@ -103,7 +115,7 @@ func (l Lab) prepare(ctx context.Context, e experiment.Experiment, parent *track
 			return nil, err
 		}
 	}
-	return t, t.identify(images, weights)
+	return t, t.identify(weights)
 }
 
 // job encodes whatever images are not in the cache.

@@ -1,8 +1,13 @@
 package results
 
 import (
+	"context"
+	"encoding/json"
 	"fmt"
+	"slices"
+	"strings"
 
+	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/score"
 	"github.com/caplab/caplab/lib/track"
 )
@@ -17,19 +22,26 @@ type Entry struct {
 
 // A Comparison sets evaluations side by side, and tests each against the first.
 type Comparison struct {
-	Rows []Row `json:"rows"`
+	// Split is that of all the rows, and is empty if it is not known or not the same.
+	Split string `json:"split,omitempty"`
+	Rows  []Row  `json:"rows"`
 	// Settings are those on which the runs differ, with a value for each row.
 	Settings []track.Difference `json:"settings"`
 	Warnings []string           `json:"warnings,omitempty"`
-	// Seeds is the same comparison with one row for runs that differ only in
-	// their seed. It is nil if there are no such runs.
+	// Seeds is the same comparison with one row for runs that are seeds of
+	// each other. It is nil if there are no such runs.
 	Seeds *Comparison `json:"seeds,omitempty"`
+
+	first *Evaluation // on the images that were compared
 }
 
 // A Row is what a comparison shows of one entry.
 type Row struct {
-	Name      string                          `json:"name"`
-	Run       string                          `json:"run,omitempty"`
+	Name  string `json:"name"`
+	Run   string `json:"run,omitempty"`
+	Split string `json:"split,omitempty"`
+	// TrainedOn counts the images that were left out, since the model had learned from them.
+	TrainedOn int                             `json:"trained_on,omitempty"`
 	Images    int                             `json:"images"`
 	Signature string                          `json:"signature"`
 	Scores    map[score.Metric]float64        `json:"scores"`
@@ -47,7 +59,8 @@ type Row struct {
 // Row returns the entry with no differences.
 func (e Entry) Row() Row {
 	row := Row{
-		Name: e.Name, Images: len(e.Evaluation.PerImage), Signature: e.Evaluation.Signature,
+		Name: e.Name, Split: e.Evaluation.Source.Split, TrainedOn: e.Evaluation.Source.TrainedOn,
+		Images: len(e.Evaluation.PerImage), Signature: e.Evaluation.Signature,
 		Scores: e.Evaluation.Scores, Intervals: e.Evaluation.Intervals, Health: e.Evaluation.Health,
 	}
 	if e.Run != nil {
@@ -56,43 +69,119 @@ func (e Entry) Row() Row {
 	return row
 }
 
-// Compare works from the stored statistics of each image, and decodes nothing.
-// Entries that were not scored alike, or share too few images to be tested,
-// draw a warning.
+// departures says how the entry's evaluation differs from its run's own, in
+// ways that the run's settings cannot show.
+func (e Entry) departures() string {
+	source := e.Evaluation.Source
+	if e.Run == nil || source.Run == "" {
+		return ""
+	}
+	var all []string
+	if d, err := detailsOf(e.Run); err == nil && d.BestEpoch > 0 && source.Epoch != d.BestEpoch {
+		all = append(all, fmt.Sprint("epoch ", source.Epoch))
+	}
+	if source.Data != "" {
+		all = append(all, "on "+source.Data)
+	}
+	return strings.Join(all, ", ")
+}
+
+// asEvaluated returns the entry with a copy of its run whose settings are those of its evaluation.
+func (e Entry) asEvaluated() Entry {
+	if e.Run == nil || e.Evaluation.Source.Search == (experiment.Search{}) {
+		return e
+	}
+	if settings, err := Settings(e.Run); err == nil {
+		run := *e.Run
+		if run.Config, err = json.Marshal(e.Evaluation.Source.apply(settings)); err == nil {
+			e.Run = &run
+		}
+	}
+	return e
+}
+
+// Compare decodes nothing. Where the entries cover different images, it scores
+// them afresh on those that they share. Entries that were not scored alike, or
+// share too few images to be tested, draw a warning.
 func Compare(entries []Entry) Comparison {
-	var c Comparison
-	var runs []*track.Run
+	entries, comparable, warnings := onSharedImages(entries)
+	c := Comparison{Warnings: warnings}
 	for i, entry := range entries {
 		row := entry.Row()
-		if entry.Run != nil {
-			runs = append(runs, entry.Run)
-		}
-		if i > 0 {
-			var warnings []string
-			if paired, err := score.Paired(&entries[0].Evaluation.Result, &entry.Evaluation.Result, score.Bootstrap{}); err == nil {
-				row.Differences, warnings = paired.Differences, paired.Warnings
-			} else {
-				warnings = []string{err.Error()}
-				if err := score.CheckComparable(c.Rows[0].Signature, row.Signature); err != nil {
-					warnings = append(warnings, err.Error())
-				}
+		if i == 0 {
+			c.Split, c.first = row.Split, entry.Evaluation
+		} else if comparable[i] {
+			paired, err := score.Paired(&c.first.Result, &entry.Evaluation.Result, score.Bootstrap{})
+			if err != nil {
+				paired = &score.Comparison{Warnings: []string{err.Error()}}
 			}
-			for _, warning := range warnings {
+			row.Differences = paired.Differences
+			for _, warning := range paired.Warnings {
 				c.Warnings = append(c.Warnings, fmt.Sprintf("%s against %s: %s", entry.Name, entries[0].Name, warning))
 			}
 		}
-		c.Rows = append(c.Rows, row)
-	}
-	c.Settings = []track.Difference{}
-	for _, difference := range track.Differences(runs) {
-		values := make([]string, len(entries))
-		for i, entry := range entries {
-			if entry.Run != nil {
-				values[i], difference.Values = difference.Values[0], difference.Values[1:]
-			}
+		if row.Split != c.Split {
+			c.Split = ""
 		}
-		c.Settings = append(c.Settings, track.Difference{Key: difference.Key, Values: values})
+		c.Rows, entries[i] = append(c.Rows, row), entry.asEvaluated()
 	}
+	c.Settings = differences(entries)
 	c.Seeds = c.bySeed(entries)
 	return c
+}
+
+// differences lists the settings on which the entries' runs differ, and then
+// what differs without a setting to show it.
+func differences(entries []Entry) []track.Difference {
+	var runs []*track.Run
+	var places []int
+	for i, entry := range entries {
+		if entry.Run != nil {
+			runs, places = append(runs, entry.Run), append(places, i)
+		}
+	}
+	all := track.Differences(runs)
+	for _, unseen := range []struct {
+		key string
+		of  func(Entry) string
+	}{
+		{"data's content", func(e Entry) string { return fmt.Sprintf("%.8s", e.Run.DataFingerprint) }},
+		{"decoder's code", func(e Entry) string {
+			d, _ := detailsOf(e.Run) // another program's details have none
+			return fmt.Sprintf("%.8s", d.Code)
+		}},
+		{"evaluation", Entry.departures},
+	} {
+		var values []string
+		for _, i := range places {
+			values = append(values, unseen.of(entries[i]))
+		}
+		if len(slices.Compact(slices.Clone(values))) > 1 {
+			all = append(all, track.Difference{Key: unseen.key, Values: values})
+		}
+	}
+	spread := make([]track.Difference, len(all))
+	for k, difference := range all {
+		spread[k] = track.Difference{Key: difference.Key, Values: make([]string, len(entries))}
+		for n, i := range places {
+			spread[k].Values[i] = difference.Values[n]
+		}
+	}
+	return spread
+}
+
+// AddHuman adds a row for the references, scored against each other on the
+// first row's images. People are judged on one reference fewer, so it is not tested.
+func (c *Comparison) AddHuman(ctx context.Context, options score.Options) error {
+	human, err := c.first.Human(ctx, options)
+	if err != nil {
+		return err
+	}
+	for table := c; table != nil; table = table.Seeds {
+		table.Rows = append(table.Rows, Entry{Name: "human", Evaluation: human}.Row())
+		for i := range table.Settings {
+			table.Settings[i].Values = append(table.Settings[i].Values, "")
+		}
+	}
+	return nil
 }

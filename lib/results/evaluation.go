@@ -13,7 +13,7 @@ import (
 // own in a folder under evals/, which is never rewritten.
 type Evaluation struct {
 	// Key is that folder's name, and Source says how the captions were made.
-	// Neither is set for captions that came from a file.
+	// Captions that came from a file have no key, and at most a split.
 	Key     string    `json:"key,omitempty"`
 	Source  Source    `json:"source,omitzero"`
 	Created time.Time `json:"created"`
@@ -35,6 +35,12 @@ type Source struct {
 	Epoch  int               `json:"epoch"`
 	Step   int               `json:"step"`
 	Search experiment.Search `json:"search"`
+	// Score has the protocol and metrics. The first release did not record them.
+	Score *experiment.Score `json:"score,omitempty"`
+	// Data is where the images and references were, if they are not the run's own.
+	Data string `json:"data,omitempty"`
+	// TrainedOn counts the split's images that were left out, since the model had learned from them.
+	TrainedOn int `json:"trained_on,omitempty"`
 	// Decoding is equal for evaluations whose captions must be the same, and
 	// Scoring for those whose scores must be too.
 	Decoding string `json:"decoding"`
@@ -67,7 +73,7 @@ func (e *Evaluation) Rescore(ctx context.Context, options score.Options) (*Evalu
 	if err != nil {
 		return nil, err
 	}
-	again.Source, again.Source.Scoring = e.Source, ""
+	again.Source, again.Source.Scoring, again.Source.Score = e.Source, "", nil
 	again.Health.Copied = cmp.Or(again.Health.Copied, e.Health.Copied)
 	return again, nil
 }
@@ -81,5 +87,7 @@ func (e *Evaluation) Human(ctx context.Context, options score.Options) (*Evaluat
 	if err != nil {
 		return nil, err
 	}
-	return evaluationOf(result, nil, options.Classes), nil
+	human := evaluationOf(result, nil, options.Classes)
+	human.Source.Split = e.Source.Split
+	return human, nil
 }

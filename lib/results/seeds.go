@@ -1,12 +1,14 @@
 package results
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/caplab/caplab/internal/seeds"
 	"github.com/caplab/caplab/lib/score"
 	"github.com/caplab/caplab/lib/track"
 )
@@ -18,14 +20,16 @@ func (c Comparison) bySeed(entries []Entry) *Comparison {
 		runs[i] = &track.Run{Name: entry.Name} // which has no seed, and so stays alone
 		if entry.Run != nil {
 			*runs[i] = *entry.Run
+			// Scores have a mean only if they are of the same images and kind of checkpoint.
+			runs[i].DataFingerprint += fmt.Sprint(entry.Evaluation.Source.Split, c.Rows[i].Images, entry.departures())
 		}
 		places[runs[i]] = i
 	}
-	groups := track.Groups(runs)
+	groups := seeds.Groups(runs)
 	if len(groups) == len(entries) {
 		return nil
 	}
-	grouped := &Comparison{Settings: []track.Difference{}}
+	grouped := &Comparison{Split: c.Split, Settings: []track.Difference{}}
 	var first []Row
 	for i, group := range groups {
 		var rows []Row
@@ -38,7 +42,7 @@ func (c Comparison) bySeed(entries []Entry) *Comparison {
 		}
 		if i == 0 {
 			first = rows
-		} else if len(first) > 1 || len(rows) > 1 {
+		} else if tested := rows[0].Differences != nil; tested && (len(first) > 1 || len(rows) > 1) {
 			row.Differences = seedDifferences(first, rows)
 		}
 		grouped.Rows = append(grouped.Rows, row)
@@ -58,7 +62,7 @@ func (c Comparison) bySeed(entries []Entry) *Comparison {
 
 func meanRow(name string, rows []Row) Row {
 	row := Row{
-		Name: name, Images: rows[0].Images, Signature: rows[0].Signature, Health: meanHealth(rows),
+		Name: name, Split: rows[0].Split, TrainedOn: rows[0].TrainedOn, Images: rows[0].Images, Signature: rows[0].Signature, Health: meanHealth(rows),
 		Scores: map[score.Metric]float64{}, Intervals: map[score.Metric]score.Interval{}, Deviations: map[score.Metric]float64{},
 	}
 	for _, seed := range rows {
@@ -135,9 +139,7 @@ func welch(a, b []float64) score.Difference {
 	if u+v > 0 {
 		t := distuv.StudentsT{Sigma: math.Sqrt(u + v), Nu: freedom}
 		margin, d.P = t.Quantile(0.975), 2*t.Survival(math.Abs(d.Delta))
-	} else if d.Delta == 0 {
-		d.P = 1
 	}
 	d.Interval = score.Interval{Low: d.Delta - margin, High: d.Delta + margin}
-	return d
+	return d.Settled()
 }

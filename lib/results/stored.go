@@ -1,7 +1,6 @@
 package results
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,6 +22,7 @@ const (
 	evalsDir        = "evals"
 	evaluationFile  = "eval.json"
 	predictionsFile = "predictions.parquet"
+	idsFile         = "ids.parquet"
 	statisticsFile  = "statistics.parquet"
 )
 
@@ -33,6 +33,12 @@ type prediction struct {
 	References   []string `parquet:"references,list"`
 	Objects      []string `parquet:"objects,list"`
 	ObjectsKnown bool     `parquet:"objects_known"`
+}
+
+// An annotationID is a row of ids.parquet, which is there if the annotations give images ids of their own.
+type annotationID struct {
+	Image string `parquet:"image"`
+	ID    string `parquet:"id"`
 }
 
 // Save stores the evaluation in a run's folder, and sets its key.
@@ -66,36 +72,63 @@ func (e *Evaluation) Save(runDir string) error {
 			return err
 		}
 	}
+	if slices.ContainsFunc(e.Items, func(item score.Item) bool { return item.AnnotationID != "" }) {
+		ids := make([]annotationID, len(e.Items))
+		for i, item := range e.Items {
+			ids[i] = annotationID{item.ID, item.AnnotationID}
+		}
+		if err := durable.WriteParquet(filepath.Join(dir, idsFile), ids); err != nil {
+			return err
+		}
+	}
 	// A folder counts only once it has this file.
 	return durable.WriteJSON(filepath.Join(dir, evaluationFile), e)
+}
+
+// List returns a run's evaluations, the oldest first, without their items and statistics.
+func List(runDir string) (all []*Evaluation, err error) {
+	entries, err := os.ReadDir(filepath.Join(runDir, evalsDir))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	for _, entry := range entries {
+		if !entry.IsDir() {
+			continue
+		}
+		if e, err := readSummary(runDir, entry.Name()); err == nil {
+			all = append(all, e)
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	slices.SortStableFunc(all, func(a, b *Evaluation) int { return a.Created.Compare(b.Created) })
+	return all, nil
 }
 
 // Find returns the latest of a run's evaluations that wanted accepts, or nil.
 // wanted sees each without its items and statistics.
 func Find(runDir string, wanted func(*Evaluation) bool) (*Evaluation, error) {
-	entries, err := os.ReadDir(filepath.Join(runDir, evalsDir))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	all, err := List(runDir)
+	for _, e := range slices.Backward(all) {
+		if wanted(e) {
+			return e, e.readTables(filepath.Join(runDir, evalsDir, e.Key))
+		}
+	}
+	return nil, err
+}
+
+func readSummary(runDir, key string) (*Evaluation, error) {
+	e, err := durable.ReadJSON[Evaluation](filepath.Join(runDir, evalsDir, key, evaluationFile))
+	e.Key = key
+	return &e, err
+}
+
+func read(runDir, key string) (*Evaluation, error) {
+	e, err := readSummary(runDir, filepath.Base(key))
+	if err != nil {
 		return nil, err
 	}
-	var latest *Evaluation
-	for _, entry := range entries {
-		if !entry.IsDir() {
-			continue
-		}
-		e, err := durable.ReadJSON[Evaluation](filepath.Join(runDir, evalsDir, entry.Name(), evaluationFile))
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		} else if err != nil {
-			return nil, err
-		}
-		if e.Key = entry.Name(); wanted(&e) && (latest == nil || e.Created.After(latest.Created)) {
-			latest = &e
-		}
-	}
-	if latest == nil {
-		return nil, nil
-	}
-	return latest, latest.readTables(filepath.Join(runDir, evalsDir, latest.Key))
+	return e, e.readTables(filepath.Join(runDir, evalsDir, e.Key))
 }
 
 func (e *Evaluation) readTables(dir string) error {
@@ -110,50 +143,15 @@ func (e *Evaluation) readTables(dir string) error {
 		}
 		e.Items = append(e.Items, item)
 	}
+	ids, err := durable.ReadParquet[annotationID](filepath.Join(dir, idsFile))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	for i := range min(len(ids), len(e.Items)) {
+		e.Items[i].AnnotationID = ids[i].ID
+	}
 	e.Statistics, err = durable.ReadParquet[score.Statistic](filepath.Join(dir, statisticsFile))
 	return err
-}
-
-// Of returns the evaluation behind a run's scores on a split. For a split that
-// training did not score, it is the latest that was made since.
-func Of(run *track.Run, split string) (*Evaluation, error) {
-	keys, err := evaluationKeys(run)
-	if err != nil {
-		return nil, err
-	}
-	key := keys[split]
-	e, err := Find(run.Dir, func(e *Evaluation) bool { return e.Key == key || key == "" && e.Source.Split == split })
-	if e == nil && err == nil {
-		err = fmt.Errorf("run %s (%s) has no captions for the %s split; make them with: caplab eval %[1]s --split %[3]s", run.ID, run.Name, split)
-	}
-	return e, err
-}
-
-// Intervals returns the 95% interval of each of a run's scores, by split. It
-// reads far less than [Of], and finds none for a run that made no captions.
-func Intervals(run *track.Run) (map[string]map[string]score.Interval, error) {
-	keys, err := evaluationKeys(run)
-	intervals := map[string]map[string]score.Interval{}
-	for split, key := range keys {
-		stored, readErr := durable.ReadJSON[struct {
-			Intervals map[string]score.Interval `json:"intervals"`
-		}](filepath.Join(run.Dir, evalsDir, filepath.Base(key), evaluationFile))
-		intervals[split], err = stored.Intervals, cmp.Or(err, readErr)
-	}
-	return intervals, err
-}
-
-// evaluationKeys names the evaluations behind a run's scores, by split.
-func evaluationKeys(run *track.Run) (map[string]string, error) {
-	var details struct {
-		Evaluations map[string]string `json:"evaluations"`
-	}
-	if run.Details != nil {
-		if err := json.Unmarshal(run.Details, &details); err != nil {
-			return nil, fmt.Errorf("run %s: %w", run.ID, err)
-		}
-	}
-	return details.Evaluations, nil
 }
 
 // Settings returns the experiment that a run was trained from.

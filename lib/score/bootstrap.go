@@ -59,9 +59,21 @@ type Difference struct {
 	P float64 `json:"p"`
 }
 
+// Settled returns the difference, or a tie where it is only rounding. The COCO
+// protocol's BLEU adds a tiny constant to its counts, so that no match at all
+// scores a little above zero; scores that both print as 0.000 are thus equal.
+func (d Difference) Settled() Difference {
+	if math.Abs(d.Delta) < 1e-9 || max(math.Abs(d.A), math.Abs(d.B)) < 0.0005 {
+		return Difference{A: d.A, B: d.B, P: 1}
+	}
+	return d
+}
+
 // Paired tests whether b differs from a on each metric that both have, by
 // drawing the same images for both (Koehn, 2004). Differing signatures or
-// images give warnings; fewer than two images in common is an error.
+// images give warnings; fewer than two images in common is an error. CIDEr's
+// word weights depend on the images, so where those differ it is tested only
+// after [Result.Restrict].
 func Paired(a, b *Result, bootstrap Bootstrap) (*Comparison, error) {
 	if len(a.Statistics) == 0 || len(b.Statistics) == 0 {
 		return nil, errors.New("a paired test needs the per-image statistics of both results")
@@ -78,10 +90,11 @@ func Paired(a, b *Result, bootstrap Bootstrap) (*Comparison, error) {
 	if err := CheckComparable(a.Signature, b.Signature); err != nil {
 		c.Warnings = append(c.Warnings, err.Error())
 	}
-	if len(shared) < max(len(inA), len(inB)) {
-		c.Warnings = append(c.Warnings, fmt.Sprintf("the results cover different images (%d and %d): only the %d in both are compared", len(inA), len(inB), len(shared)))
-	}
 	metrics := among(slices.Collect(maps.Keys(a.Scores)), slices.Collect(maps.Keys(b.Scores)))
+	if len(shared) < max(len(inA), len(inB)) {
+		metrics = slices.DeleteFunc(metrics, func(m Metric) bool { return m == CIDEr })
+		c.Warnings = append(c.Warnings, fmt.Sprintf("the results cover different images (%d and %d): only the %d in both are compared, and not by CIDEr", len(inA), len(inB), len(shared)))
+	}
 	c.Differences = bootstrap.differences(newTable(a.Statistics, shared, metrics), newTable(b.Statistics, shared, metrics))
 	if len(c.Differences) == 0 {
 		c.Warnings = append(c.Warnings, "the results have no metric in common")
@@ -104,7 +117,7 @@ func (b Bootstrap) differences(first, second *table) map[Metric]Difference {
 	differences := make(map[Metric]Difference)
 	for m, samples := range deltas {
 		delta := after[m] - before[m]
-		differences[m] = Difference{A: before[m], B: after[m], Delta: delta, Interval: central(samples), P: pValue(delta, samples)}
+		differences[m] = Difference{A: before[m], B: after[m], Delta: delta, Interval: central(samples), P: pValue(delta, samples)}.Settled()
 	}
 	return differences
 }

@@ -28,7 +28,9 @@ func Differences(runs []*Run) (differences []Difference) {
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(values)) {
-		if len(slices.Compact(slices.Clone(values[key]))) > 1 {
+		// A setting that is newer than some of the runs is no difference while it is at zero.
+		distinct := slices.Compact(slices.Sorted(slices.Values(values[key])))
+		if unset := len(distinct) == 2 && distinct[0] == "" && slices.Contains([]string{"0", "false", "[]"}, distinct[1]); len(distinct) > 1 && !unset {
 			differences = append(differences, Difference{key, values[key]})
 		}
 	}

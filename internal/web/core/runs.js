@@ -66,7 +66,10 @@ function settingOf(run, key) {
  * @returns {string[]}
  */
 function differingSettings(runs) {
-  return keysOf(runs.map((run) => run.settings)).filter((key) => runs.some((run) => settingOf(run, key) !== settingOf(runs[0], key)));
+  // A setting that is newer than some of the runs is no difference while it is at zero.
+  /** @type {(run: Run, key: string) => string} */
+  const set = (run, key) => settingOf(run, key).replace(/^(0|false|\[\])$/, "");
+  return keysOf(runs.map((run) => run.settings)).filter((key) => runs.some((run) => set(run, key) !== set(runs[0], key)));
 }
 
 /**

@@ -105,6 +105,9 @@ function scoreCell({ scores, intervals, deviations, differences }, metric, reach
     return [score];
   }
   const { delta, p, interval: { low, high } } = difference;
+  if (delta === 0) {
+    return [score, box("difference", "tie")];
+  }
   const bar = box("bar", el("i", { style: `left: ${50 + (50 * low) / reach}%; right: ${50 - (50 * high) / reach}%` }));
   bar.title = formatInterval(difference.interval);
   const verdict = p >= 0.05 ? "" : delta > 0 ? "gain" : "loss";

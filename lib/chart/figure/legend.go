@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 
 	"github.com/caplab/caplab/internal/board"
+	"github.com/caplab/caplab/internal/seeds"
 	"github.com/caplab/caplab/internal/table"
 	"github.com/caplab/caplab/internal/web"
 	"github.com/caplab/caplab/lib/track"
@@ -27,7 +28,7 @@ type trace struct {
 
 func tracesOf(runs []*track.Run, each bool) (traces []trace) {
 	identities := board.Identify(runs)
-	for i, group := range track.Groups(runs) {
+	for i, group := range seeds.Groups(runs) {
 		rgb, _ := strconv.ParseUint(web.Palette[i%len(web.Palette)][1:], 16, 32) // each is #rrggbb
 		style := func(seed int) draw.LineStyle {
 			colour := color.NRGBA{R: uint8(rgb >> 16), G: uint8(rgb >> 8), B: uint8(rgb), A: 255}

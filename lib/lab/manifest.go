@@ -1,0 +1,141 @@
+package lab
+
+import (
+	"fmt"
+	"hash/fnv"
+	"maps"
+	"slices"
+
+	"github.com/caplab/caplab/lib/dataset"
+)
+
+const manifestFile = "images.parquet"
+
+// A manifest is what a run remembers of images: those of its own data, and
+// those that its parents trained on. It holds only digests, so a pack has it too.
+type manifest []manifestRow
+
+type manifestRow struct {
+	// Content is the hash of the image's file or, with Features, of its precomputed features.
+	Content  string `parquet:"content"`
+	Features bool   `parquet:"features"`
+	// Name is a digest of its id, and References of its captions and objects.
+	Name       int64  `parquet:"name"`
+	References int64  `parquet:"references"`
+	Split      string `parquet:"split,dict"`
+	// Trained says that the weights have learned from the image.
+	Trained bool `parquet:"trained"`
+	// Inherited marks a row that is about a parent's data, and has no split.
+	Inherited bool `parquet:"inherited"`
+}
+
+func (c corpus) row(image dataset.Image) manifestRow {
+	digest := func(text string) int64 {
+		hash := fnv.New64a()
+		hash.Write([]byte(text))
+		return int64(hash.Sum64())
+	}
+	_, features := c.source.(precomputed)
+	item := dataset.Items([]dataset.Image{image})[0]
+	return manifestRow{
+		Content: image.Hash, Features: features, Split: image.Split,
+		Name: digest(image.ID), References: digest(fmt.Sprintf("%q %q", item.References, item.Objects)),
+	}
+}
+
+// manifest lists the corpus, and what parents trained on. learns says whether
+// the run itself trains, which an ensemble does not.
+func (c corpus) manifest(learns bool, parents manifest) (m manifest) {
+	own := map[manifestRow]bool{}
+	for _, image := range c.Images {
+		row := c.row(image)
+		row.Trained = learns && row.Split == dataset.Train
+		m, own[row.inherit()] = append(m, row), true
+	}
+	for _, row := range parents {
+		if row = row.inherit(); row.Trained && !own[row] {
+			m, own[row] = append(m, row), true
+		}
+	}
+	return m
+}
+
+func (r manifestRow) inherit() manifestRow {
+	r.Split, r.Inherited = "", true
+	return r
+}
+
+// trainedOn returns a test of whether the weights have learned from an image.
+// Features differ with their precision, and are unlike the image's file, so
+// where either side has them the same name and references count too.
+func (m manifest) trainedOn() func(manifestRow) bool {
+	contents, labels, labelsOfFeatures := map[string]bool{}, map[[2]int64]bool{}, map[[2]int64]bool{}
+	for _, row := range m {
+		if label := [2]int64{row.Name, row.References}; row.Trained {
+			contents[row.Content], labels[label] = true, true
+			labelsOfFeatures[label] = labelsOfFeatures[label] || row.Features
+		}
+	}
+	return func(row manifestRow) bool {
+		label := [2]int64{row.Name, row.References}
+		return contents[row.Content] || labelsOfFeatures[label] || row.Features && labels[label]
+	}
+}
+
+// pair returns, for each of the corpus's images, its row or nil. Copies of one
+// picture are told apart by name, or failing that by references.
+func (m manifest) pair(c corpus) []*manifestRow {
+	unpaired := map[string][]*manifestRow{}
+	for i, row := range m {
+		if !row.Inherited {
+			unpaired[row.Content] = append(unpaired[row.Content], &m[i])
+		}
+	}
+	rows := make([]*manifestRow, len(c.Images))
+	for _, alike := range []func(a, b manifestRow) bool{
+		func(a, b manifestRow) bool { return a.Name == b.Name },
+		func(a, b manifestRow) bool { return a.References == b.References },
+		func(_, _ manifestRow) bool { return true },
+	} {
+		for i, image := range c.Images {
+			if rows[i] != nil {
+				continue
+			}
+			now, copies := c.row(image), unpaired[image.Hash]
+			if at := slices.IndexFunc(copies, func(then *manifestRow) bool { return alike(*then, now) }); at >= 0 {
+				rows[i] = copies[at]
+				unpaired[image.Hash] = slices.Delete(copies, at, at+1)
+			}
+		}
+	}
+	return rows
+}
+
+// heldOutOf reports whether the corpus has every val and test image of the manifest.
+func (m manifest) heldOutOf(c corpus) bool {
+	present := map[string]bool{}
+	for _, image := range c.Images {
+		present[image.Hash] = true
+	}
+	return !slices.ContainsFunc(m, func(row manifestRow) bool { return heldOut(row.Split) && !present[row.Content] })
+}
+
+// sameSplit reports whether a split of the corpus has the remembered images and references.
+func (m manifest) sameSplit(c corpus, split string) bool {
+	type judged struct {
+		content    string
+		references int64
+	}
+	then, now := map[judged]int{}, map[judged]int{}
+	for _, row := range m {
+		if row.Split == split {
+			then[judged{row.Content, row.References}]++
+		}
+	}
+	for _, image := range c.Split(split) {
+		now[judged{image.Hash, c.row(image).References}]++
+	}
+	return maps.Equal(then, now)
+}
+
+func heldOut(split string) bool { return split == dataset.Val || split == dataset.Test }
