@@ -28,7 +28,7 @@ func (a *app) newJudge(cmd *cobra.Command) *judge {
 	flags := cmd.Flags()
 	flags.StringVar(&j.refs, "refs", "", "the references: a data set's `folder or file` (a run has its own)")
 	flags.StringVar(&j.split, "split", "", "train, val or test (default test, or val if a run has no test scores or a file's images are of val)")
-	flags.StringVar(&j.protocol, "protocol", "", "coco or nltk (default coco, or a run's own)")
+	flags.StringVar(&j.protocol, "protocol", "", "coco, nltk or spaces (default coco, or a run's own)")
 	flags.StringVar(&j.metrics, "metrics", "", "a `list` of metrics, quick (no downloads) or full (with BERTScore)")
 	flags.BoolVar(&j.human, "human", false, "also score the references against each other, leaving one out")
 	return j

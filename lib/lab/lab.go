@@ -11,6 +11,7 @@ import (
 	"github.com/janpfeifer/gonb/gonbui"
 
 	"github.com/caplab/caplab/internal/journal"
+	"github.com/caplab/caplab/internal/progress"
 	"github.com/caplab/caplab/lib/bertscore"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/nn"
@@ -54,7 +55,7 @@ func (l Lab) status() io.Writer {
 	case gonbui.IsNotebook:
 		return journal.OfCell()
 	}
-	return os.Stderr
+	return progress.Plain(os.Stderr)
 }
 
 // OpenDevice starts the lab's device, in the lab's precision.

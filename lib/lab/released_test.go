@@ -2,15 +2,20 @@ package lab_test
 
 import (
 	"context"
+	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/gomlx/gomlx/pkg/core/graph"
 	"github.com/stretchr/testify/require"
 
+	"github.com/caplab/caplab/internal/testenv"
+	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/lab"
+	"github.com/caplab/caplab/lib/results"
 	"github.com/caplab/caplab/lib/track"
 )
 
@@ -96,4 +101,65 @@ func TestAReleasedRunResumes(t *testing.T) {
 	require.Equal(t, []string{stored.ID, "5a3293efa76b425f818ff7950435370f5bbcb225ddc450a7efbde0a254eadc38"}, []string{run.ID, run.Fingerprint})
 	require.Equal(t, 36, run.Metrics["train/loss"].Count)
 	require.InDelta(t, 1.26919, float64(run.Metrics["val/loss"].Last), 5e-3, "as the release reached without a break")
+}
+
+func TestAReleasedRunsLaterEvaluationsOpen(t *testing.T) {
+	l, _ := releasedLab(t)
+	run := find(t, l, "finished")
+	greedy, err := results.Pick(run, "test-fa9")
+	require.NoError(t, err)
+	require.InDelta(t, 0.413343, greedy.Scores["test"]["cider"], 1e-6)
+	_, err = results.Of(run, "test")
+	require.ErrorContains(t, err, "no captions of its own for the test split")
+
+	evaluation, err := l.Evaluate(t.Context(), run, "test", lab.Options{})
+	require.NoError(t, err)
+	require.Equal(t, "test-99a85fe5fabc", evaluation.Key, "what is stored is not decoded again")
+	require.InDelta(t, 0.009404, find(t, l, "finished").Scores["test"]["bleu1"], 1e-6)
+}
+
+func TestAReleasedRunLearnsWhatItTrainedOn(t *testing.T) {
+	l, _ := releasedLab(t)
+	require.NoError(t, os.CopyFS("other", os.DirFS("data")))
+	var names []string
+	for i := range 30 {
+		names = append(names, fmt.Sprintf("scene-%05d.png", i))
+	}
+	options := lab.Options{Data: "other", Set: []string{"data.test_list=" + testenv.Write(t, ".", "all.txt", strings.Join(names, "\n"))}}
+	evaluation, err := l.Evaluate(t.Context(), find(t, l, "child"), "test", options)
+	require.NoError(t, err)
+	require.Equal(t, []int{6, 24}, []int{len(evaluation.Items), evaluation.Source.TrainedOn})
+
+	t.Run("or else keeps to the images that it was scored on", func(t *testing.T) {
+		registerSum(graph.Tanh)
+		run := find(t, l, "own-decoder")
+		own, err := results.Of(run, "val")
+		require.NoError(t, err)
+		require.NoError(t, dataset.DrawScenes("data", 90, 1))
+		evaluation, err := l.Evaluate(t.Context(), run, "val", lab.Options{})
+		require.NoError(t, err)
+		require.Equal(t, scoredImages(own), scoredImages(evaluation))
+		_, err = l.Evaluate(t.Context(), run, "test", lab.Options{})
+		require.ErrorContains(t, err, "no test images")
+	})
+}
+
+func TestAReleasedRunRefusesEditedCodeAndADamagedCheckpoint(t *testing.T) {
+	l, _ := releasedLab(t)
+	registerSum(graph.Sigmoid)
+	_, err := l.Captioner(t.Context(), find(t, l, "own-decoder"), lab.Options{})
+	require.ErrorContains(t, err, "the code of decoder sum has changed")
+
+	run := find(t, l, "finished")
+	path := filepath.Join(run.Dir, "checkpoints", "best.safetensors")
+	content, err := os.ReadFile(path)
+	require.NoError(t, err)
+	content[len(content)-4] ^= 1
+	require.NoError(t, os.WriteFile(path, content, 0o644))
+	_, err = l.Evaluate(t.Context(), run, "test", lab.Options{})
+	require.ErrorContains(t, err, path+" is damaged")
+	_, err = l.Pack(t.Context(), run, "again", lab.PackOptions{})
+	require.ErrorContains(t, err, path+" is damaged")
+	_, err = l.Train(t.Context(), releasedExperiment(t, "search.beam=2"))
+	require.ErrorContains(t, err, path+" is damaged")
 }

@@ -74,8 +74,8 @@ type Attempt struct {
 	Go string `json:"go"`
 	// Commit is the git commit of the working folder, if it is in a repository.
 	Commit string `json:"commit,omitempty"`
-	// Diff and Modules are files in the run's folder: the uncommitted changes,
-	// if there were any, and the versions of the program's modules.
+	// Diff and Modules are files in the run's folder: the uncommitted changes to
+	// source and experiment files, if there were any, and the versions of the program's modules.
 	Diff    string `json:"diff,omitempty"`
 	Modules string `json:"modules,omitempty"`
 	// DiffCut says that Diff has only the first MiB of the changes.
