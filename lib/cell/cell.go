@@ -9,6 +9,9 @@ import (
 	"sync"
 
 	"github.com/janpfeifer/gonb/gonbui"
+
+	"github.com/caplab/caplab/internal/picture"
+	"github.com/caplab/caplab/internal/table"
 )
 
 var interruptible = sync.OnceValue(func() context.Context {
@@ -25,9 +28,14 @@ func Must[T any](value T, err error) T {
 	return value
 }
 
-// Check ends the cell with the error's message, unless it is nil.
+// Check ends the cell with the error's message, unless it is nil. An error that
+// only names unreadable images among others is printed, and the cell goes on.
 func Check(err error) {
 	if err == nil {
+		return
+	}
+	if errors.Is(err, picture.ErrLeftOut) {
+		fmt.Fprintln(os.Stderr, "warning:", table.PlainLines(err.Error()))
 		return
 	}
 	if errors.Is(err, context.Canceled) {
@@ -36,6 +44,6 @@ func Check(err error) {
 	if gonbui.IsNotebook {
 		gonbui.Sync()
 	}
-	fmt.Fprintln(os.Stderr, err)
+	fmt.Fprintln(os.Stderr, table.PlainLines(err.Error()))
 	os.Exit(1)
 }

@@ -85,9 +85,10 @@ func (m *model) evaluate(ctx context.Context, data corpus, run *track.Run, check
 		err = checkScored(ctx, checkpoint, evaluation, data.Split(split))
 	}
 	// An evaluation that lacks a metric is tried again, in case that can now be had.
-	if err == nil && (!own || evaluation == nil || len(evaluation.Absent) > 0) {
+	outdated := evaluation != nil && misread(evaluation, score.Protocol(m.settings.Score.Protocol))
+	if err == nil && (!own || evaluation == nil || len(evaluation.Absent) > 0 || outdated) {
 		if evaluation, err = m.measure(ctx, data, run.Dir, checkpoint, source); err == nil && own {
-			err = adopt(record, evaluation)
+			err = adopt(record, evaluation, outdated)
 		}
 	}
 	if err != nil {
@@ -186,6 +187,7 @@ func decodingKey(ctx context.Context, version int, checkpoint train.Checkpoint, 
 }
 
 func setKeys(ctx context.Context, source *results.Source, checkpoint train.Checkpoint, images []dataset.Image, options score.Options) error {
+	items := dataset.Items(images)
 	var decodingErr, scoringErr error
 	source.Decoding, decodingErr = decodingKey(ctx, resultsVersion, checkpoint, source.Search, images)
 	source.Scoring, scoringErr = cache.Key(struct {
@@ -194,7 +196,8 @@ func setKeys(ctx context.Context, source *results.Source, checkpoint train.Check
 		Metrics         []score.Metric
 		Classes         []string
 		References      []score.Item
-	}{source.Decoding, source.Split, options.Protocol, options.Metrics, options.Classes, dataset.Items(images)})
+		Reading         string `json:",omitempty"`
+	}{source.Decoding, source.Split, options.Protocol, options.Metrics, options.Classes, items, score.Reading(items, options.Protocol)})
 	return errors.Join(decodingErr, scoringErr)
 }
 

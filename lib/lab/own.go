@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/caplab/caplab/internal/train"
 	"github.com/caplab/caplab/lib/dataset"
@@ -27,13 +28,24 @@ func amend(run *track.Run, change func(*track.Run, *details)) error {
 	})
 }
 
-// adopt makes an evaluation the run's own on its split. A score that the run
-// has never changes, so this only adds a split, or a metric that was absent.
-func adopt(run *track.Run, evaluation *results.Evaluation) error {
+// misread reports whether an evaluation is from before scoring could read its
+// references, as the first release could not read Chinese.
+func misread(e *results.Evaluation, protocol score.Protocol) bool {
+	references := slices.Clone(e.Items)
+	for i := range references {
+		references[i].Caption = ""
+	}
+	reading := strings.Split(score.Reading(references, protocol), "+")
+	return slices.ContainsFunc(reading, func(step string) bool { return !strings.Contains(e.Signature, step) })
+}
+
+// adopt makes an evaluation the run's own on its split. Unless it is to replace
+// a misread one, it changes no score: it adds a split, or a metric that was absent.
+func adopt(run *track.Run, evaluation *results.Evaluation, replace bool) error {
 	split, scores := evaluation.Source.Split, byName(evaluation.Scores)
 	return amend(run, func(record *track.Run, d *details) {
 		all := maps.Clone(scores)
-		if maps.Copy(all, record.Scores[split]); !maps.Equal(all, scores) {
+		if maps.Copy(all, record.Scores[split]); !maps.Equal(all, scores) && !replace {
 			return
 		}
 		if d.Evaluations == nil {

@@ -37,7 +37,9 @@ func exportable(t *testing.T, steps int64) []*track.Run {
 			return err
 		}
 		e.Source.Split = "val"
-		return e.Save(w.Dir())
+		err = e.Save(w.Dir())
+		w.Amend([]byte(`{"rate": 0, "mixed": 2, "sizes": [1, 2]}`), []byte(`{"evaluations": {"val": "`+e.Key+`"}}`))
+		return err
 	})
 	require.NoError(t, err)
 	short, err := track.Record(store, track.Spec{Name: "other"}, map[string]string{"mixed": "-x", "=odd, \"key\"": "\xff"}, func(w *track.Writer) error {
