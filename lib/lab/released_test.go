@@ -163,3 +163,14 @@ func TestAReleasedRunRefusesEditedCodeAndADamagedCheckpoint(t *testing.T) {
 	_, err = l.Train(t.Context(), releasedExperiment(t, "search.beam=2"))
 	require.ErrorContains(t, err, path+" is damaged")
 }
+
+func TestAReleasedRunOnChineseIsScoredAgainByCharacter(t *testing.T) {
+	l, _ := releasedLab(t)
+	run := find(t, l, "chinese")
+	require.Less(t, run.Scores["val"]["bleu1"], 1e-6)
+	_, err := l.Evaluate(t.Context(), run, "val", lab.Options{})
+	require.NoError(t, err)
+	run = find(t, l, "chinese")
+	require.Contains(t, run.Signatures["val"], "+chars")
+	require.Greater(t, run.Scores["val"]["bleu1"], 0.2)
+}
