@@ -100,3 +100,13 @@ func TestVersion(t *testing.T) {
 		Main: debug.Module{Version: "(devel)"}, Settings: []debug.BuildSetting{{Key: "vcs.revision", Value: "0123abc"}, {Key: "vcs.modified", Value: "true"}},
 	}))
 }
+
+func TestFeaturesAndTheirIdsAreWrittenTogetherOrNotAtAll(t *testing.T) {
+	t.Chdir(t.TempDir())
+	testenv.Write(t, ".", "f.ids.txt", "mine")
+	all := []embedded{{"a.jpg", []float32{1, 2}}}
+	require.ErrorIs(t, new(app).saveFeatures(t.Context(), "f.npy", all), output.ErrInTheWay)
+	require.NoFileExists(t, "f.npy")
+	require.NoError(t, (&app{force: true}).saveFeatures(t.Context(), "f.npy", all))
+	require.Equal(t, "a.jpg\n", contentOf(t, "f.ids.txt"))
+}
