@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"context"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -9,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/caplab/caplab/internal/disk"
-	"github.com/caplab/caplab/internal/durable"
+	"github.com/caplab/caplab/internal/output"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/text"
@@ -26,6 +28,14 @@ type survey struct {
 	Warnings   []string       `json:"warnings,omitempty"`
 }
 
+// An account is a survey with what was read to make it, and what was not.
+type account struct {
+	survey
+	Sources      []dataset.Source `json:"sources"`
+	UnusedFiles  []dataset.Skip   `json:"unused_files"`
+	UnusedImages []string         `json:"unused_images"`
+}
+
 func (a *app) data() *cobra.Command {
 	var out string
 	var set []string
@@ -39,7 +49,7 @@ func (a *app) data() *cobra.Command {
 			if err := e.Set(append(set, "data.dir="+args[0])...); err != nil {
 				return err
 			}
-			d, err := dataset.Load(e.Data)
+			d, err := dataset.LoadContext(cmd.Context(), e.Data)
 			if err != nil {
 				return err
 			}
@@ -52,12 +62,12 @@ func (a *app) data() *cobra.Command {
 			a.warn(d.Warnings...)
 			vocabulary := text.NewVocabulary(dataset.Captions(d.Split(dataset.Train)), e.Data.MinCount)
 			if out != "" {
-				if err := saveData(out, e.Data.Dir, d, vocabulary); err != nil {
+				if err := a.saveData(cmd.Context(), out, e.Data.Dir, d, vocabulary); err != nil {
 					return err
 				}
 			}
-			s := surveyOf(d, vocabulary)
-			return emit(a, s, func() error { return a.printSurvey(s) })
+			s := account{surveyOf(d, vocabulary), d.Sources(), append([]dataset.Skip{}, d.UnusedFiles...), append([]string{}, d.UnusedImages...)}
+			return emit(a, s, func() error { return a.printSurvey(s.survey, d.Summary()) })
 		},
 	}
 	cmd.Flags().StringVar(&out, "out", "", "write the captions, objects, splits and vocabulary into this `folder`")
@@ -65,19 +75,30 @@ func (a *app) data() *cobra.Command {
 	return cmd
 }
 
-func saveData(out, source string, d *dataset.Dataset, vocabulary *text.Vocabulary) error {
-	// In the data's own folder the output would replace, or from then on hide, the user's captions.
-	if disk.IsFile(source) {
-		source = filepath.Dir(source)
+func (a *app) saveData(ctx context.Context, out, source string, d *dataset.Dataset, vocabulary *text.Vocabulary) error {
+	// Beside the annotations, the output would replace them, or be read with them.
+	read := []string{source}
+	for _, s := range d.Sources() {
+		read = append(read, s.Path)
 	}
-	from, fromErr := os.Stat(source)
-	if to, err := os.Stat(out); err == nil && fromErr == nil && os.SameFile(from, to) {
-		return fmt.Errorf("--out %s is the folder that is being read; choose another", out)
+	for _, dir := range read {
+		if disk.IsFile(dir) {
+			dir = filepath.Dir(dir)
+		}
+		from, fromErr := os.Stat(dir)
+		if to, err := os.Stat(out); err == nil && fromErr == nil && os.SameFile(from, to) {
+			return fmt.Errorf("--out %s is the folder that is being read; choose another", out)
+		}
 	}
-	if err := d.Save(out); err != nil {
+	batch := output.NewBatch(ctx, a.force)
+	defer batch.Close()
+	if err := batch.Add(filepath.Join(out, dataset.MetadataFile), func(w io.Writer) error { return d.WriteMetadata(w, out) }); err != nil {
 		return err
 	}
-	return durable.WriteJSON(filepath.Join(out, "vocabulary.json"), vocabulary)
+	if err := output.AddJSON(batch, filepath.Join(out, dataset.VocabularyFile), vocabulary); err != nil {
+		return err
+	}
+	return batch.Commit()
 }
 
 func surveyOf(d *dataset.Dataset, vocabulary *text.Vocabulary) survey {
@@ -94,7 +115,7 @@ func surveyOf(d *dataset.Dataset, vocabulary *text.Vocabulary) survey {
 	return s
 }
 
-func (a *app) printSurvey(s survey) error {
+func (a *app) printSurvey(s survey, summary []string) error {
 	train, val, test := s.Splits[dataset.Train], s.Splits[dataset.Val], s.Splits[dataset.Test]
 	splits := fmt.Sprintf("%d train, %d val, %d test", train, val, test)
 	if unused := s.Images - train - val - test; unused > 0 {
@@ -106,6 +127,10 @@ func (a *app) printSurvey(s survey) error {
 	}
 	for _, skip := range s.Skipped {
 		rows = append(rows, []string{"", skip.Where + ": " + skip.Why})
+	}
+	label := "files"
+	for _, line := range summary {
+		rows, label = append(rows, []string{label, line}), ""
 	}
 	return a.table(rows)
 }

@@ -20,11 +20,13 @@ type judge struct {
 	refs, split, protocol, metrics string
 	human                          bool
 
+	fields     fieldNames
 	references *dataset.Dataset
 }
 
 func (a *app) newJudge(cmd *cobra.Command) *judge {
 	j := &judge{app: a}
+	j.fields.addFlags(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&j.refs, "refs", "", "the references: a data set's `folder or file` (a run has its own)")
 	flags.StringVar(&j.split, "split", "", "train, val or test (default test, or val if a run has no test scores or a file's images are of val)")

@@ -4,17 +4,30 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/spf13/cobra"
+
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/results"
 	"github.com/caplab/caplab/lib/score"
 )
+
+// fieldNames settle which fields of a file are read, where several could be.
+type fieldNames struct{ image, caption, refsImage, refsCaption string }
+
+func (f *fieldNames) addFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.image, "image-field", "", "the `field` of the predictions that names the image")
+	flags.StringVar(&f.caption, "caption-field", "", "the `field` of the predictions that holds the caption")
+	flags.StringVar(&f.refsImage, "refs-image-field", "", "the `field` of the references that names the image")
+	flags.StringVar(&f.refsCaption, "refs-caption-field", "", "the `fields` of the references that hold the captions")
+}
 
 // scoreFile scores a file of predictions against --refs.
 func (j *judge) scoreFile(ctx context.Context, path string, options score.Options) (scored, error) {
 	if j.refs == "" {
 		return scored{}, fmt.Errorf("%s needs references to be scored against; pass --refs DIR_OR_FILE", path)
 	}
-	predictions, err := score.ReadPredictions(path)
+	predictions, err := score.ReadPredictionsBy(path, j.fields.image, j.fields.caption)
 	if err != nil {
 		return scored{}, err
 	}
@@ -27,14 +40,15 @@ func (j *judge) scoreFile(ctx context.Context, path string, options score.Option
 
 func (j *judge) againstReferences(ctx context.Context, predictions []score.Item, options score.Options) (s scored, err error) {
 	if j.references == nil {
-		if j.references, err = dataset.References(j.refs); err != nil {
+		if j.references, err = dataset.ReferencesBy(ctx, j.refs, j.fields.refsImage, j.fields.refsCaption); err != nil {
 			return s, err
 		}
+		j.warn(j.references.Warnings...)
 		if skipped := j.references.Skipped; len(skipped) > 0 {
 			j.warn(fmt.Sprintf("%d of the references were skipped, such as %s: %s", len(skipped), skipped[0].Where, skipped[0].Why))
 		}
 	}
-	items, unmatched, err := score.Match(predictions, dataset.Items(j.references.Images))
+	items, unmatched, err := score.MatchWith(predictions, dataset.Items(j.references.Images), j.references.Aliases())
 	if err != nil {
 		return s, err
 	}

@@ -24,7 +24,9 @@ func DecodeJSON[T any](path string, line int, text string, into *T) error {
 	at := func(offset int64) string {
 		return fmt.Sprintf("%s:%d", path, line+strings.Count(text[:min(max(int(offset)-1, 0), len(text))], "\n"))
 	}
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok && int(syntax.Offset) == len(text) && strings.Contains(err.Error(), "unexpected end") {
+		return fmt.Errorf("%s: not valid JSON: it is cut short", at(syntax.Offset))
+	} else if ok {
 		return fmt.Errorf("%s: not valid JSON: %w", at(syntax.Offset), err)
 	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {

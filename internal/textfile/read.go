@@ -1,4 +1,4 @@
-// Package textfile reads text and caption tables as people save them.
+// Package textfile reads text and JSON as people save them.
 package textfile
 
 import (
@@ -20,7 +20,9 @@ var newlines = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 // Read returns a file's text with "\n" line ends. The file is UTF-8, or UTF-16
 // with a byte-order mark; anything else is an error that says how to save it.
 func Read(path string) (string, error) {
-	if info, err := os.Stat(path); err == nil && info.Size() > maxSize {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() { // opening a pipe could wait for ever
+		return "", fmt.Errorf("%s: not a regular file", path)
+	} else if err == nil && info.Size() > maxSize {
 		return "", fmt.Errorf("%s: larger than the limit of 1 GiB for a text file", path)
 	}
 	raw, err := os.ReadFile(path)

@@ -29,15 +29,24 @@ type Dataset struct {
 	Warnings []string
 	// Drawn says that the data came with no splits, so that all are from the seed.
 	Drawn bool
+	// UnusedFiles look like annotations, and were not read. UnusedImages are the
+	// image files that no annotation names.
+	UnusedFiles  []Skip
+	UnusedImages []string
 
-	lost int // how many of Skipped should have been usable images
+	lost    int // how many of Skipped should have been usable images
+	sources []*Source
+	origins map[string]origin // by the image's ID
 }
 
 // An Image has at least one caption.
 type Image struct {
 	// ID is the file's name, with its folders only if another image shares it.
 	ID string
-	// Path is empty if the file was not needed, and not found.
+	// AnnotationID is the id that the annotations give it, such as COCO's images[].id, or "".
+	AnnotationID string
+	// Path is empty if the file was not needed, and not found. An image that
+	// is inside a Parquet file or a shard has a copy in the cache.
 	Path  string
 	Split string
 	// Drawn says that the seeded draw decided Split, and not the data's lists,
@@ -104,7 +113,7 @@ func FindImages(paths ...string) ([]string, error) { return picture.Expand(paths
 func Items(images []Image) []score.Item {
 	items := make([]score.Item, len(images))
 	for i, image := range images {
-		items[i] = score.Item{ID: image.ID, References: image.Captions}
+		items[i] = score.Item{ID: image.ID, References: image.Captions, AnnotationID: image.AnnotationID}
 		if image.Objects != nil {
 			items[i].Objects = []string{}
 		}
@@ -116,6 +125,15 @@ func Items(images []Image) []score.Item {
 		}
 	}
 	return items
+}
+
+// Aliases returns, for each of Images, the other ways in which a prediction may name it.
+func (d *Dataset) Aliases() []score.Alias {
+	aliases := make([]score.Alias, len(d.Images))
+	for i, image := range d.Images {
+		aliases[i] = d.origins[image.ID].Alias
+	}
+	return aliases
 }
 
 // Verify decodes each image, skips those that fail and hashes the rest. It then

@@ -1,107 +1,114 @@
 package dataset
 
 import (
-	"fmt"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"golang.org/x/text/unicode/norm"
-
-	"github.com/caplab/caplab/internal/disk"
+	"github.com/caplab/caplab/internal/imagename"
 	"github.com/caplab/caplab/internal/picture"
 )
 
-// A finder matches the names in annotations to image files. A name may lack
-// its folders or extension, or differ in case, as it can on Windows and macOS.
+// A finder matches the names in annotations to image files, by the rules of [imagename].
 type finder struct {
-	folder
-	byStem map[string][]string
+	dir   string
+	paths []string
+	names []imagename.Name // of paths, from dir
+	index *imagename.Index // made when a name is first not found as it is written
+	// numberedBySplit has the splits whose folders use the same names as another's.
+	numberedBySplit map[string]bool
+	// listed has every path, and holds every folder with an image at any depth.
+	listed, holds map[string]bool
+	hasImages     bool
+	// anywhere says that a path which leads out of dir is as good as one inside it.
+	anywhere bool
 }
 
-func newFinder(images folder) finder {
-	f := finder{images, map[string][]string{}}
+func newFinder(images folder, anywhere bool) *finder {
+	f := &finder{dir: images.dir, listed: map[string]bool{}, holds: map[string]bool{}, anywhere: anywhere}
 	for _, file := range images.files {
-		if isImage(file) {
-			f.byStem[stem(file)] = append(f.byStem[stem(file)], images.path(file))
+		// Downloads are often saved without an extension.
+		if named := picture.Named(file); named || path.Ext(file) == "" {
+			path := images.path(file)
+			f.paths, f.listed[path], f.hasImages = append(f.paths, path), true, f.hasImages || named
+			for dir := filepath.Dir(path); !f.holds[dir] && len(dir) >= len(f.dir); dir = filepath.Dir(dir) {
+				f.holds[dir] = true
+			}
 		}
 	}
 	return f
 }
 
-// find returns the path of a record's image, or "" if there is none.
-func (f finder) find(r record) (string, error) {
-	name := strings.ReplaceAll(r.name, `\`, "/")
-	exact, err := filepath.Abs(filepath.Join(r.near, name))
+func (f *finder) makeIndex() {
+	f.numberedBySplit = map[string]bool{}
+	splitOf := map[string]string{}
+	for _, path := range f.paths {
+		name := imagename.Parse(inside(f.dir, path))
+		if splits := name.Splits(); splits != nil && splits[0] != trainval {
+			if other := splitOf[name.Stem]; other != "" && other != splits[0] {
+				f.numberedBySplit[other], f.numberedBySplit[splits[0]] = true, true
+			}
+			splitOf[name.Stem] = splits[0]
+		}
+		f.names = append(f.names, name)
+	}
+	f.index = imagename.NewIndex(f.names)
+}
+
+// A query is a name, and what its annotation says of where the image should be.
+type query struct {
+	name, near, split string
+	// confined says that near has its own images, so that those elsewhere are another file's.
+	confined bool
+}
+
+func (q query) exact() string {
+	name := filepath.FromSlash(strings.ReplaceAll(q.name, `\`, "/"))
 	if filepath.IsAbs(name) {
-		exact = filepath.Clean(name)
+		return filepath.Clean(name)
 	}
-	candidates := f.byStem[stem(name)]
-	// A file outside the folder of images counts only where that has no such name.
-	if slices.Contains(candidates, exact) || len(candidates) == 0 && f.dir != "" && disk.IsFile(exact) {
-		return exact, err
-	}
-	var best []string
-	most := -1
-	for _, candidate := range candidates {
-		if likeness := likeness(candidate, name, filepath.Dir(exact)); likeness > most {
-			best, most = []string{candidate}, likeness
-		} else if likeness == most {
-			best = append(best, candidate)
-		}
-	}
-	if len(best) == 0 {
-		return "", err
-	}
-	// Archives often hold a second copy of every image.
-	if i := slices.IndexFunc(best[1:], func(other string) bool { return size(other) != size(best[0]) }); i >= 0 {
-		return "", fmt.Errorf("%s could be %s or %s; give its folder too", r.name, best[0], best[i+1])
-	}
-	return best[0], err
+	return filepath.Join(q.near, name)
 }
 
-// likeness ranks the files that share a name's stem. The clues, from the
-// strongest: the expected folder, the folders in the name, the extension, and a
-// folder of photos rather than one of masks.
-func likeness(candidate, name, expected string) (points int) {
-	folders := strings.Split(fold(filepath.Dir(candidate)), "/")
-	named := path.Base(path.Dir(fold(name)))
-	for _, clue := range []bool{
-		filepath.Dir(candidate) == expected,
-		slices.Contains(folders, named),
-		fold(filepath.Base(candidate)) == fold(path.Base(name)),
-		slices.Contains([]string{"images", "jpegimages", "img"}, folders[len(folders)-1]),
-	} {
-		if points *= 2; clue {
-			points++
-		}
+// find returns the files that fit a query best. Several mean that it is ambiguous.
+func (f *finder) find(q query) []string { return f.findAmong(q, nil) }
+
+// findAmong is find for one of many names, which speak of the given folders.
+func (f *finder) findAmong(q query, folders imagename.Folders) (paths []string) {
+	exact := q.exact()
+	if f.dir == "" || q.name == "" {
+		return nil
+	} else if f.listed[exact] && (picture.Named(exact) || picture.Is(exact)) {
+		return []string{exact}
 	}
-	return points
-}
-
-// stem is the part of an image's name by which lists and features refer to it.
-func stem(name string) string {
-	return withoutExtension(path.Base(fold(strings.ReplaceAll(name, `\`, "/"))))
-}
-
-// fold also joins accents to their letters, which macOS stores apart.
-func fold(name string) string { return strings.ToLower(norm.NFC.String(name)) }
-
-func withoutExtension(name string) string {
-	if isImage(name) {
-		return strings.TrimSuffix(name, path.Ext(name))
+	if f.index == nil {
+		f.makeIndex()
 	}
-	return name
-}
-
-func isImage(name string) bool { return picture.Named(name) }
-
-func size(path string) int64 {
-	info, err := os.Stat(path)
-	if err != nil || info.IsDir() {
-		return -1
+	name := imagename.Parse(q.name)
+	found := f.index.Candidates(name, folders)
+	if q.confined && f.holds[q.near] {
+		found = slices.DeleteFunc(found, func(i int) bool { return inside(q.near, f.paths[i]) == "" })
 	}
-	return info.Size()
+	// A row's split may differ from its image's folder, as Karpathy's do, unless the folders share names.
+	if split := imagename.Split(q.split); f.numberedBySplit[split] && name.Folders == nil {
+		found = slices.DeleteFunc(found, func(i int) bool { return f.names[i].Splits() != nil && !slices.Contains(f.names[i].Splits(), split) })
+	}
+	if (len(found) == 0 || f.anywhere && inside(f.dir, exact) == "") && isRegular(exact) {
+		return []string{exact}
+	}
+	// The clues, from the strongest.
+	found = imagename.Prefer(found, func(i int) bool { return f.names[i].Extension != "" })
+	found = imagename.Prefer(found, func(i int) bool { return filepath.Dir(f.paths[i]) == filepath.Dir(exact) })
+	found = imagename.Best(found, func(i int) int { return imagename.Agreement(name, f.names[i]) })
+	found = imagename.Prefer(found, func(i int) bool { return slices.Contains(f.names[i].Splits(), imagename.Split(q.split)) })
+	found = imagename.Prefer(found, func(i int) bool { return f.names[i].Extension == name.Extension })
+	found = imagename.Prefer(found, func(i int) bool { return inside(q.near, f.paths[i]) != "" })
+	found = imagename.Prefer(found, func(i int) bool { // photos, and not their masks
+		return slices.Contains([]string{"images", "jpegimages", "img"}, strings.ToLower(filepath.Base(filepath.Dir(f.paths[i]))))
+	})
+	for _, i := range found {
+		paths = append(paths, f.paths[i])
+	}
+	return paths
 }

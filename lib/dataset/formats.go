@@ -6,95 +6,141 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/caplab/caplab/internal/records"
 )
 
-// A record is what one place in one file says about an image.
-type record struct {
-	where    string
-	name     string // the image, as the file has it
-	near     string // the folder in which to look for it first
-	split    string
-	captions []string
-	objects  []Object
-}
-
-// A reading is the records of one format's files.
-type reading struct {
-	format  string
-	records []record
-	damaged []Skip // rows and files that could not be read
-}
-
-// A format is a layout of annotations. To add one, write its reader, list it
-// below and give it a case in the conformance test.
+// A format is a layout of annotations that is known by its files' names. To add
+// one, list it below and give it a case in the conformance test.
 type format struct {
 	name string
 	// find returns its files, if it is the folder's layout.
 	find func(folder) []string
-	read func(path string, into *reading) error
-	// perImage says that each file is about one image, so that one bad file is
-	// skipped, as a bad row would be.
-	perImage bool
+	// parts says that its files always go together. Otherwise a second one may be a copy.
+	parts bool
+	// readOne reads a file that is about one image, so that a bad file is
+	// skipped, as a bad row would be. It is nil for a format of tables.
+	readOne func(root folder, file string, into *annotationFile) error
 }
 
 // The formats, in the order in which they are tried. A folder may have one of each list.
 var (
 	captionFormats = []format{
-		{name: "metadata", find: matching(`metadata\.(jsonl|csv)`), read: readMetadata},
+		{name: "metadata", find: matching(`metadata\.(jsonl|csv|parquet)`), parts: true},
 		// Someone who adds this file to a data set wants its splits.
-		{name: "karpathy", find: first(`dataset(_(coco|flickr8k|flickr30k))?\.json`), read: readKarpathy},
-		{name: "coco", find: cocoFiles("captions"), read: readCOCO},
-		{name: "flickr30k", find: first(`results\.csv`, `results_\d+\.token`), read: readTable},
-		{name: "flickr8k", find: first(`captions\.txt`, `flickr8k\.token\.txt`), read: readTable},
-		{name: "table", find: first(`captions\.(csv|tsv)`), read: readTable},
-		{name: "json", find: first(`captions\.jsonl?`), read: readByContent},
-		{name: "sidecar", find: sidecars, read: readSidecar, perImage: true},
-		{name: "table", find: onlyTable, read: readTable},
+		{name: "karpathy", find: first(`dataset(_(coco|flickr8k|flickr30k))?\.json`)},
+		{name: "coco", find: cocoFiles("captions", `_(train|val|test)[^/]*`), parts: true},
+		{name: "flickr30k", find: shallowest(`results\.csv`, `results_\d+\.token`)},
+		{name: "flickr8k", find: shallowest(`captions\.txt`, `flickr8k\.token\.txt`)},
+		{name: "table", find: shallowest(`captions\.(csv|tsv)`)},
+		{name: "json", find: shallowest(`captions\.jsonl?`)},
+		{name: "sidecar", find: sidecars, readOne: readSidecar},
 	}
 	objectFormats = []format{
-		{name: "supervisely", find: matching(`ann/[^/]+\.json`), read: readSupervisely, perImage: true},
-		{name: "voc", find: vocFiles, read: readVOC, perImage: true},
-		{name: "coco", find: cocoFiles("instances"), read: readCOCO},
+		{name: "supervisely", find: matching(`ann/[^/]+\.json`), readOne: readSupervisely},
+		{name: "voc", find: vocFiles, readOne: readVOC},
+		{name: "coco", find: cocoFiles("instances", `(_[^/]*)?`), parts: true},
 	}
 )
 
-// readFirst reads the first format that the folder has, if any.
-func readFirst(root folder, formats []format) (reading, error) {
+// readFirst reads the first format that the folder has, if any. A file of a
+// format's name that is about something else is passed over; its error is
+// returned if nothing is found after it.
+func (l *loader) readFirst(formats []format) (_ []*annotationFile, passed error) {
 	for _, f := range formats {
-		files := f.find(root)
-		if len(files) == 0 {
+		files := f.find(l.root)
+		switch {
+		case len(files) == 0, f.name == "sidecar" && l.settings.ImageField+l.settings.CaptionField != "":
 			continue
+		case f.readOne != nil:
+			return []*annotationFile{l.readEach(f, files)}, nil
 		}
-		r := reading{format: f.name}
+		var read []*annotationFile
 		for _, file := range files {
-			path := root.path(file)
-			if err := f.read(path, &r); err != nil && !f.perImage {
-				return r, err
+			one, err := l.readFile(l.root.path(file), f.name)
+			if errors.Is(err, records.ErrNoCaptions) || err != nil && !isRegular(l.root.path(file)) {
+				l.setAside(l.root.path(file), reasonIn(l.root.path(file), err), true)
+				passed = cmp.Or(passed, err)
 			} else if err != nil {
-				r.damaged = append(r.damaged, skipFor(path, err))
+				return nil, err
+			} else {
+				read = append(read, one)
 			}
 		}
-		return r, nil
+		if l.locateSplits(read); !f.parts {
+			read = l.withoutCopies(read)
+		}
+		if read != nil {
+			return read, nil
+		}
 	}
-	return reading{}, nil
+	if passed != nil && !errors.Is(passed, records.ErrNoCaptions) {
+		passed = fmt.Errorf("%w: %w", records.ErrNoCaptions, passed)
+	}
+	return nil, passed
+}
+
+// readEach reads a format that has a file for each image.
+func (l *loader) readEach(f format, files []string) *annotationFile {
+	all := &annotationFile{Source: &Source{Path: l.root.dir, Format: f.name, Rows: len(files)}, perImage: true}
+	for _, file := range files {
+		all.paths = append(all.paths, l.root.path(file))
+		if err := f.readOne(l.root, file, all); err != nil {
+			all.damaged = append(all.damaged, skipFor(l.root.path(file), err))
+		}
+	}
+	if all.paragraphs > 0 {
+		l.warnings = append(l.warnings, fmt.Sprintf("%d text files are in paragraphs, and each was read as one caption; for a caption on each line, remove their blank lines", all.paragraphs))
+	}
+	return all
 }
 
 // readNamed reads a captions file that the user pointed to.
-func readNamed(path string) (reading, error) {
+func (l *loader) readNamed(path string) ([]*annotationFile, error) {
 	if info, err := os.Stat(path); err != nil {
-		return reading{}, fmt.Errorf("captions file %s: %w", path, errors.Unwrap(err))
+		return nil, fmt.Errorf("captions file %s: %w", path, errors.Unwrap(err))
 	} else if info.IsDir() {
-		return reading{}, fmt.Errorf("captions file %s is a folder; give a folder as data.dir", path)
+		return nil, fmt.Errorf("captions file %s is a folder; give a folder as data.dir", path)
 	}
-	r := reading{format: "table"}
-	alone := folder{filepath.Dir(path), []string{filepath.Base(path)}}
+	name, alone := "", folder{dir: filepath.Dir(path), files: []string{filepath.Base(path)}}
 	if i := slices.IndexFunc(captionFormats, func(f format) bool { return len(f.find(alone)) > 0 }); i >= 0 {
-		r.format = captionFormats[i].name
+		name = captionFormats[i].name
 	}
-	return r, readByContent(path, &r)
+	file, err := l.readFile(path, name)
+	if err != nil {
+		return nil, err
+	}
+	return []*annotationFile{file}, nil
+}
+
+// readFile reads a file by its content. format is what its name suggests, if anything.
+func (l *loader) readFile(path, format string) (*annotationFile, error) {
+	source, err := records.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	file := &annotationFile{Source: &Source{Path: path, Format: format}}
+	switch {
+	case isCOCO(source):
+		file.Format, err = "coco", l.readCOCO(source, file)
+	case isKarpathy(source) && l.settings.ImageField+l.settings.CaptionField == "":
+		file.Format, err = "karpathy", readKarpathy(source, file)
+	default:
+		if format == "" || format == "coco" || format == "karpathy" {
+			file.Format = string(source.Form)
+		}
+		err = l.readTable(source, file)
+	}
+	return file, err
+}
+
+// setAside records why a file is not used.
+func (l *loader) setAside(path, why string, warn bool) {
+	if l.unused[path] = why; warn {
+		l.warnings = append(l.warnings, fmt.Sprintf("did not read %s: %s", path, why))
+	}
 }
 
 // skipFor moves the file and line that start an error's text into Where.
@@ -106,28 +152,16 @@ func skipFor(path string, err error) Skip {
 	return Skip{path, err.Error()}
 }
 
-// matching finds the files whose paths end in a pattern, in any case.
-func matching(pattern string) func(folder) []string {
-	expression := regexp.MustCompile(`(?i)(^|/)(` + pattern + `)$`)
-	return func(f folder) (files []string) {
-		for _, file := range f.files {
-			// Images are most of a folder, and never what is looked for.
-			if !isImage(file) && expression.MatchString(file) {
-				files = append(files, file)
-			}
-		}
-		return files
+// reasonIn is an error's text without the file's name.
+func reasonIn(path string, err error) string {
+	skip := skipFor(path, err)
+	if line, ok := strings.CutPrefix(skip.Where, path+":"); ok {
+		return "line " + line + ": " + skip.Why
 	}
+	return skip.Why
 }
 
-// first finds one file: the shallowest that matches the first pattern with any match.
-func first(patterns ...string) func(folder) []string {
-	return func(f folder) []string {
-		for _, pattern := range patterns {
-			if files := matching(pattern)(f); len(files) > 0 {
-				return []string{slices.MinFunc(files, func(a, b string) int { return strings.Count(a, "/") - strings.Count(b, "/") })}
-			}
-		}
-		return nil
-	}
+func isRegular(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
 }

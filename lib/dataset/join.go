@@ -2,11 +2,15 @@ package dataset
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/caplab/caplab/internal/imagename"
+	"github.com/caplab/caplab/internal/picture"
 	"github.com/caplab/caplab/lib/text"
 )
 
@@ -17,120 +21,247 @@ const (
 	maxBytes = 4000
 )
 
-// A joined is the records about one image, put together.
+// What gave an image its split, from the weakest. Captions come last so that
+// Karpathy's splits overrule COCO's own.
+const (
+	byFolder = iota + 1
+	byObjects
+	byCaptions
+)
+
+// A joined is the annotations about one image, put together.
 type joined struct {
 	Image
-	first     record
-	ambiguous error
-	annotated bool // by the reading of objects
+	origin
+	claim *claim // the first
+	// label is the split as it was written, and authority says by what.
+	label     string
+	authority int
+	contested bool // by two splits
+	annotated bool // by a file of objects
 }
 
-// join turns the records of both readings into images.
-func (d *Dataset) join(objects, captions reading, images finder, lists splitLists, imagesOptional bool) {
-	for _, skip := range slices.Concat(objects.damaged, captions.damaged) {
-		d.skip(skip, true)
-	}
-	all := d.gather(objects, captions, images)
-	if !imagesOptional && len(images.byStem) == 0 && !slices.ContainsFunc(all, func(j *joined) bool { return j.Path != "" }) {
-		imagesOptional = true
-		d.Warnings = append(d.Warnings, "found no images in "+images.dir+"; name their folder with data.images")
-	}
-	for _, j := range all {
-		// A captions file may cover more than the data set that it is used with.
-		expected := objects.format == "" || j.annotated
-		if len(lists) > 0 {
-			expected = lists.has(j.first.name)
+// A joiner gathers annotations by image.
+type joiner struct {
+	*Dataset
+	imagesDir string
+	all       []*joined
+	byKey     map[string]*joined
+}
+
+// join turns the annotations into d's images.
+func (l *loader) join(ctx context.Context, d *Dataset, objects, captions []*annotationFile, lists splitLists) error {
+	j := joiner{Dataset: d, imagesDir: l.images.dir, byKey: map[string]*joined{}}
+	for _, file := range slices.Concat(objects, captions) {
+		if err := d.admit(ctx, file); err != nil {
+			return err
 		}
+	}
+	for i, files := range [][]*annotationFile{objects, captions} {
+		claims, err := l.settleClaims(ctx, files)
+		if err != nil {
+			return err
+		}
+		for _, file := range files {
+			for a := range file.annotations {
+				j.add(&file.annotations[a], claims[a], file, byObjects+i)
+			}
+			claims = claims[len(file.annotations):]
+		}
+	}
+	for _, path := range l.finder.paths {
+		if j.byKey[path] == nil && picture.Is(path) {
+			d.UnusedImages = append(d.UnusedImages, inside(l.images.dir, path))
+		}
+	}
+	if !l.imagesOptional && (l.finder.hasImages || slices.ContainsFunc(j.all, func(one *joined) bool { return one.Image.Path != "" })) {
+		j.dropFileless(objects != nil, lists)
+	} else if !l.imagesOptional {
+		d.Warnings = append(d.Warnings, "found no images in "+l.images.dir+"; name their folder with data.images")
+	}
+	j.settleSplits()
+	j.dropCopies()
+	j.name()
+	return nil
+}
+
+// admit gives a file's images their paths if they are inside it, and skips the rows that cannot be used.
+func (d *Dataset) admit(ctx context.Context, file *annotationFile) error {
+	if file.extract != nil {
+		if err := file.extract(ctx); err != nil {
+			return err
+		}
+	}
+	file.annotations = slices.DeleteFunc(file.annotations, func(a annotation) bool {
 		switch {
-		case j.Path != "" || imagesOptional:
-			d.Images = append(d.Images, j.Image)
-		case j.ambiguous != nil:
-			d.skip(Skip{j.first.where, j.ambiguous.Error()}, expected)
+		case a.name == "":
+			file.damaged = append(file.damaged, Skip{a.place.String(), "it has no image"})
+		case a.split != "" && imagename.Split(a.split) == "":
+			file.damaged = append(file.damaged, Skip{a.place.String(), fmt.Sprintf("split %q is not train, val or test", a.split)})
 		default:
-			d.skip(Skip{j.first.where, "image " + j.first.name + " not found"}, expected)
+			return false
 		}
-	}
-	d.dropCopies()
-	d.name(images.dir)
+		return true
+	})
+	d.Skipped = slices.Insert(d.Skipped, d.lost, file.damaged...)
+	d.lost += len(file.damaged)
+	d.Skipped = append(d.Skipped, file.leftOut...)
+	return nil
 }
 
-func (d *Dataset) gather(objects, captions reading, images finder) (all []*joined) {
-	type place struct{ near, name string }
-	byPlace, byImage := map[place]*joined{}, map[string]*joined{}
-	for i, r := range slices.Concat(objects.records, captions.records) {
-		split := splitNamed(r.split)
-		if split == "" && r.split != "" {
-			d.skip(Skip{r.where, fmt.Sprintf("split %q is not train, val or test", r.split)}, true)
+func (j *joiner) add(a *annotation, c *claim, file *annotationFile, authority int) {
+	one := j.byKey[c.key()]
+	if one == nil {
+		one = &joined{Image: Image{ID: c.alias, Path: c.path()}, claim: c}
+		j.byKey[c.key()], j.all = one, append(j.all, one)
+	}
+	if label := cmp.Or(a.split, file.split); label != "" {
+		one.claimFor(label, authority)
+	} else if a == c.first {
+		one.claimFor(cmp.Or(splitOfPath(a.name), file.folder, splitOfPath(inside(j.imagesDir, one.Image.Path))), byFolder)
+	}
+	if a.id != "" && a.id != one.AnnotationID {
+		one.AnnotationID, one.SecondID = a.id, cmp.Or(a.secondID, one.AnnotationID)
+	}
+	if one.annotated = one.annotated || authority == byObjects; a.objects != nil {
+		one.Objects = a.objects
+	}
+	rows := a.rows
+	for _, caption := range a.captions {
+		words := strings.Fields(caption)
+		switch {
+		case !text.HasWords(caption):
+			j.skip(Skip{a.place.String(), "a caption of " + a.name + " has no words"}, false)
+		case len(words) > maxWords || len(caption) > maxBytes:
+			j.skip(Skip{a.place.String(), fmt.Sprintf("a caption of %s is over the limit of %d words or %d bytes", a.name, maxWords, maxBytes)}, false)
+		default:
+			one.Captions = append(one.Captions, strings.Join(words, " "))
 			continue
 		}
-		j := byPlace[place{r.near, r.name}]
-		if j == nil {
-			path, ambiguous := images.find(r)
-			key := cmp.Or(path, withoutExtension(r.name))
-			if j = byImage[key]; j == nil {
-				j = &joined{Image: Image{ID: r.name, Path: path}, first: r, ambiguous: ambiguous}
-				byImage[key], all = j, append(all, j)
-			}
-			byPlace[place{r.near, r.name}] = j
-			j.Split = cmp.Or(j.Split, splitOfPath(r.name), splitOfPath(inside(images.dir, j.Path)))
-		}
-		// The last to state a split wins, so that Karpathy's overrule COCO's own.
-		j.Split = cmp.Or(split, j.Split)
-		j.annotated = j.annotated || i < len(objects.records)
-		if r.objects != nil {
-			j.Objects = r.objects
-		}
-		for _, caption := range r.captions {
-			switch words := strings.Fields(caption); {
-			case !text.HasWords(caption):
-				d.skip(Skip{r.where, "a caption of " + r.name + " has no words"}, false)
-			case len(words) > maxWords || len(caption) > maxBytes:
-				d.skip(Skip{r.where, fmt.Sprintf("a caption of %s is over the limit of %d words or %d bytes", r.name, maxWords, maxBytes)}, false)
-			default:
-				j.Captions = append(j.Captions, strings.Join(words, " "))
-			}
+		if a.rows >= len(a.captions) { // the caption was its row's only one
+			rows--
 		}
 	}
-	return all
+	if last := len(one.rows) - 1; last >= 0 && one.rows[last].source == file.Source {
+		one.rows[last].rows += rows
+	} else {
+		one.rows = append(one.rows, rowCount{file.Source, rows})
+	}
+}
+
+// claimFor puts an image in a split. Between equal claims, the image is held out.
+func (one *joined) claimFor(label string, authority int) {
+	split := imagename.Split(label)
+	switch {
+	case split == "" || authority < one.authority:
+	case authority > one.authority || slices.Index(splitOrder, split) > slices.Index(splitOrder, one.Split):
+		one.contested = authority == one.authority && one.Split != trainval
+		one.Split, one.label, one.authority = split, label, authority
+	case split != one.Split && split != trainval:
+		one.contested = true
+	}
+}
+
+// dropFileless skips the images that were not found.
+func (j *joiner) dropFileless(hasObjects bool, lists splitLists) {
+	j.all = slices.DeleteFunc(j.all, func(one *joined) bool {
+		if one.Image.Path != "" {
+			return false
+		}
+		// A captions file may cover more than the data set that it is used with.
+		expected := !hasObjects || one.annotated
+		if len(lists) > 0 {
+			expected = lists.has(one.claim.parsed)
+		}
+		j.skip(Skip{one.claim.first.place.String(), cmp.Or(one.claim.doubt, "image "+one.claim.name+" not found")}, expected)
+		return true
+	})
+}
+
+// settleSplits names the images that two splits claimed. It also tells the
+// vehicle from the split: a folder called train is a class if its neighbours are
+// classes, and no folder is for val or test.
+func (j *joiner) settleSplits() {
+	var contested []*joined
+	neighbours, divided := false, false
+	for _, one := range j.all {
+		if one.contested {
+			contested = append(contested, one)
+		}
+		neighbours = neighbours || one.Split == "" && len(one.Captions)+len(one.Objects) > 0
+		divided = divided || one.authority == byFolder && one.label != Train
+	}
+	if contested != nil {
+		j.Warnings = append(j.Warnings, fmt.Sprintf("%d images are annotated for two splits, and are used only in the later of train, val and test, such as %s (%s)",
+			len(contested), contested[0].claim.name, contested[0].Split))
+	}
+	for _, one := range j.all {
+		if neighbours && !divided && one.authority == byFolder {
+			one.Split = ""
+		}
+	}
 }
 
 // dropCopies leaves out the images in trainval that are also in a proper split,
 // and trains on the others.
-func (d *Dataset) dropCopies() {
+func (j *joiner) dropCopies() {
 	elsewhere := map[string]bool{}
-	for _, image := range d.Images {
-		if image.Split != trainval && image.Split != "" {
-			elsewhere[stem(image.ID)] = true
+	for _, one := range j.all {
+		if one.Split != trainval && one.Split != "" {
+			elsewhere[one.claim.parsed.Stem] = true
 		}
 	}
-	before := len(d.Images)
-	d.Images = slices.DeleteFunc(d.Images, func(image Image) bool { return image.Split == trainval && elsewhere[stem(image.ID)] })
-	if copies := before - len(d.Images); copies > 0 {
-		d.skip(Skip{trainval, fmt.Sprintf("%d of its images are in another split too, and are used there", copies)}, false)
+	before := len(j.all)
+	j.all = slices.DeleteFunc(j.all, func(one *joined) bool { return one.Split == trainval && elsewhere[one.claim.parsed.Stem] })
+	if copies := before - len(j.all); copies > 0 {
+		j.skip(Skip{trainval, fmt.Sprintf("%d of its images are in another split too, and are used there", copies)}, false)
 	}
-	for i := range d.Images {
-		if d.Images[i].Split == trainval {
-			d.Images[i].Split = Train
+	for _, one := range j.all {
+		if one.Split == trainval {
+			one.Split = Train
 		}
 	}
 }
 
-// name gives each image that has a file its id, and sorts them all, so that the
-// order of rows in a file cannot change a run.
-func (d *Dataset) name(dir string) {
-	uses := map[string]int{}
-	for _, image := range d.Images {
-		uses[filepath.Base(image.Path)]++
+// name gives each image the shortest of its names that no other has, and sorts
+// them, so that the order of rows in a file cannot change a run.
+func (j *joiner) name() {
+	type spelling struct {
+		level int
+		name  string
 	}
-	for i, image := range d.Images {
-		if base := filepath.Base(image.Path); image.Path != "" && uses[base] == 1 {
-			d.Images[i].ID = base
-		} else if image.Path != "" {
-			d.Images[i].ID = cmp.Or(inside(dir, image.Path), image.Path)
+	choices, uses := make([][]string, len(j.all)), map[spelling]int{}
+	for i, one := range j.all {
+		switch a, file := one.claim.first, one.Image.Path; {
+		case file == "":
+			one.Alias.Path, choices[i] = one.ID, []string{one.ID}
+		case a.path != "": // the cache's folders are no part of its name
+			table := filepath.Base(one.rows[0].source.Path)
+			one.Alias.Path = a.name
+			choices[i] = []string{filepath.Base(file), a.name, path.Join(one.Split, a.name), path.Join(one.Split, table, a.name)}
+		default:
+			one.Alias.Path = cmp.Or(inside(j.imagesDir, file), file)
+			choices[i] = []string{filepath.Base(file), one.Alias.Path}
 		}
-		d.Images[i].ID = strings.ToValidUTF8(d.Images[i].ID, "\uFFFD")
+		for level, choice := range choices[i] {
+			if one.Image.Path != "" {
+				uses[spelling{level, choice}]++
+			}
+		}
 	}
-	slices.SortFunc(d.Images, func(a, b Image) int { return cmp.Compare(a.ID, b.ID) })
+	j.origins = make(map[string]origin, len(j.all))
+	for i, one := range j.all {
+		for level, choice := range choices[i] {
+			if one.ID = strings.ToValidUTF8(choice, "\uFFFD"); uses[spelling{level, choice}] <= 1 {
+				break
+			}
+		}
+		if _, taken := j.origins[one.ID]; taken {
+			one.ID = fmt.Sprintf("%d/%s", i+1, one.ID)
+		}
+		j.Images, j.origins[one.ID] = append(j.Images, one.Image), one.origin
+	}
+	slices.SortFunc(j.Images, func(a, b Image) int { return cmp.Compare(a.ID, b.ID) })
 }
 
 func (d *Dataset) dropUncaptioned() {
@@ -145,12 +276,4 @@ func (d *Dataset) dropUncaptioned() {
 		}
 		return true
 	})
-}
-
-// inside returns path from dir, or "" if it lies elsewhere.
-func inside(dir, path string) string {
-	if relative, err := filepath.Rel(dir, path); err == nil && path != "" && filepath.IsLocal(relative) {
-		return filepath.ToSlash(relative)
-	}
-	return ""
 }

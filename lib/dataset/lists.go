@@ -3,10 +3,10 @@ package dataset
 import (
 	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/caplab/caplab/internal/textfile"
-	"github.com/caplab/caplab/lib/experiment"
+	"github.com/caplab/caplab/internal/imagename"
+	"github.com/caplab/caplab/internal/picture"
+	"github.com/caplab/caplab/internal/records"
 )
 
 // splitOrder ranks the splits: an image that two of them claim goes to the later.
@@ -16,14 +16,15 @@ var splitOrder = []string{Train, Val, Test}
 type splitList struct {
 	split, path string
 	named       bool // by the settings, in place of the data's own
+	names       []imagename.Name
 	stems       map[string]bool
 }
 
 // splitLists has at most one list for each split, in splitOrder.
 type splitLists []splitList
 
-func (lists splitLists) has(name string) bool {
-	return slices.ContainsFunc(lists, func(list splitList) bool { return list.stems[stem(name)] })
+func (lists splitLists) has(name imagename.Name) bool {
+	return slices.ContainsFunc(lists, func(list splitList) bool { return list.stems[name.Stem] })
 }
 
 // knownLists are the names of a data set's own lists: train, val and test. VOC
@@ -41,14 +42,14 @@ func ownLists(root folder) (paths [3]string) {
 			return paths
 		}
 		for i, pattern := range patterns {
-			if files := first(pattern)(root); files != nil {
+			if files := first(pattern)(root); len(files) > 0 {
 				paths[i] = root.path(files[0])
 			}
 		}
 	}
 	// Plain names count only at the top, and not as the caption of an image called train.jpg.
 	for i, split := range splitOrder {
-		isCaption := slices.ContainsFunc(root.files, func(file string) bool { return isImage(file) && withoutExtension(file) == split })
+		isCaption := slices.ContainsFunc(root.files, func(file string) bool { return picture.Named(file) && imagename.WithoutExtension(file) == split })
 		if paths[i] == "" && slices.Contains(root.files, split+".txt") && !isCaption {
 			paths[i] = root.path(split + ".txt")
 		}
@@ -57,8 +58,8 @@ func ownLists(root folder) (paths [3]string) {
 }
 
 // readLists reads, for each split, the list that the settings name or else the data's own.
-func readLists(root folder, settings experiment.Data) (lists splitLists, err error) {
-	own := ownLists(root)
+func (l *loader) readLists() (lists splitLists, err error) {
+	own, settings := ownLists(l.root), l.settings
 	for i, path := range []string{settings.TrainList, settings.ValList, settings.TestList} {
 		list := splitList{split: splitOrder[i], path: path, named: path != "", stems: map[string]bool{}}
 		if !list.named {
@@ -66,15 +67,17 @@ func readLists(root folder, settings experiment.Data) (lists splitLists, err err
 		}
 		if list.path == "" {
 			continue
+		} else if !list.named && !isRegular(list.path) {
+			l.setAside(list.path, "not a regular file", true)
+			continue
 		}
-		content, err := textfile.Read(list.path)
+		names, err := records.ReadNames(list.path)
 		if err != nil {
 			return nil, err
 		}
-		for line := range strings.Lines(content) {
-			if name := strings.Trim(line, " \t\n\",;"); name != "" {
-				list.stems[stem(name)] = true
-			}
+		for _, name := range names {
+			parsed := imagename.Parse(name)
+			list.names, list.stems[parsed.Stem] = append(list.names, parsed), true
 		}
 		if len(list.stems) == 0 {
 			return nil, fmt.Errorf("the %s list %s is empty; give it an image's name on each line, or remove it", list.split, list.path)
@@ -90,20 +93,18 @@ func readLists(root folder, settings experiment.Data) (lists splitLists, err err
 func (d *Dataset) applyLists(lists splitLists) error {
 	// Data that is all in one folder, such as val2017, holds nothing out.
 	divided := slices.ContainsFunc(d.Images, func(image Image) bool { return image.Split != d.Images[0].Split })
+	members, lacking := d.members(lists)
 	for i, image := range d.Images {
 		if slices.ContainsFunc(lists, func(list splitList) bool { return list.split == image.Split }) {
 			d.Images[i].Split = ""
 		}
 	}
 	listed := make([]bool, len(d.Images))
-	for _, list := range slices.Backward(lists) {
-		found, taken := map[string]bool{}, 0
+	for l, list := range slices.Backward(lists) {
+		taken := 0
 		var contested []Image
-		for i, image := range d.Images {
-			if !list.stems[stem(image.ID)] {
-				continue
-			}
-			found[stem(image.ID)] = true
+		for _, i := range members[l] {
+			image := d.Images[i]
 			if listed[i] || list.named && divided && slices.Index(splitOrder, image.Split) > slices.Index(splitOrder, list.split) {
 				contested = append(contested, image)
 			} else {
@@ -112,17 +113,53 @@ func (d *Dataset) applyLists(lists splitLists) error {
 			}
 		}
 		switch {
-		case list.named && len(found) == 0:
-			return fmt.Errorf("none of the %d images in %s is in the data", len(list.stems), list.path)
+		case list.named && len(members[l]) == 0:
+			return fmt.Errorf("none of the %d images in %s is in the data", len(list.names), list.path)
 		case list.named && taken == 0:
 			return fmt.Errorf("the %s list %s has only images that are held out in another split, such as %s (%s)", list.split, list.path, contested[0].ID, contested[0].Split)
 		case len(contested) > 0:
 			d.Warnings = append(d.Warnings, fmt.Sprintf("%d of the images in %s are in another split too, and are kept out of %s, such as %s (%s)",
 				len(contested), list.path, list.split, contested[0].ID, contested[0].Split))
 		}
-		if lacking := len(list.stems) - len(found); lacking > 0 {
-			d.Warnings = append(d.Warnings, fmt.Sprintf("%d of the %d images in %s are not in the data", lacking, len(list.stems), list.path))
+		if lacking[l] > 0 {
+			d.Warnings = append(d.Warnings, fmt.Sprintf("%d of the %d images in %s are not in the data", lacking[l], len(list.names), list.path))
 		}
 	}
 	return nil
+}
+
+// members returns the positions of each list's images, and how many of its names are not in the data.
+func (d *Dataset) members(lists splitLists) (members [][]int, lacking []int) {
+	if len(lists) == 0 {
+		return nil, nil
+	}
+	names := make([]imagename.Name, len(d.Images))
+	for i, image := range d.Images {
+		names[i] = imagename.Parse(d.origins[image.ID].Path)
+	}
+	index, folders := imagename.NewIndex(names), imagename.Folders{}
+	index.Partial = true
+	for _, list := range lists {
+		for _, name := range list.names {
+			folders.Add(name)
+		}
+	}
+	members, lacking = make([][]int, len(lists)), make([]int, len(lists))
+	for l, list := range lists {
+		var shared []string
+		for _, name := range list.names {
+			found := imagename.Prefer(index.Find(name, folders), func(i int) bool { return d.Images[i].Split == list.split })
+			if members[l] = append(members[l], found...); len(found) == 0 {
+				lacking[l]++
+			} else if len(found) > 1 {
+				shared = append(shared, d.Images[found[0]].ID+" and "+d.Images[found[1]].ID)
+			}
+		}
+		slices.Sort(members[l])
+		if members[l] = slices.Compact(members[l]); shared != nil {
+			d.Warnings = append(d.Warnings, fmt.Sprintf("%d of the names in %s fit several images and put them all in %s, such as %s; give their folders too",
+				len(shared), list.path, list.split, shared[0]))
+		}
+	}
+	return members, lacking
 }

@@ -2,15 +2,16 @@ package dataset
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/caplab/caplab/internal/disk"
-	"github.com/caplab/caplab/internal/picture"
+	"github.com/caplab/caplab/internal/records"
 	"github.com/caplab/caplab/lib/experiment"
 )
 
@@ -18,123 +19,154 @@ import (
 // whose images are then looked for around it. A caption whose image is missing
 // is skipped, unless there are precomputed features or no images at all.
 func Load(settings experiment.Data) (*Dataset, error) {
-	return load(settings, settings.Features != "")
+	return LoadContext(context.Background(), settings)
+}
+
+// LoadContext is [Load] that stops when ctx ends. The first read of data whose
+// images are inside its files takes as long as copying them does.
+func LoadContext(ctx context.Context, settings experiment.Data) (*Dataset, error) {
+	l := loader{settings: settings, imagesOptional: settings.Features != ""}
+	if err := l.openFolders(); err != nil {
+		return nil, err
+	}
+	return l.load(ctx)
 }
 
 // References reads a folder or a captions file to score against, for which the
 // images need not be there.
 func References(path string) (*Dataset, error) {
-	settings := experiment.Default().Data
-	if !disk.IsFile(path) {
-		settings.Dir = path
-		return load(settings, true)
-	}
-	settings.Captions = path
-	return assemble(folder{}, folder{}, settings, true)
+	return ReferencesBy(context.Background(), path, "", "")
 }
 
-func load(settings experiment.Data, imagesOptional bool) (*Dataset, error) {
+// ReferencesBy is [References] with the names of the fields that hold the image
+// and its captions. One that is empty is chosen as usual.
+func ReferencesBy(ctx context.Context, path, imageField, captionField string) (*Dataset, error) {
+	l := loader{settings: experiment.Default().Data, purpose: records.References, imagesOptional: true}
+	l.settings.ImageField, l.settings.CaptionField = imageField, captionField
+	if disk.IsFile(path) {
+		l.settings.Captions = path
+		return l.load(ctx)
+	}
+	l.settings.Dir = path
+	if err := l.openFolders(); err != nil {
+		return nil, err
+	}
+	return l.load(ctx)
+}
+
+// A loader reads the annotations under root, and joins them to the files under images.
+type loader struct {
+	settings       experiment.Data
+	purpose        records.Purpose
+	imagesOptional bool
+	root, images   folder
+
+	finder *finder
+	// unused has, by path, why a file that was tried is not used.
+	unused   map[string]string
+	warnings []string
+}
+
+func (l *loader) openFolders() (err error) {
+	settings := &l.settings
 	if info, err := os.Stat(settings.Dir); err == nil && !info.IsDir() {
 		settings.Captions, settings.Dir = cmp.Or(settings.Captions, settings.Dir), ""
 	} else if err != nil && settings.Dir != "" {
 		// A recipe's default folder is not needed when the settings name all that would be in it.
-		if settings.Captions == "" || settings.Images == "" && !imagesOptional {
-			return nil, absent(settings)
+		if settings.Captions == "" || settings.Images == "" && !l.imagesOptional {
+			return l.absent()
 		}
 		settings.Dir = ""
 	}
 	if settings.Dir == "" && settings.Captions != "" {
 		settings.Dir = filepath.Dir(settings.Captions)
-		if strings.EqualFold(filepath.Base(settings.Dir), "annotations") { // COCO keeps its images beside this folder
-			settings.Dir = filepath.Dir(settings.Dir)
+		if strings.EqualFold(filepath.Base(absolute(settings.Dir)), "annotations") { // COCO keeps its images beside this folder
+			settings.Dir = filepath.Dir(absolute(settings.Dir))
 		}
 	}
 	if settings.Dir = cmp.Or(settings.Dir, settings.Images); settings.Dir == "" {
-		return nil, errors.New("no data was named; pass --data DIR, or set data.dir")
+		return errors.New("no data was named; pass --data DIR, or set data.dir")
 	}
-	root, err := openFolder(settings.Dir)
-	if err != nil {
-		return nil, err
+	if l.root, err = openFolder(settings.Dir); err != nil {
+		return err
 	}
-	images := root
-	if settings.Images != "" {
-		if images, err = openFolder(settings.Images); err != nil {
-			return nil, err
-		}
+	if l.images = l.root; settings.Images != "" {
+		l.images, err = openFolder(settings.Images)
 	}
-	return assemble(root, images, settings, imagesOptional)
+	return err
 }
 
-func absent(settings experiment.Data) error {
-	if settings.Source == "" {
-		return fmt.Errorf("there is no data at %s", settings.Dir)
+func (l *loader) absent() error {
+	if l.settings.Source == "" {
+		return fmt.Errorf("there is no data at %s", l.settings.Dir)
 	}
-	return fmt.Errorf("there is no data at %s; get %s and put it there, or name its folder with --data or data.dir", settings.Dir, settings.Source)
+	return fmt.Errorf("there is no data at %s; get %s and put it there, or name its folder with --data or data.dir", l.settings.Dir, l.settings.Source)
 }
 
-// assemble reads the annotations under root and joins them to the files under images.
-func assemble(root, images folder, settings experiment.Data, imagesOptional bool) (*Dataset, error) {
-	objects, err := readFirst(root, objectFormats)
-	if err != nil {
-		return nil, err
-	}
-	var captions reading
-	switch {
-	case settings.Captions != "":
-		captions, err = readNamed(settings.Captions)
-	case settings.Style == "" || objects.format == "":
-		captions, err = readFirst(root, captionFormats)
+func (l *loader) load(ctx context.Context) (*Dataset, error) {
+	l.finder, l.unused = newFinder(l.images, l.settings.Images == ""), map[string]string{}
+	objects, captions, err := l.readAnnotations()
+	if errors.Is(err, records.ErrNoCaptions) && l.settings.Captions == "" && len(l.root.outputs) > 0 {
+		l.root, l.warnings = l.root.withOutputs(), nil
+		objects, captions, err = l.readAnnotations()
 	}
 	if err != nil {
 		return nil, err
 	}
-	if captions.format == "" && objects.format == "" {
-		if len(root.files) == 0 {
-			return nil, absent(settings)
-		}
-		return nil, fmt.Errorf("%s holds no captions or objects in a layout that caplab knows (see docs/data.md); name the captions file with data.captions", root.dir)
-	}
-	lists, err := readLists(root, settings)
+	lists, err := l.readLists()
 	if err != nil {
 		return nil, err
 	}
-
-	d := &Dataset{Format: cmp.Or(objects.format, captions.format)}
-	d.join(objects, captions, newFinder(images), lists, imagesOptional)
-	if settings.Captions == "" {
-		if err := d.describe(settings.Style); err != nil {
-			return nil, fmt.Errorf("%s: %w", root.dir, err)
+	all := slices.Concat(objects, captions)
+	d := &Dataset{Format: all[0].Format, Warnings: l.warnings}
+	d.accountForFiles(l.root, all, lists, l.unused)
+	if err := l.join(ctx, d, objects, captions, lists); err != nil {
+		return nil, err
+	}
+	if l.settings.Captions == "" {
+		if err := d.describe(l.settings.Style); err != nil {
+			return nil, fmt.Errorf("%s: %w", l.root.dir, err)
 		}
 	}
 	d.dropUncaptioned()
-	if len(d.Images) == 0 && len(d.Skipped) == 0 {
-		return nil, fmt.Errorf("%s lists no images", cmp.Or(settings.Captions, root.dir))
+	if name := cmp.Or(l.settings.Captions, l.root.dir); len(d.Images) == 0 && len(d.Skipped) == 0 {
+		return nil, fmt.Errorf("%s lists no images", name)
 	} else if len(d.Images) == 0 {
-		return nil, fmt.Errorf("no image in %s can be used; %s: %s", cmp.Or(settings.Captions, root.dir), d.Skipped[0].Where, d.Skipped[0].Why)
+		return nil, fmt.Errorf("no image in %s can be used; %s: %s", name, d.Skipped[0].Where, d.Skipped[0].Why)
 	}
-	if err := d.divide(lists, settings); err != nil {
+	if err := d.divide(lists, l.settings); err != nil {
 		return nil, err
 	}
 	return d, nil
 }
 
-// A folder is a listing of all the files under dir.
-type folder struct {
-	dir   string
-	files []string // slash-separated, inside dir
-}
-
-func openFolder(dir string) (folder, error) {
-	dir, err := filepath.Abs(dir)
-	if err != nil {
-		return folder{}, err
+// readAnnotations returns at least one file, or an error.
+func (l *loader) readAnnotations() (objects, captions []*annotationFile, err error) {
+	if objects, err = l.readFirst(objectFormats); err != nil && !errors.Is(err, records.ErrNoCaptions) {
+		return nil, nil, err
 	}
-	files, err := picture.Walk(dir)
-	// A closed subfolder matters only if it holds images, which are then named as missing.
-	if errors.Is(err, fs.ErrPermission) && len(files) > 0 {
-		err = nil
+	switch {
+	case l.settings.Captions != "":
+		captions, err = l.readNamed(l.settings.Captions)
+		return objects, captions, err
+	case l.settings.Style != "" && objects != nil:
+		return objects, nil, nil
 	}
-	return folder{dir, files}, err
+	captions, err = l.readFirst(captionFormats)
+	if captions == nil && (err == nil || errors.Is(err, records.ErrNoCaptions)) {
+		var otherErr error
+		if captions, otherErr = l.readAnyTables(objects != nil); err == nil || captions != nil {
+			err = otherErr
+		}
+	}
+	switch {
+	case objects != nil && errors.Is(err, records.ErrNoCaptions) && l.settings.ImageField+l.settings.CaptionField == "":
+		return objects, nil, nil
+	case err != nil || objects != nil || captions != nil:
+		return objects, captions, err
+	case len(l.root.files)+len(l.root.outputs) == 0:
+		return nil, nil, l.absent()
+	}
+	return nil, nil, fmt.Errorf("%w: %s holds no captions or objects in a layout that caplab knows (see docs/data.md); name the captions file with data.captions",
+		records.ErrNoCaptions, l.root.dir)
 }
-
-func (f folder) path(file string) string { return filepath.Join(f.dir, filepath.FromSlash(file)) }

@@ -8,6 +8,7 @@ import (
 	"image/color"
 	"image/draw"
 	"image/png"
+	"io"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -18,6 +19,7 @@ import (
 	"golang.org/x/image/vector"
 
 	"github.com/caplab/caplab/internal/cache"
+	"github.com/caplab/caplab/internal/durable"
 )
 
 const (
@@ -77,7 +79,7 @@ func DrawScenes(dir string, count int, seed uint64) error {
 		}
 		d.Images = append(d.Images, Image{Path: path, Captions: []string{strings.Join(things, " and ")}, Objects: objects})
 	}
-	return d.Save(dir)
+	return durable.Write(filepath.Join(dir, MetadataFile), func(w io.Writer) error { return d.WriteMetadata(w, dir) })
 }
 
 func drawScene(random *rand.Rand) (image.Image, []Object) {

@@ -1,25 +1,34 @@
 package dataset
 
 import (
+	"os"
 	"path/filepath"
-	"strings"
+	"slices"
 
-	"github.com/caplab/caplab/internal/disk"
+	"github.com/caplab/caplab/internal/imagename"
+	"github.com/caplab/caplab/internal/picture"
+	"github.com/caplab/caplab/internal/records"
 	"github.com/caplab/caplab/internal/textfile"
 )
 
-// sidecars finds the images of a folder in which they have a .txt beside them.
+// sidecarNames are the names that an image's text may have, with the likeliest first.
+func sidecarNames(image string) []string {
+	stem := imagename.WithoutExtension(image)
+	return []string{stem + ".txt", stem + ".TXT", image + ".txt", stem + ".caption", image + ".caption"}
+}
+
+// sidecars finds the images of a folder in which they have a text beside them.
 // Those that lack one are returned too, so that they are counted.
 func sidecars(f folder) (images []string) {
 	texts := map[string]bool{}
-	for _, file := range matching(`[^/]+\.txt`)(f) {
-		texts[file[:len(file)-len(".txt")]] = true
+	for _, file := range matching(`[^/]+\.(txt|caption)`)(f) {
+		texts[file] = true
 	}
 	found := false
 	for _, file := range f.files {
-		if isImage(file) {
+		if len(texts) > 0 && picture.Named(file) {
 			images = append(images, file)
-			found = found || texts[file] || texts[withoutExtension(file)]
+			found = found || slices.ContainsFunc(sidecarNames(file), func(name string) bool { return texts[name] })
 		}
 	}
 	if !found {
@@ -28,25 +37,24 @@ func sidecars(f folder) (images []string) {
 	return images
 }
 
-// readSidecar takes each line of an image's .txt as a caption.
-func readSidecar(image string, into *reading) error {
-	r := record{where: image, name: filepath.Base(image), near: filepath.Dir(image)}
-	stem := withoutExtension(image)
-	for _, path := range []string{stem + ".txt", stem + ".TXT", image + ".txt"} {
-		if !disk.IsFile(path) {
+func readSidecar(root folder, file string, into *annotationFile) error {
+	image := root.path(file)
+	a := annotation{place: at(image), name: filepath.Base(image), near: filepath.Dir(image)}
+	for _, path := range sidecarNames(image) {
+		if info, err := os.Lstat(path); err != nil || info.IsDir() {
 			continue
 		}
+		into.paths = append(into.paths, path)
 		content, err := textfile.Read(path)
 		if err != nil {
 			return err
 		}
-		for line := range strings.Lines(content) {
-			if line = strings.TrimSpace(line); line != "" {
-				r.captions = append(r.captions, line)
-			}
+		var paragraphs bool
+		if a.captions, paragraphs = records.CaptionsIn(content); paragraphs {
+			into.paragraphs++
 		}
 		break
 	}
-	into.records = append(into.records, r)
+	into.add(a)
 	return nil
 }

@@ -5,39 +5,50 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"math"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
 
+	"github.com/caplab/caplab/internal/imagename"
 	"github.com/caplab/caplab/lib/experiment"
 )
 
-// trainval is VOC's union of train and val. It lasts only until dropCopies.
-const trainval = "trainval"
+// trainval lasts only until dropCopies.
+const trainval = imagename.TrainVal
 
-var splitNames = map[string]string{
-	"train": Train, "training": Train, "restval": Train, trainval: trainval,
-	"val": Val, "valid": Val, "validation": Val, "dev": Val,
-	"test": Test, "testing": Test,
-}
-
-// splitNamed returns the split that a label such as "val2017" means, if any.
-func splitNamed(label string) string {
-	return splitNames[strings.TrimRight(strings.ToLower(label), "0123456789_-")]
-}
-
-// splitOfPath looks for a split among the folders of a relative path.
-func splitOfPath(path string) string {
-	if !filepath.IsLocal(path) {
-		return ""
-	}
-	folders := strings.Split(strings.ReplaceAll(path, `\`, "/"), "/")
-	for _, folder := range folders[:len(folders)-1] {
-		if split := splitNamed(folder); split != "" {
-			return split
+// splitOfPath returns the outermost folder of a relative path that is named for a split.
+func splitOfPath(path string) (folder string) {
+	if name := imagename.Parse(path); filepath.IsLocal(path) && name.URL == "" && !strings.Contains(path, ":") {
+		for _, folder := range name.Folders {
+			if imagename.Split(folder) != "" {
+				return folder
+			}
 		}
 	}
 	return ""
+}
+
+// splitOfFileName returns the split in a name such as train-00000-of-00002.parquet, if it has just one.
+func splitOfFileName(path string) (split string) {
+	for _, word := range fileWords(path) {
+		if found := imagename.Split(word); found != "" && split != "" && found != split {
+			return ""
+		} else if found != "" {
+			split = found
+		}
+	}
+	return split
+}
+
+func fileWords(path string) []string {
+	return strings.FieldsFunc(strings.ToLower(filepath.Base(path)), func(r rune) bool { return !unicode.IsLetter(r) })
+}
+
+// stem is the part of an image's name that seeds what is drawn for it.
+func stem(name string) string {
+	return imagename.WithoutExtension(path.Base(imagename.Fold(strings.ReplaceAll(name, `\`, "/"))))
 }
 
 // divide settles each image's split. Without a training split, all that is

@@ -3,6 +3,7 @@ package dataset
 import (
 	"bytes"
 	"compress/zlib"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"image/png"
@@ -18,36 +19,40 @@ type superviselyObject struct {
 		Data   []byte     `json:"data"` // a PNG, deflated
 		Origin [2]float64 `json:"origin"`
 	} `json:"bitmap"`
-	// A rectangle has two corners here, and a polygon all of its own.
-	Points struct {
-		Exterior [][2]float64 `json:"exterior"`
-	} `json:"points"`
+	// Points has a rectangle's two corners, or all of a polygon's, under
+	// "exterior". Other shapes have other things here.
+	Points json.RawMessage `json:"points"`
 }
 
+var errNoBox = errors.New("it is not a bitmap, a rectangle or a polygon")
+
 // readSupervisely reads SPLIT/ann/NAME.json, which is about SPLIT/img/NAME.
-func readSupervisely(path string, into *reading) error {
-	var annotation struct {
+func readSupervisely(root folder, file string, into *annotationFile) error {
+	path := root.path(file)
+	var document struct {
 		Objects []superviselyObject `json:"objects"`
 	}
-	if err := textfile.ReadJSON(path, &annotation); err != nil {
+	if err := textfile.ReadJSON(path, &document); err != nil {
 		return err
 	}
-	part := filepath.Dir(filepath.Dir(path))
-	r := record{
-		where: path, name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)),
-		near: filepath.Join(part, "img"), objects: []Object{},
+	a := annotation{
+		place: at(path), name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)),
+		near: filepath.Join(filepath.Dir(filepath.Dir(path)), "img"), objects: []Object{},
 	}
-	for i, object := range annotation.Objects {
+	for i, object := range document.Objects {
 		if object.Class == "neutral" || object.Class == "" { // VOC's outlines around the objects
 			continue
 		}
-		box, err := object.box()
-		if err != nil {
+		switch box, err := object.box(); {
+		case errors.Is(err, errNoBox):
+			into.leftOut = append(into.leftOut, Skip{fmt.Sprintf("%s, object %d", path, i+1), err.Error()})
+		case err != nil:
 			return fmt.Errorf("%s: object %d: %w", path, i+1, err)
+		default:
+			a.objects = append(a.objects, Object{Class: object.Class, Box: box})
 		}
-		r.objects = append(r.objects, Object{Class: object.Class, Box: box})
 	}
-	into.records = append(into.records, r)
+	into.add(a)
 	return nil
 }
 
@@ -65,10 +70,13 @@ func (o superviselyObject) box() (box [4]float64, err error) {
 		left, top := o.Bitmap.Origin[0], o.Bitmap.Origin[1]
 		return [4]float64{left, top, left + float64(size.Width), top + float64(size.Height)}, nil
 	}
-	if len(o.Points.Exterior) == 0 {
-		return box, errors.New("it is not a bitmap, a rectangle or a polygon")
+	var points struct {
+		Exterior [][2]float64 `json:"exterior"`
 	}
-	for i, point := range o.Points.Exterior {
+	if json.Unmarshal(o.Points, &points) != nil || len(points.Exterior) == 0 {
+		return box, errNoBox
+	}
+	for i, point := range points.Exterior {
 		if corner := [4]float64{point[0], point[1], point[0], point[1]}; i == 0 {
 			box = corner
 		} else {

@@ -5,15 +5,18 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"regexp"
 	"strings"
 
+	"github.com/caplab/caplab/internal/imagename"
+	"github.com/caplab/caplab/internal/picture"
 	"github.com/caplab/caplab/internal/textfile"
 )
 
 // vocFiles finds VOC's Annotations folder, or the XML that labelling tools save
 // beside each image.
 func vocFiles(f folder) (files []string) {
-	if files := matching(`annotations/[^/]+\.xml`)(f); len(files) > 0 {
+	if files := matching(`annotations/.+\.xml`)(f); len(files) > 0 {
 		return files
 	}
 	candidates := matching(`[^/]+\.xml`)(f)
@@ -22,7 +25,7 @@ func vocFiles(f folder) (files []string) {
 	}
 	images := map[string]bool{}
 	for _, file := range f.files {
-		images[withoutExtension(file)] = isImage(file) || images[withoutExtension(file)]
+		images[imagename.WithoutExtension(file)] = picture.Named(file) || images[imagename.WithoutExtension(file)]
 	}
 	for _, file := range candidates {
 		if images[file[:len(file)-len(".xml")]] {
@@ -32,14 +35,17 @@ func vocFiles(f folder) (files []string) {
 	return files
 }
 
+var underAnnotations = regexp.MustCompile(`(?i)^(.*/)?annotations/(.+)\.xml$`)
+
 // readVOC keeps the objects marked difficult, as a caption would name them. The
 // boxes of a person's parts lie a level deeper, and are not read.
-func readVOC(path string, into *reading) error {
+func readVOC(root folder, file string, into *annotationFile) error {
+	path := root.path(file)
 	content, err := textfile.Read(path)
 	if err != nil {
 		return err
 	}
-	var annotation struct {
+	var document struct {
 		XMLName xml.Name `xml:"annotation"`
 		Objects []struct {
 			Name   string  `xml:"name"`
@@ -52,19 +58,22 @@ func readVOC(path string, into *reading) error {
 	decoder := xml.NewDecoder(strings.NewReader(content))
 	// The text is decoded already, whatever encoding its first line declares.
 	decoder.CharsetReader = func(_ string, input io.Reader) (io.Reader, error) { return input, nil }
-	if err := decoder.Decode(&annotation); err != nil {
+	if err := decoder.Decode(&document); err != nil {
 		return fmt.Errorf("%s: not a VOC annotation: %w", path, err)
 	}
 	// The file's own name is trusted over <filename>, which renaming leaves stale.
-	r := record{where: path, name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), near: filepath.Dir(path), objects: []Object{}}
-	if strings.EqualFold(filepath.Base(r.near), "annotations") {
-		r.near = filepath.Join(r.near, "..", "JPEGImages")
+	a := annotation{place: at(path), name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), near: filepath.Dir(path), objects: []Object{}}
+	// Folders under Annotations mirror those under JPEGImages.
+	if parts := underAnnotations.FindStringSubmatch(file); parts != nil {
+		a.name, a.near = parts[2], root.path(parts[1]+"JPEGImages")
+	} else if strings.EqualFold(filepath.Base(a.near), "annotations") {
+		a.near = filepath.Join(a.near, "..", "JPEGImages")
 	}
-	for _, o := range annotation.Objects {
+	for _, o := range document.Objects {
 		if class := strings.TrimSpace(o.Name); class != "" {
-			r.objects = append(r.objects, Object{Class: class, Box: [4]float64{o.Left, o.Top, o.Right, o.Bottom}})
+			a.objects = append(a.objects, Object{Class: class, Box: [4]float64{o.Left, o.Top, o.Right, o.Bottom}})
 		}
 	}
-	into.records = append(into.records, r)
+	into.add(a)
 	return nil
 }

@@ -32,6 +32,10 @@ type Data struct {
 	Source   string `json:"source"`
 	Images   string `json:"images" path:"true"`
 	Captions string `json:"captions" path:"true"`
+	// ImageField and CaptionField name a table's fields, where its own names and
+	// values leave a doubt. CaptionField may name several, with commas between them.
+	ImageField   string `json:"image_field"`
+	CaptionField string `json:"caption_field"`
 	// Features stands in for the encoder: a .npy file beside its .ids.txt, or a
 	// folder with a .npy for each image.
 	Features string `json:"features" path:"true"`
@@ -186,7 +190,7 @@ func (s Search) Width() int {
 
 // Score says how a trained model is scored.
 type Score struct {
-	Protocol string `json:"protocol" validate:"oneof=coco nltk"`
+	Protocol string `json:"protocol" validate:"oneof=coco nltk spaces"`
 	// Metrics are metric keys, or the sets quick and full. None means all that
 	// need no neural network.
 	Metrics []string `json:"metrics"`

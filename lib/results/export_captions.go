@@ -4,14 +4,13 @@ import (
 	"encoding/json"
 	"maps"
 	"net/url"
-	"path"
 	"path/filepath"
 	"reflect"
 	"regexp"
 	"slices"
-	"strings"
 
-	"github.com/caplab/caplab/internal/durable"
+	"github.com/caplab/caplab/internal/imagename"
+	"github.com/caplab/caplab/internal/output"
 	"github.com/caplab/caplab/lib/score"
 	"github.com/caplab/caplab/lib/track"
 )
@@ -45,14 +44,11 @@ type PredictionRow struct {
 	CountAccuracy       *float64 `parquet:"count_accuracy"`
 }
 
-// evaluations yields each run's evaluation of each split that it has one of.
+// evaluations yields each run's own evaluation of each split that it has one of.
 func (x *exporter) evaluations(yield func(*track.Run, *Evaluation) bool) {
 	for _, run := range x.runs {
-		splits := map[string]bool{}
-		if _, err := Find(run.Dir, func(e *Evaluation) bool {
-			splits[e.Source.Split] = true
-			return false
-		}); err != nil {
+		splits, err := evaluationKeys(run)
+		if err != nil {
 			x.skip("captions", run, err)
 			continue
 		}
@@ -92,7 +88,7 @@ func (x *exporter) writeCOCO() error {
 	for run, e := range x.evaluations {
 		// A run may come from anyone, so its id must not lead out of the folder.
 		file := filepath.Join(x.dir, "coco", url.PathEscape(run.ID+"-"+e.Source.Split)+".json")
-		if err := durable.WriteJSON(file, cocoResults(e.Items)); err != nil {
+		if err := output.AddJSON(x.batch, file, cocoResults(e.Items)); err != nil {
 			return err
 		}
 		x.files = append(x.files, file)
@@ -100,20 +96,41 @@ func (x *exporter) writeCOCO() error {
 	return nil
 }
 
-var cocoName = regexp.MustCompile(`^(?:COCO_[a-z]+\d{4}_)?0*(\d{1,15})$`)
+// wholeNumber is an id that JSON can hold as a number, and give back as it was.
+var wholeNumber = regexp.MustCompile(`^(0|[1-9]\d{0,18})$`)
 
-// cocoResults names the images by number, as COCO's tools expect, if each
-// file's name gives a number of its own. Otherwise they keep their names.
+// cocoResults names the images as COCO's tools expect: by the ids that their
+// annotations define, or else by the numbers in their files' names. Where neither
+// gives each image one of its own, they keep their names.
 func cocoResults(items []score.Item) []cocoResult {
-	named, numbered, numbers := make([]cocoResult, len(items)), make([]cocoResult, len(items)), map[string]bool{}
-	for i, item := range items {
-		named[i] = cocoResult{json.RawMessage(asJSON(item.ID)), item.Caption}
-		if match := cocoName.FindStringSubmatch(strings.TrimSuffix(path.Base(item.ID), path.Ext(item.ID))); match != nil {
-			numbered[i], numbers[match[1]] = cocoResult{json.RawMessage(match[1]), item.Caption}, true
+	for _, idOf := range []func(score.Item) string{
+		func(item score.Item) string { return item.AnnotationID },
+		func(item score.Item) string {
+			if number := imagename.Parse(item.ID).Number(); len(number) <= 15 { // a longer one is a hash or a time
+				return number
+			}
+			return ""
+		},
+	} {
+		var results []cocoResult
+		seen := map[string]bool{"": true}
+		for _, item := range items {
+			id := idOf(item)
+			if seen[id] {
+				break
+			}
+			if seen[id] = true; !wholeNumber.MatchString(id) {
+				id = asJSON(id)
+			}
+			results = append(results, cocoResult{json.RawMessage(id), item.Caption})
+		}
+		if len(results) == len(items) {
+			return results
 		}
 	}
-	if len(numbers) == len(items) {
-		return numbered
+	named := make([]cocoResult, len(items))
+	for i, item := range items {
+		named[i] = cocoResult{json.RawMessage(asJSON(item.ID)), item.Caption}
 	}
 	return named
 }

@@ -3,9 +3,6 @@ package score
 import (
 	"errors"
 	"fmt"
-	"path"
-	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -44,23 +41,40 @@ func someOf(ids []string) string {
 	return strings.Join(ids[:shown], ", ") + ", …"
 }
 
+// An Alias is how else predictions may name a reference.
+type Alias struct {
+	// Path has the folders that the reference's ID leaves out.
+	Path string
+	// SecondID is an id beside its AnnotationID, as Karpathy's imgid is beside cocoid.
+	SecondID string
+}
+
 // Match gives each prediction's caption to the reference that it names, and
 // returns those references, under their own ids, in the predictions' order.
 //
-// An exact id wins. Failing that, ids match without their image extension, then
-// without their folders, then as numbers, so that 42 finds "000000000042.jpg"
-// and "COCO_val2014_000000000042.jpg". "train/1" never matches "val/1". It is
-// an error if nothing matches.
+// Where the references have an AnnotationID, that is what a bare id means.
+// Otherwise an exact ID wins. Failing that, names match without their image
+// extension or their folders, and then as numbers, so that 42 finds
+// "COCO_val2014_000000000042.jpg". A name never matches across a different
+// folder, split or URL. It is an error if nothing matches.
 func Match(predictions, references []Item) ([]Item, Unmatched, error) {
+	return MatchWith(predictions, references, nil)
+}
+
+// MatchWith is [Match] for references that each have an alias.
+func MatchWith(predictions, references []Item, aliases []Alias) ([]Item, Unmatched, error) {
 	if len(predictions) == 0 || len(references) == 0 {
 		return nil, Unmatched{}, errors.New("matching needs at least one prediction and one image with references")
 	}
-	index := newIDIndex(references)
+	found, err := newMatcher(references, aliases).findAll(predictions)
+	if err != nil {
+		return nil, Unmatched{}, err
+	}
 	taken := make([]bool, len(references))
 	var items []Item
 	var u Unmatched
-	for _, p := range predictions {
-		switch found := index.find(p.ID); {
+	for i, p := range predictions {
+		switch found := found[i]; {
 		case len(found) == 0:
 			u.Extra = append(u.Extra, p.ID)
 		case len(found) > 1:
@@ -87,71 +101,4 @@ func Match(predictions, references []Item) ([]Item, Unmatched, error) {
 	default:
 		return nil, u, fmt.Errorf("no prediction names an image with references: their ids look like %q, and the references' like %q", predictions[0].ID, references[0].ID)
 	}
-}
-
-// spellings reduce an id further and further.
-var spellings = []func(string) string{
-	func(id string) string { return id },
-	withoutExtension,
-	baseName,
-	asNumber,
-}
-
-func withoutExtension(id string) string {
-	id = strings.ReplaceAll(strings.TrimSpace(id), `\`, "/")
-	switch extension := path.Ext(id); strings.ToLower(extension) {
-	case ".jpg", ".jpeg", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff", ".heic", ".avif":
-		return strings.TrimSuffix(id, extension)
-	}
-	return id
-}
-
-func baseName(id string) string { return path.Base(withoutExtension(id)) }
-
-var (
-	numbered    = regexp.MustCompile(`^(?:COCO_[a-z]+\d{4}_)?0*(\d+)$`)
-	splitFolder = regexp.MustCompile(`(?i)(?:^|[/\\])(train|val|test)(?:id|idation|ing)?\d*[/\\]`)
-)
-
-func asNumber(id string) string { return numbered.ReplaceAllString(baseName(id), "$1") }
-
-// splitOf is the split that an id's folders name, or "".
-func splitOf(id string) string {
-	if m := splitFolder.FindStringSubmatch(id); m != nil {
-		return strings.ToLower(m[1])
-	}
-	return ""
-}
-
-// An idIndex finds references by each spelling of their ids. A spelling is
-// indexed only when a prediction needs it.
-type idIndex struct {
-	references []Item
-	spelt      []map[string][]int
-}
-
-func newIDIndex(references []Item) *idIndex { return &idIndex{references: references} }
-
-func (x *idIndex) find(id string) []int {
-	for level, spell := range spellings {
-		if level == len(x.spelt) {
-			byKey := make(map[string][]int, len(x.references))
-			for i, reference := range x.references {
-				key := spell(reference.ID)
-				byKey[key] = append(byKey[key], i)
-			}
-			x.spelt = append(x.spelt, byKey)
-		}
-		found := x.spelt[level][spell(id)]
-		if split := splitOf(id); split != "" {
-			found = slices.DeleteFunc(slices.Clone(found), func(i int) bool {
-				other := splitOf(x.references[i].ID)
-				return other != "" && other != split
-			})
-		}
-		if len(found) > 0 {
-			return found
-		}
-	}
-	return nil
 }

@@ -53,3 +53,33 @@ func TestMatchReportsWhatItCannotPair(t *testing.T) {
 	_, _, err = score.Match(nil, items)
 	wantError(t, err, "at least one")
 }
+
+func TestMatchGoesByTheIDsThatAnnotationsDefine(t *testing.T) {
+	references := withIDs("1.jpg", "2.jpg", "3.jpg", "9.jpg")
+	for i, id := range []string{"2", "3", "1", "4"} {
+		references[i].AnnotationID = id
+	}
+	aliases := []score.Alias{{"1.jpg", "10"}, {"2.jpg", "11"}, {"3.jpg", "12"}, {"9.jpg", "13"}}
+	for ids, want := range map[string]string{"1 2 9": "3.jpg 1.jpg", "1.jpg 2.jpg": "1.jpg 2.jpg", "13 10": "9.jpg 1.jpg"} {
+		items, _, err := score.MatchWith(withIDs(strings.Fields(ids)...), references, aliases)
+		var got []string
+		for _, item := range items {
+			got = append(got, item.ID)
+		}
+		if err != nil || strings.Join(got, " ") != want {
+			t.Errorf("%s gives %v, %v; want %s", ids, got, err, want)
+		}
+	}
+}
+
+func TestMatchCrossesNoFolderOrURL(t *testing.T) {
+	aliases := []score.Alias{{Path: "cats/1.png"}, {Path: "dogs/2.png"}, {Path: "http://a.invalid/3.png"}, {Path: "photo.png"}}
+	predictions := withIDs("dogs/1.png", "/data/dogs/2.png", "http://b.invalid/3.png", "x/photo.png", "y/photo.png")
+	items, got, err := score.MatchWith(predictions, withIDs("1.png", "2.png", "http://a.invalid/3.png", "photo.png"), aliases)
+	if err != nil || len(items) != 1 || items[0].ID != "2.png" {
+		t.Fatal(items, err)
+	}
+	if !reflect.DeepEqual(got.Extra, []string{"dogs/1.png", "http://b.invalid/3.png"}) || !reflect.DeepEqual(got.Ambiguous, []string{"x/photo.png", "y/photo.png"}) {
+		t.Errorf("got %+v", got)
+	}
+}

@@ -1,85 +1,57 @@
 package score
 
 import (
-	"errors"
 	"fmt"
-	"io"
-	"os"
-	"path/filepath"
-	"strings"
 
-	"github.com/caplab/caplab/internal/textfile"
+	"github.com/caplab/caplab/internal/records"
 )
 
 // ReadPredictions returns the ID and Caption of each prediction in a file, in
-// order and with any duplicates, ready for [Match]. The file is one of:
+// order and with any duplicates, ready for [Match]. The file is COCO results,
+// a JSON object from id to caption, or any table of images and captions: JSON
+// Lines, CSV, TSV, Parquet or a workbook.
 //
-//   - COCO results: a JSON array of {"image_id": …, "caption": …}, or the same
-//     objects one to a line
-//   - a JSON object from id to caption
-//   - a CSV or TSV table of images and captions
-//   - a Parquet table with the columns image and caption
-//
-// The content decides which. A record that cannot be read is an error.
-func ReadPredictions(path string) ([]Item, error) {
-	items, err := readPredictions(path)
-	if err == nil && len(items) == 0 {
-		err = errors.New("it holds no predictions")
-	}
-	switch {
-	case err == nil:
-		return items, nil
-	case strings.Contains(err.Error(), path):
-		return nil, err
-	default:
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-}
+// The content decides which, and which fields to read. A record that cannot be
+// read is an error, and so is a file in which several fields could be the prediction.
+func ReadPredictions(path string) ([]Item, error) { return ReadPredictionsBy(path, "", "") }
 
-func readPredictions(path string) ([]Item, error) {
-	file, err := os.Open(path)
+// ReadPredictionsBy is [ReadPredictions] with the names of the fields that hold
+// the image and its predicted caption. One that is empty is chosen as usual.
+func ReadPredictionsBy(path, imageField, captionField string) ([]Item, error) {
+	source, err := records.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = file.Close() }()
-	info, err := file.Stat()
+	if source.Has("images.#") && captionField == "" && (source.Has("annotations.#") || source.Has("images.0.sentences")) {
+		return nil, fmt.Errorf("%s: this looks like a data set's annotations, not predictions", path)
+	}
+	table, err := source.Table()
 	if err != nil {
 		return nil, err
 	}
-	if !info.Mode().IsRegular() {
-		return nil, errors.New("predictions must be a file: JSON, CSV, TSV or Parquet")
+	if table.Len() == 0 {
+		return nil, fmt.Errorf("%s: it holds no predictions; expected rows of an image's name and its caption, such as: dog.jpg,A dog runs", path)
 	}
-	magic := make([]byte, len("PAR1"))
-	_, _ = io.ReadFull(file, magic) // A shorter file is simply not Parquet.
-	extension := strings.ToLower(filepath.Ext(path))
-	if string(magic) == "PAR1" || extension == ".parquet" {
-		return parquetPredictions(file, info.Size())
-	}
-	text, err := textfile.Read(path)
+	fields, err := table.Choose(records.Request{Purpose: records.Predictions, Image: imageField, Caption: captionField})
 	if err != nil {
 		return nil, err
 	}
-	switch start := strings.TrimSpace(text); {
-	case start == "":
-		return nil, nil
-	case extension == ".json", extension != ".csv" && extension != ".tsv" && (start[0] == '[' || start[0] == '{'):
-		return jsonPredictions(text)
-	default:
-		return tablePredictions(path)
-	}
-}
-
-func tablePredictions(path string) ([]Item, error) {
-	rows, skipped, err := textfile.Captions(path)
-	if err != nil {
-		return nil, err
-	}
-	if len(skipped) > 0 {
-		return nil, fmt.Errorf("line %d: %s (unreadable rows: %d)", skipped[0].Line, skipped[0].Why, len(skipped))
-	}
-	items := make([]Item, len(rows))
-	for i, row := range rows {
-		items[i] = Item{ID: row.Image, Caption: row.Text}
+	items := make([]Item, 0, table.Len())
+	for _, row := range table.Rows(fields) {
+		switch {
+		case row.Fault != "":
+			return nil, fmt.Errorf("%s: %s", row.Place, row.Fault)
+		case row.Image == "":
+			return nil, fmt.Errorf("%s: its image has no name", row.Place)
+		case len(row.Captions) == 0:
+			return nil, fmt.Errorf("%s: it has no text in %q", row.Place, fields.Captions[0])
+		}
+		if imageField != "" {
+			row.ID = ""
+		}
+		for _, caption := range row.Captions {
+			items = append(items, Item{ID: row.Image, Caption: caption, AnnotationID: row.ID})
+		}
 	}
 	return items, nil
 }

@@ -73,6 +73,9 @@ func (d Data) faults() chart.Table {
 	for _, warning := range d.Dataset.Warnings {
 		table = append(table, []string{"warning", warning})
 	}
+	if n := len(d.Dataset.UnusedImages); n > 0 {
+		table = append(table, []string{"images that no annotation names", fmt.Sprintf("%d, such as %s", n, d.Dataset.UnusedImages[0])})
+	}
 	return table
 }
 

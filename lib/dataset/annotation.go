@@ -1,0 +1,48 @@
+package dataset
+
+import (
+	"context"
+
+	"github.com/caplab/caplab/internal/records"
+)
+
+// An annotation is what one place in one file says about an image.
+type annotation struct {
+	place records.Place
+	name  string // the image, as the file has it
+	near  string // the folder in which to look for it first
+	path  string // its copy in the cache, if it was inside the file
+	// id is the file's own way to refer to the image, and secondID another.
+	id, secondID string
+	split        string
+	captions     []string
+	objects      []Object
+	// rows is how many of the file's rows this stands for.
+	rows int
+}
+
+// An annotationFile is what one file holds, or all those of a format that has one for each image.
+type annotationFile struct {
+	*Source
+	annotations []annotation
+	damaged     []Skip // rows that could not be read
+	leftOut     []Skip // parts that are not for use, at no loss of an image
+
+	// perImage says that each annotation is a file of its own, which paths lists.
+	perImage bool
+	paths    []string
+	// paragraphs counts the text files whose lines were joined.
+	paragraphs int
+	// split is stated by the file's name, and folder is a split's folder that it is in.
+	split, folder string
+	// extract sets the paths of the images that are inside the file. It is nil if there are none.
+	extract func(context.Context) error
+}
+
+// add appends an annotation that is one row.
+func (f *annotationFile) add(a annotation) {
+	a.rows = 1
+	f.annotations = append(f.annotations, a)
+}
+
+func at(path string) records.Place { return records.Place{Prefix: path} }
