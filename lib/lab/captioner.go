@@ -21,28 +21,33 @@ import (
 type Captioner struct {
 	mu       sync.Mutex
 	model    *model
-	features encoded
+	features encoders
 	searcher *search.Searcher
 }
 
 // Captioner loads a run. It needs the run's folder and its encoder, and not its data.
 func (l Lab) Captioner(ctx context.Context, run *track.Run, options Options) (*Captioner, error) {
-	s, err := l.open(run, options)
+	stored, err := openRun(run)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.openDevice(ctx); err != nil {
-		return nil, err
-	}
-	features, err := s.openEncoders(ctx)
+	settings, err := stored.override(options)
 	if err != nil {
 		return nil, err
 	}
-	m, _, err := s.restore(features, options.Checkpoint)
+	device, err := l.OpenDevice(ctx)
 	if err != nil {
 		return nil, err
 	}
-	searcher, err := m.searcher(run.Dir)
+	features, err := openEncoders(ctx, device, stored.networks(settings), l.status())
+	if err != nil {
+		return nil, err
+	}
+	m, _, err := stored.load(device, features, options.Checkpoint, l.newLogger())
+	if err != nil {
+		return nil, err
+	}
+	searcher, err := m.searcher(settings.Search, run.Dir)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +55,7 @@ func (l Lab) Captioner(ctx context.Context, run *track.Run, options Options) (*C
 }
 
 func (c *Captioner) encode(ctx context.Context, images ...image.Image) (*encoder.Rows, error) {
-	return c.features.join(func(e *encoder.Encoder) (*encoder.Rows, error) { return e.Encode(ctx, c.model.device, images) })
+	return c.features.join(func(e *encoder.Encoder) (*encoder.Rows, error) { return e.Encode(ctx, c.features.device, images) })
 }
 
 // Caption returns a caption for each image, which must be upright. Package image
@@ -131,7 +136,7 @@ func (c *Captioner) captionUsable(ctx context.Context, paths []string) ([]string
 	if err != nil {
 		return nil, err
 	}
-	return c.model.caption(ctx, c.searcher, rows, c.model.status())
+	return c.model.caption(ctx, c.searcher, rows, c.features.status)
 }
 
 // A Candidate is one of the captions that a search found for an image.
@@ -152,7 +157,7 @@ func (c *Captioner) Candidates(ctx context.Context, paths ...string) ([][]Candid
 	if err != nil {
 		return nil, err
 	}
-	found, err := c.searcher.Candidates(ctx, rows, c.model.status())
+	found, err := c.searcher.Candidates(ctx, rows, c.features.status)
 	all := make([][]Candidate, len(found))
 	for i, ranked := range found {
 		for _, one := range ranked {

@@ -3,7 +3,6 @@ package lab
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/gomlx/gomlx/pkg/core/graph"
 
@@ -59,14 +58,14 @@ type shapeOnly struct {
 func (s shapeOnly) Shape() encoder.Shape { return s.shape }
 
 // checkCode makes sure that each network's decoder is the one that was trained.
-func (m *model) checkCode(networks []member) error {
-	for i, network := range networks {
+func (m *model) checkCode(log *logger) error {
+	for i, network := range m.networks {
 		code, err := codeDigest(m.device, network.Settings, m.parts[i].Sizes)
 		switch {
 		case err != nil:
 			return err
 		case code != network.Code && network.Code == "":
-			m.say("warning: run %s has no record of its decoder's code; this is right only if %s is as it was", network.Run, network.Settings.Decoder.Name())
+			log.say("warning: run %s has no record of its decoder's code; this is right only if %s is as it was", network.Run, network.Settings.Decoder.Name())
 		case code != network.Code:
 			return changedCode(network)
 		}
@@ -77,18 +76,4 @@ func (m *model) checkCode(networks []member) error {
 func changedCode(network member) error {
 	return fmt.Errorf("the code of decoder %s has changed since run %s was trained, so the weights no longer fit it; restore the code, or train again",
 		network.Settings.Decoder.Name(), network.Run)
-}
-
-// checkCode is [model.checkCode] for the run. The first release kept no digest
-// of the code, but the fingerprint covers it, and can often be worked out again.
-func (s stored) checkCode(m *model, features source) error {
-	sameKind := (s.details.Encoder == nil) == (features.readings()[0].pin() == nil)
-	if s.details.Code != "" || experiment.IsBuiltIn(s.settings.Decoder) || len(s.details.Parents) > 0 || !sameKind {
-		return m.checkCode(s.trained())
-	}
-	fingerprint, err := m.fingerprint(features, s.run.DataFingerprint, "")
-	if err == nil && fingerprint != strings.TrimPrefix(s.run.Fingerprint, packPrefix) {
-		return changedCode(s.member())
-	}
-	return err
 }

@@ -7,64 +7,75 @@ import (
 
 	"github.com/caplab/caplab/internal/cache"
 	"github.com/caplab/caplab/lib/dataset"
+	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/text"
 )
-
-// skipsShown bounds the skips printed; the run's log has them all.
-const skipsShown = 5
 
 // A corpus is a data set whose images all have features.
 type corpus struct {
 	*dataset.Dataset
-	source source
+	features featureSource
 	// trainedOn counts, by split, the images that were left out since the model has learned from them.
 	trainedOn map[string]int
 }
 
-// openCorpus reads the data before it opens the device and the encoder, so that
+// openCorpus reads the data before it opens the device and the encoders, so that
 // a wrong path is reported before any download.
-func (s *session) openCorpus(ctx context.Context) (corpus, error) {
-	return s.readCorpus(ctx, func() (source, error) {
-		if err := s.openDevice(ctx); err != nil {
+func (l Lab) openCorpus(ctx context.Context, settings experiment.Data, networks []member, log *logger) (corpus, error) {
+	data, err := readCorpus(ctx, settings, func() (featureSource, error) {
+		device, err := l.OpenDevice(ctx)
+		if err != nil {
 			return nil, err
+		} else if settings.Features != "" {
+			return openPrecomputed(ctx, settings.Features, networks)
 		}
-		return s.openSource(ctx)
+		return openEncoders(ctx, device, networks, log.status)
 	})
+	if err == nil {
+		data.report(log)
+	}
+	return data, err
 }
 
-func (s *session) readCorpus(ctx context.Context, open func() (source, error)) (c corpus, err error) {
+func readCorpus(ctx context.Context, settings experiment.Data, open func() (featureSource, error)) (c corpus, err error) {
 	c.trainedOn = map[string]int{}
-	if c.Dataset, err = dataset.Load(s.settings.Data); err != nil {
+	if c.Dataset, err = dataset.LoadContext(ctx, settings); err != nil {
 		return c, err
 	}
-	if err := c.CheckLost(s.settings.Data.MaxLost); err != nil {
+	if err := c.CheckLost(settings.MaxLost); err != nil {
 		return c, err
 	}
-	if c.source, err = open(); err != nil {
+	if c.features, err = open(); err != nil {
 		return c, err
 	}
-	if err := c.source.identify(ctx, c.Dataset); err != nil {
+	if err := c.features.hash(ctx, c.Dataset); err != nil {
 		return c, err
 	}
-	if err := c.CheckLost(s.settings.Data.MaxLost); err != nil {
-		return c, err
-	}
-	s.say("data: %s, with %d train, %d val and %d test images; %d skipped", c.Format,
+	return c, c.CheckLost(settings.MaxLost)
+}
+
+// skipsShown bounds the skips printed; the run's log has them all.
+const skipsShown = 5
+
+func (c corpus) report(log *logger) {
+	log.say("data: %s, with %d train, %d val and %d test images; %d skipped", c.Format,
 		len(c.Split(dataset.Train)), len(c.Split(dataset.Val)), len(c.Split(dataset.Test)), len(c.Skipped))
+	for _, line := range c.Summary() {
+		log.say("%s", line)
+	}
 	for i, skip := range c.Skipped {
-		if line := fmt.Sprintf("skipped %s: %s", skip.Where, skip.Why); i < skipsShown {
-			s.say("%s", line)
+		if i < skipsShown {
+			log.say("skipped %s: %s", skip.Where, skip.Why)
 		} else {
-			s.lines = append(s.lines, line)
+			log.note("skipped %s: %s", skip.Where, skip.Why)
 		}
 	}
 	if more := len(c.Skipped) - skipsShown; more > 0 {
-		fmt.Fprintf(s.status(), "and %d more, which caplab data and the run's log list\n", more)
+		fmt.Fprintf(log.status, "and %d more, which caplab data and the run's log list\n", more)
 	}
 	for _, warning := range c.Warnings {
-		s.say("warning: %s", warning)
+		log.say("warning: %s", warning)
 	}
-	return c, nil
 }
 
 func checkSplit(split string) error {
@@ -88,9 +99,11 @@ func (c corpus) choose(split string) (string, error) {
 }
 
 // checkLeft refuses a split that had images, all of which the model was trained on.
-func (c corpus) checkLeft(split string) error {
-	if left := c.trainedOn[split]; left > 0 && len(c.Split(split)) == 0 {
-		return fmt.Errorf("the model was trained on all %d %s images, so none can be scored; give it a %[2]s split of other images", left, split)
+func (c corpus) checkLeft(splits ...string) error {
+	for _, split := range splits {
+		if left := c.trainedOn[split]; left > 0 && len(c.Split(split)) == 0 {
+			return fmt.Errorf("the model was trained on all %d %s images, so none can be scored; give it a %[2]s split of other images", left, split)
+		}
 	}
 	return nil
 }

@@ -10,11 +10,11 @@ import (
 // encoder conv has no pretrained part, and gives the pixels.
 func (l Lab) Embed(ctx context.Context, settings experiment.Encoder, paths ...string) ([][]float32, error) {
 	settings.Grid, settings.Tune = 0, 0
-	s := &session{Lab: l, settings: experiment.Experiment{Encoder: settings}}
-	if err := s.openDevice(ctx); err != nil {
+	device, err := l.OpenDevice(ctx)
+	if err != nil {
 		return nil, err
 	}
-	features, err := s.openEncoders(ctx)
+	features, err := openEncoders(ctx, device, []member{{Settings: experiment.Experiment{Encoder: settings}}}, l.status())
 	if err != nil {
 		return nil, err
 	}

@@ -24,10 +24,11 @@ import (
 // The ensemble is stored as a run of its own, which the evaluation's source
 // names, and which captions like any other.
 func (l Lab) EvaluateEnsemble(ctx context.Context, runs []*track.Run, split string, options Options) (*results.Evaluation, error) {
-	if len(runs) < 2 {
-		return nil, errors.New("an ensemble needs two runs or more")
+	members, err := openMembers(runs)
+	if err != nil {
+		return nil, err
 	}
-	first, err := l.open(runs[0], options)
+	e, err := members[0].override(options)
 	if err != nil {
 		return nil, err
 	}
@@ -35,117 +36,136 @@ func (l Lab) EvaluateEnsemble(ctx context.Context, runs []*track.Run, split stri
 	for i, run := range runs {
 		names[i] = run.Name
 	}
-	e := first.settings
 	if e.Name, e.Tags, e.Ensemble = strings.Join(names, "+"), nil, len(runs); len(e.Name) > 80 {
 		e.Name = fmt.Sprint("ensemble-of-", len(runs))
 	}
 	if err := errors.Join(checkSplit(split), e.Validate()); err != nil {
 		return nil, err
 	}
-	t, err := l.assemble(ctx, e, runs, cmp.Or(options.Checkpoint, train.Best), first.divide)
+	log := l.newLogger()
+	data, inherited, err := l.openSharedCorpus(ctx, e.Data, members, log)
 	if err != nil {
 		return nil, err
 	}
-	defer t.close()
-	if split, err = t.corpus.choose(split); err != nil {
+	if _, err := members[0].restoreSplits(ctx, data, e.Data, options.Data != "", log); err != nil {
 		return nil, err
 	}
-	t.settings.Score.Splits = []string{split}
-	run, err := t.keep(ctx, runs[0], false)
+	data.leaveOutTrained(inherited, log)
+	if split, err = data.choose(split); err != nil {
+		return nil, err
+	}
+	e.Score.Splits = []string{split}
+	run, err := l.storeEnsemble(ctx, plan{settings: e, data: data, inherited: inherited}, members, cmp.Or(options.Checkpoint, train.Best), false, log)
 	if err != nil {
 		return nil, err
 	}
 	return results.Of(run, split)
 }
 
-func (l Lab) trainEnsemble(ctx context.Context, e experiment.Experiment, again bool) (*track.Run, error) {
-	runs := make([]*track.Run, e.Ensemble)
+func (l Lab) trainEnsemble(ctx context.Context, e experiment.Experiment, again bool) (_ *track.Run, err error) {
+	runs, log := make([]*track.Run, e.Ensemble), l.newLogger()
 	for i := range runs {
-		one := precursor(e, "member")
+		one := stageOf(e, "member")
 		one.Seed, one.Ensemble = e.Seed+uint64(i), 0
-		fmt.Fprintf(l.status(), "member %d of %d\n", i+1, len(runs))
-		var err error
+		fmt.Fprintf(log.status, "member %d of %d\n", i+1, len(runs))
 		if runs[i], err = l.train(ctx, one, again); err != nil {
 			return runs[i], err
 		}
 	}
-	t, err := l.assemble(ctx, e, runs, train.Best, nil)
+	members, err := openMembers(runs)
 	if err != nil {
 		return nil, err
 	}
-	defer t.close()
-	for _, split := range e.Score.Splits {
-		if err := t.corpus.checkLeft(split); err != nil {
-			return nil, err
-		}
+	data, inherited, err := l.openSharedCorpus(ctx, e.Data, members, log)
+	if err != nil {
+		return nil, err
 	}
-	return t.keep(ctx, runs[0], again)
+	data.leaveOutTrained(inherited, log)
+	if err := data.checkLeft(e.Score.Splits...); err != nil {
+		return nil, err
+	}
+	return l.storeEnsemble(ctx, plan{settings: e, data: data, inherited: inherited}, members, train.Best, again, log)
 }
 
-// assemble loads a checkpoint of each run into one model, with e's data.
-// divide, if given, settles that data's splits.
-func (l Lab) assemble(ctx context.Context, e experiment.Experiment, runs []*track.Run, which string, divide func(context.Context, corpus) (manifest, error)) (_ *training, err error) {
-	s, opened := &session{Lab: l, settings: e}, make([]stored, len(runs))
+func openMembers(runs []*track.Run) (members []storedRun, err error) {
+	if len(runs) < 2 {
+		return nil, errors.New("an ensemble needs two runs or more")
+	}
+	members = make([]storedRun, len(runs))
 	for i, run := range runs {
-		if opened[i], err = l.open(run, Options{}); err != nil {
+		switch members[i], err = openRun(run); {
+		case err != nil:
 			return nil, err
-		}
-		switch {
-		case len(opened[i].members) > 0:
-			return nil, fmt.Errorf("run %s is an ensemble already; name its members: %s", run.ID, strings.Join(opened[i].details.Parents, " "))
-		case !opened[i].vocabulary.Equal(opened[0].vocabulary):
+		case len(members[i].details.Members) > 0:
+			return nil, fmt.Errorf("run %s is an ensemble already; name its members: %s", run.ID, strings.Join(members[i].details.Parents, " "))
+		case !members[i].vocabulary.Equal(members[0].vocabulary):
 			return nil, fmt.Errorf("runs %s and %s know different words; an ensemble needs the same training captions and data.min_count", runs[0].ID, run.ID)
 		}
-		s.members = append(s.members, opened[i].member())
 	}
-	t := &training{}
-	if t.corpus, err = s.openCorpus(ctx); err != nil {
-		return nil, err
-	}
-	for _, run := range runs {
-		seen, err := s.recallParent(ctx, run, &t.corpus)
-		if err != nil {
-			return nil, err
-		}
-		t.inherited = append(t.inherited, seen...)
-	}
-	if divide != nil {
-		if _, err := divide(ctx, t.corpus); err != nil {
-			return nil, err
-		}
-	}
-	s.leaveOutTrained(t.corpus, t.inherited)
-	if t.model, err = s.newModel(t.corpus.source, opened[0].vocabulary); err != nil {
-		return nil, err
-	}
-	if err := t.checkFeatures(t.corpus.source, s.members); err != nil {
-		return nil, err
-	}
-	if err := t.checkCode(s.members); err != nil {
-		return nil, err
-	}
-	t.details = details{Encoder: s.members[0].Encoder, Features: t.Sizes.Features, Parameters: t.Params.Count(), Members: s.members}
-	if t.details.Data, err = t.corpus.digest(); err != nil {
-		return nil, err
-	}
-	parts := []string{fmt.Sprint("ensemble ", resultsVersion), t.details.Data}
-	for i, run := range runs {
-		checkpoint, err := train.Restore(t.parts[i].Model, run.Dir, which)
-		if err != nil {
-			return nil, err
-		}
-		parts, t.details.Parents = append(parts, lineage(run, checkpoint)), append(t.details.Parents, run.ID)
-	}
-	t.fingerprint, err = cache.Key(parts)
-	return t, err
+	return members, nil
 }
 
-// keep stores an assembled ensemble as a run, unless there is one, and scores it.
-func (t *training) keep(ctx context.Context, first *track.Run, again bool) (*track.Run, error) {
-	frequencies, err := score.ReadFrequencies(filepath.Join(first.Dir, frequenciesFile))
+func networksOf(members []storedRun) (networks []member) {
+	for _, m := range members {
+		networks = append(networks, m.networks(m.settings)...)
+	}
+	return networks
+}
+
+// openSharedCorpus returns data with every member's features, and all that the members remember.
+func (l Lab) openSharedCorpus(ctx context.Context, settings experiment.Data, members []storedRun, log *logger) (data corpus, all manifest, err error) {
+	data, err = l.openCorpus(ctx, settings, networksOf(members), log)
+	for i := 0; i < len(members) && err == nil; i++ {
+		var own manifest
+		own, err = members[i].manifestOrWarn(ctx, &data, log)
+		all = append(all, own...)
+	}
+	return data, all, err
+}
+
+// storeEnsemble loads a checkpoint of each member into one model, keeps that as a
+// run unless there is one, and scores it. p has only its settings and data so far.
+func (l Lab) storeEnsemble(ctx context.Context, p plan, members []storedRun, which string, again bool, log *logger) (*track.Run, error) {
+	device, err := l.OpenDevice(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p.details.Members = networksOf(members)
+	if p.model, err = newModel(device, p.data.features, p.details.Members, members[0].vocabulary); err != nil {
+		return nil, err
+	}
+	defer p.model.close()
+	if err := cmp.Or(p.model.checkFeatures(p.data.features, log), p.model.checkCode(log), p.describe()); err != nil {
+		return nil, err
+	}
+	p.details.Encoder = members[0].details.Encoder
+	parts := []string{fmt.Sprint("ensemble ", resultsVersion), p.details.Data}
+	for i, m := range members {
+		checkpoint, err := train.Restore(p.model.parts[i].Model, m.Dir, which)
+		if err == nil {
+			err = m.checkWeights(ctx, checkpoint, &p.data)
+		}
+		if err != nil {
+			return nil, err
+		}
+		parts, p.details.Parents = append(parts, lineage(m.Run, checkpoint)), append(p.details.Parents, m.ID)
+	}
+	if p.fingerprint, err = cache.Key(parts); err != nil {
+		return nil, err
+	}
+	frequencies, err := score.ReadFrequencies(filepath.Join(members[0].Dir, frequenciesFile))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) { // only consensus needs them, and it says so
 		return nil, err
 	}
-	t.frequencies = func() *score.Frequencies { return frequencies }
-	return t.perform(ctx, again, func(writer *track.Writer) error { return train.Store(t.Model, writer.Dir()) })
+
+	writer, finished, err := l.openWriter(ctx, p, again, log)
+	if err != nil {
+		return nil, err
+	} else if finished != nil {
+		return l.scoreFinished(ctx, p, finished, log)
+	}
+	if err = cmp.Or(p.saveFiles(writer.Dir(), frequencies), train.Store(p.model.net, writer.Dir())); err == nil {
+		err = l.scoreNew(ctx, p, writer, log)
+	}
+	return closeRun(writer, err, log)
 }

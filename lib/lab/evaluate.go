@@ -3,14 +3,10 @@ package lab
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
+	"maps"
 	"strings"
 
-	"github.com/caplab/caplab/internal/cache"
-	"github.com/caplab/caplab/internal/train"
-	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/results"
 	"github.com/caplab/caplab/lib/score"
@@ -29,202 +25,143 @@ func (l Lab) Evaluate(ctx context.Context, run *track.Run, split string, options
 	if err := checkSplit(split); err != nil {
 		return nil, err
 	}
-	s, err := l.open(run, options)
+	stored, err := openRun(run)
 	if err != nil {
 		return nil, err
 	}
-	data, err := s.openCorpus(ctx)
+	settings, err := stored.override(options)
 	if err != nil {
 		return nil, err
 	}
-	m, checkpoint, err := s.restore(data.source, options.Checkpoint)
+	log := l.newLogger()
+	data, err := l.openCorpus(ctx, settings.Data, stored.networks(settings), log)
+	if err != nil {
+		return nil, err
+	}
+	device, err := l.OpenDevice(ctx)
+	if err != nil {
+		return nil, err
+	}
+	m, checkpoint, err := stored.load(device, data.features, options.Checkpoint, log)
 	if err != nil {
 		return nil, err
 	}
 	defer m.close()
-	if err := s.checkBest(ctx, checkpoint, &data); err != nil {
+	if err := stored.checkWeights(ctx, checkpoint, &data); err != nil {
 		return nil, err
 	}
-	remembered, err := s.divide(ctx, data)
+
+	remembered, err := stored.restoreSplits(ctx, data, settings.Data, options.Data != "", log)
 	if err != nil {
 		return nil, err
 	}
-	s.leaveOutTrained(data, remembered)
-	if split, err = data.choose(split); err != nil {
+	data.leaveOutTrained(remembered, log)
+	t := task{data: data, scoring: settings.Score}
+	if t.split, err = data.choose(split); err != nil {
 		return nil, err
 	}
-	return m.evaluate(ctx, data, run, checkpoint, split, remembered.sameSplit(data, split))
+	if !remembered.sameSplit(data, t.split) {
+		t.otherData = cmp.Or(settings.Data.Captions, settings.Data.Dir, settings.Data.Images)
+	}
+	return l.evaluate(ctx, run.Dir, checkpointPredictor{m, checkpoint, settings.Search, data.features, run.Dir, log.status}, t, log)
 }
 
-// evaluate scores the model, which holds checkpoint's weights. ownData says
-// that the split has the images and references with which the run was made.
-func (m *model) evaluate(ctx context.Context, data corpus, run *track.Run, checkpoint train.Checkpoint, split string, ownData bool) (*results.Evaluation, error) {
-	source := results.Source{
-		Run: run.ID, Split: split, Epoch: checkpoint.Epoch, Step: checkpoint.Step, Search: m.settings.Search,
-		Score: &experiment.Score{Protocol: m.settings.Score.Protocol, Metrics: m.settings.Score.Metrics}, TrainedOn: data.trainedOn[split],
-	}
-	if !ownData {
-		source.Data = cmp.Or(m.settings.Data.Captions, m.settings.Data.Dir, m.settings.Data.Images)
-	}
-	record, err := track.ReadRun(run.Dir) // run may be a copy under other settings
+// A task is what a model is judged on.
+type task struct {
+	data    corpus
+	split   string
+	scoring experiment.Score
+	// otherData is where the images and references are, if they are not those that the run was made with.
+	otherData string
+}
+
+// evaluate judges a model, and stores the evaluation in the run in runDir. If
+// that has finished, and this is its own evaluation, it gets the scores.
+func (l Lab) evaluate(ctx context.Context, runDir string, model predictor, t task, log *logger) (*results.Evaluation, error) {
+	run, err := track.ReadRun(runDir)
 	if err != nil {
 		return nil, err
 	}
-	var departures []string
-	if m.log == nil { // else this is the run's own writer, which sets the scores as it closes
-		if departures, err = results.Departures(record, source); err != nil {
-			return nil, err
-		}
-	}
-	own := m.log == nil && len(departures) == 0
-	evaluation, err := ownEvaluation(record, split, own || m.log == nil && ownData && !checkpoint.Verified)
+	source, err := model.describe(ctx, t.data.Split(t.split))
 	if err != nil {
 		return nil, err
 	}
-	if evaluation != nil {
-		err = checkScored(ctx, checkpoint, evaluation, data.Split(split))
-	}
-	// An evaluation that lacks a metric is tried again, in case that can now be had.
-	outdated := evaluation != nil && misread(evaluation, score.Protocol(m.settings.Score.Protocol))
-	if err == nil && (!own || evaluation == nil || len(evaluation.Absent) > 0 || outdated) {
-		if evaluation, err = m.measure(ctx, data, run.Dir, checkpoint, source); err == nil && own {
-			err = adopt(record, evaluation, outdated)
-		}
+	source.Run, source.Split, source.Data, source.TrainedOn = run.ID, t.split, t.otherData, t.data.trainedOn[t.split]
+	source.Score = &experiment.Score{Protocol: t.scoring.Protocol, Metrics: t.scoring.Metrics}
+	measure := func() (*results.Evaluation, error) { return l.measure(ctx, runDir, model, t, source) }
+
+	var evaluation *results.Evaluation
+	departures, err := results.Departures(run, source)
+	switch {
+	case err != nil:
+	case len(departures) == 0:
+		evaluation, err = ownEvaluation(run, t, measure)
+	default:
+		evaluation, err = measure()
 	}
 	if err != nil {
 		return nil, err
 	}
-	m.report(evaluation, departures)
+	logScores(evaluation, log)
+	if len(departures) > 0 && log.run == nil { // a run's writer sets its scores itself
+		log.say("with %s, this is not the run's own evaluation; to show it, give %s@%s", strings.Join(departures, " and "), run.ID, evaluation.Key)
+	}
 	return evaluation, nil
 }
 
-// ownEvaluation returns the run's own evaluation of a split if it is wanted and there is one.
-func ownEvaluation(record *track.Run, split string, wanted bool) (*results.Evaluation, error) {
-	var d details
-	if err := json.Unmarshal(record.Details, &d); err != nil || !wanted || d.Evaluations[split] == "" {
-		return nil, err
-	}
-	return results.Of(record, split)
-}
-
-// measure returns the evaluation that source describes, reusing what the run has stored.
-func (m *model) measure(ctx context.Context, data corpus, runDir string, checkpoint train.Checkpoint, source results.Source) (*results.Evaluation, error) {
-	images := data.Split(source.Split)
-	items := dataset.Items(images)
-	options, err := m.ScoreOptions(m.settings.Score)
+// ownEvaluation returns the run's own evaluation for a task, and measures and
+// records it if need be. Unless the run's scores were misread, none of them
+// changes: it gains a split, or a metric that could not be had before.
+func ownEvaluation(run *track.Run, t task, measure func() (*results.Evaluation, error)) (*results.Evaluation, error) {
+	d, err := detailsOf(run)
 	if err != nil {
 		return nil, err
 	}
-	options.Classes, options.Training = data.Classes(), dataset.Captions(data.Split(dataset.Train))
-	if err := setKeys(ctx, &source, checkpoint, images, options); err != nil {
-		return nil, err
-	}
-	evaluation, err := results.Find(runDir, func(e *results.Evaluation) bool { return e.Source.Scoring == source.Scoring && len(e.Absent) == 0 })
-	if evaluation != nil || err != nil {
-		return evaluation, err
-	}
-	if err := m.fillCaptions(ctx, data, runDir, source, items); err != nil {
-		return nil, err
-	}
-	if evaluation, err = results.Evaluate(ctx, items, options); err != nil {
-		return nil, err
-	}
-	evaluation.Source = source
-	if evaluation.Samples, err = m.samples(ctx, data, images, items); err != nil {
-		return nil, err
-	}
-	return evaluation, evaluation.Save(runDir)
-}
-
-func (m *model) report(evaluation *results.Evaluation, departures []string) {
-	var line strings.Builder
-	for _, metric := range score.Metrics() {
-		if value, ok := evaluation.Scores[metric]; ok {
-			fmt.Fprintf(&line, "  %s %.3f", metric, value)
+	replace := false
+	if d.Evaluations[t.split] != "" {
+		own, err := results.Of(run, t.split)
+		if err != nil {
+			return nil, err
+		}
+		if replace = misread(own, score.Protocol(t.scoring.Protocol)); !replace && len(own.Absent) == 0 {
+			return own, nil
 		}
 	}
-	source := evaluation.Source
-	m.say("%s, %s:%s", source.Split, describe(source), &line)
-	if len(departures) > 0 {
-		m.say("with %s, this is not the run's own evaluation; to show it, give %s@%s", strings.Join(departures, " and "), source.Run, evaluation.Key)
+	evaluation, err := measure()
+	if err != nil {
+		return nil, err
 	}
-	for _, warning := range evaluation.Warnings {
-		m.say("warning: %s: %s", source.Split, warning)
-	}
+	return evaluation, amend(run, func(record *track.Run, d *details) {
+		scores, all := byName(evaluation.Scores), byName(evaluation.Scores)
+		if maps.Copy(all, record.Scores[t.split]); !maps.Equal(all, scores) && !replace {
+			return
+		}
+		if d.Evaluations == nil {
+			d.Evaluations = map[string]string{}
+		}
+		d.Evaluations[t.split], record.Scores[t.split], record.Signatures[t.split] = evaluation.Key, scores, evaluation.Signature
+	})
 }
 
-// describe says in a few words how an evaluation's captions were made.
-func describe(source results.Source) string {
-	how := fmt.Sprint("beam ", source.Search.Width())
+func logScores(evaluation *results.Evaluation, log *logger) {
+	source := evaluation.Source
+	line := fmt.Sprint("beam ", source.Search.Width())
 	if source.Search.Sampling() {
-		how = fmt.Sprint("sampling ", source.Search.Width())
+		line = fmt.Sprint("sampling ", source.Search.Width())
 	}
 	if source.Search.Consensus {
-		how += " with consensus"
+		line += " with consensus"
 	}
-	if source.Epoch == 0 { // an ensemble has none
-		return how
+	if line += ":"; source.Epoch > 0 { // an ensemble has none
+		line = fmt.Sprintf("epoch %d, %s", source.Epoch, line)
 	}
-	return fmt.Sprintf("epoch %d, %s", source.Epoch, how)
-}
-
-// decodingKey is equal for evaluations whose captions must be the same.
-func decodingKey(ctx context.Context, version int, checkpoint train.Checkpoint, search experiment.Search, images []dataset.Image) (string, error) {
-	weights, err := cache.Hashes(ctx, checkpoint.Path)
-	if err != nil {
-		return "", err
-	}
-	content := make([][2]string, len(images))
-	for i, image := range images {
-		content[i] = [2]string{image.ID, image.Hash}
-	}
-	return cache.Key(struct {
-		Version int
-		Weights string
-		Search  experiment.Search
-		Images  [][2]string
-	}{version, weights[0], search, content})
-}
-
-func setKeys(ctx context.Context, source *results.Source, checkpoint train.Checkpoint, images []dataset.Image, options score.Options) error {
-	items := dataset.Items(images)
-	var decodingErr, scoringErr error
-	source.Decoding, decodingErr = decodingKey(ctx, resultsVersion, checkpoint, source.Search, images)
-	source.Scoring, scoringErr = cache.Key(struct {
-		Decoding, Split string
-		Protocol        score.Protocol
-		Metrics         []score.Metric
-		Classes         []string
-		References      []score.Item
-		Reading         string `json:",omitempty"`
-	}{source.Decoding, source.Split, options.Protocol, options.Metrics, options.Classes, items, score.Reading(items, options.Protocol)})
-	return errors.Join(decodingErr, scoringErr)
-}
-
-// fillCaptions gives items the captions of an earlier evaluation, or else decodes them.
-func (m *model) fillCaptions(ctx context.Context, data corpus, runDir string, source results.Source, items []score.Item) error {
-	earlier, err := results.Find(runDir, func(e *results.Evaluation) bool { return e.Source.Decoding == source.Decoding })
-	if err != nil {
-		return err
-	}
-	if earlier != nil && len(earlier.Items) == len(items) {
-		for i, item := range earlier.Items {
-			items[i].Caption = item.Caption
+	for _, metric := range score.Metrics() {
+		if value, ok := evaluation.Scores[metric]; ok {
+			line += fmt.Sprintf("  %s %.3f", metric, value)
 		}
-		return nil
 	}
-	rows, err := data.source.rows(ctx, data.Split(source.Split))
-	if err != nil {
-		return err
+	log.say("%s, %s", source.Split, line)
+	for _, warning := range evaluation.Warnings {
+		log.say("warning: %s: %s", source.Split, warning)
 	}
-	searcher, err := m.searcher(runDir)
-	if err != nil {
-		return err
-	}
-	defer searcher.Close()
-	captions, err := m.caption(ctx, searcher, rows, m.status())
-	for i, caption := range captions {
-		items[i].Caption = caption
-	}
-	return err
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/janpfeifer/gonb/gonbui"
 
-	"github.com/caplab/caplab/internal/journal"
 	"github.com/caplab/caplab/internal/progress"
 	"github.com/caplab/caplab/lib/bertscore"
 	"github.com/caplab/caplab/lib/experiment"
@@ -53,7 +52,7 @@ func (l Lab) status() io.Writer {
 	case l.Status != nil:
 		return l.Status
 	case gonbui.IsNotebook:
-		return journal.OfCell()
+		return cellJournal()
 	}
 	return progress.Plain(os.Stderr)
 }
@@ -69,49 +68,4 @@ func (l Lab) OpenDevice(ctx context.Context) (*nn.Device, error) {
 		return device, err
 	}
 	return device.In(l.Precision), nil
-}
-
-// A session is one call's work with one model.
-type session struct {
-	Lab
-	settings experiment.Experiment
-	members  []member   // of an ensemble
-	device   *nn.Device // nil until openDevice
-
-	// Lines are held until there is a run in whose log they belong.
-	lines []string
-	log   *track.Writer
-}
-
-// networks returns the settings of each network in the model.
-func (s *session) networks() (all []experiment.Experiment) {
-	if len(s.members) == 0 {
-		return []experiment.Experiment{s.settings}
-	}
-	for _, m := range s.members {
-		all = append(all, m.Settings)
-	}
-	return all
-}
-
-func (s *session) openDevice(ctx context.Context) (err error) {
-	s.device, err = s.OpenDevice(ctx)
-	return err
-}
-
-func (s *session) say(format string, args ...any) {
-	line := fmt.Sprintf(format, args...)
-	fmt.Fprintln(s.status(), line)
-	if s.log == nil {
-		s.lines = append(s.lines, line)
-	} else {
-		s.log.Print(line)
-	}
-}
-
-func (s *session) logTo(run *track.Writer) {
-	for _, line := range s.lines {
-		run.Print(line)
-	}
-	s.log, s.lines = run, nil
 }

@@ -223,7 +223,10 @@ func TestFineTuningChangesTheEncoderAndIsPinnedToIt(t *testing.T) {
 	require.NotEqual(t, before, after)
 	require.InDeltaSlice(t, before, after, 2e-4, "two steps of Adam, at the encoder's own rate")
 
-	testenv.Write(t, weights, "preprocessor_config.json", `{"size": 256}`)
+	content, err := os.ReadFile(filepath.Join(weights, "model.safetensors"))
+	require.NoError(t, err)
+	content[len(content)-4] ^= 1
+	testenv.Write(t, weights, "model.safetensors", content)
 	_, err = l.Captioner(t.Context(), run, lab.Options{})
 	require.ErrorContains(t, err, "does not have the weights and preprocessing")
 }

@@ -35,7 +35,7 @@ func (c corpus) row(image dataset.Image) manifestRow {
 		hash.Write([]byte(text))
 		return int64(hash.Sum64())
 	}
-	_, features := c.source.(precomputed)
+	_, features := c.features.(*precomputed)
 	item := dataset.Items([]dataset.Image{image})[0]
 	return manifestRow{
 		Content: image.Hash, Features: features, Split: image.Split,

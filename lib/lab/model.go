@@ -11,6 +11,7 @@ import (
 	"github.com/caplab/caplab/internal/search"
 	"github.com/caplab/caplab/lib/decoder"
 	"github.com/caplab/caplab/lib/encoder"
+	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/nn"
 	"github.com/caplab/caplab/lib/score"
 	"github.com/caplab/caplab/lib/text"
@@ -21,39 +22,79 @@ const (
 	frequenciesFile = "ngrams.parquet"
 )
 
-// A model is a network, or an ensemble of them, with its words.
-type model struct {
-	*session
-	*decoder.Model
-	parts      []decoder.Member // in the order of the source's readings
-	vocabulary *text.Vocabulary
+// A member describes one network, apart from its weights. It is all that an
+// ensemble keeps of each of its runs. One that is yet to be trained has only Settings.
+type member struct {
+	Run      string                `json:"run"`
+	Settings experiment.Experiment `json:"settings"`
+	Encoder  *encoder.Pin          `json:"encoder,omitempty"`
+	Features encoder.Shape         `json:"features"`
+	Code     string                `json:"code,omitempty"`
 }
 
-func (s *session) newModel(features source, vocabulary *text.Vocabulary) (*model, error) {
-	m, whole := &model{session: s, vocabulary: vocabulary}, nn.NewScope(s.settings.Seed)
-	for i, network := range s.networks() {
-		scope, reading := whole, features.readings()[i]
-		if len(s.members) > 0 {
+// A model is a network, or an ensemble of them, with its words.
+type model struct {
+	device     *nn.Device
+	net        *decoder.Model
+	vocabulary *text.Vocabulary
+	networks   []member
+	parts      []decoder.Member // one for each of networks
+}
+
+func newModel(device *nn.Device, features featureSource, networks []member, vocabulary *text.Vocabulary) (*model, error) {
+	m, whole := &model{device: device, vocabulary: vocabulary, networks: networks}, nn.NewScope(networks[0].Settings.Seed)
+	for i, network := range networks {
+		scope, input := whole, features.inputs()[i]
+		if len(networks) > 1 {
 			scope = whole.At("members", i)
 		}
-		built, err := decoder.NewModel(scope, reading.tail(scope), network.Decoder, vocabulary.Len(), network.Data.MaxWords)
+		built, err := decoder.NewModel(scope, input.tail(scope), network.Settings.Decoder, vocabulary.Len(), network.Settings.Data.MaxWords)
 		if err != nil {
 			return nil, err
 		}
-		m.parts = append(m.parts, decoder.Member{Model: built, From: reading.from, To: reading.to})
+		m.parts = append(m.parts, decoder.Member{Model: built, From: input.from, To: input.to})
 	}
-	if m.Model = m.parts[0].Model; len(s.members) > 0 {
-		m.Model = decoder.NewEnsemble(whole, m.parts)
+	if m.net = m.parts[0].Model; len(networks) > 1 {
+		m.net = decoder.NewEnsemble(whole, m.parts)
 	}
 	return m, nil
 }
 
-func (m *model) close() { m.Params.Release() }
+func (m *model) close() { m.net.Params.Release() }
 
-// searcher returns the search that the settings ask for, of the run in runDir.
-func (m *model) searcher(runDir string) (s *search.Searcher, err error) {
-	s = search.New(m.device, m.Model, m.settings.Search)
-	if m.settings.Search.Consensus {
+// checkFeatures makes sure that each network gets features like those that it was trained on.
+func (m *model) checkFeatures(features featureSource, log *logger) error {
+	for i, network := range m.networks {
+		trained, given := network.Encoder, features.inputs()[i].pin()
+		if trained != nil && given != nil {
+			if err := network.checkPin(*given); err != nil {
+				return err
+			}
+		}
+		switch shape := m.parts[i].Sizes.Features; {
+		case trained == nil && given != nil && network.Features.Cells > 0:
+			return fmt.Errorf("run %s was trained on a precomputed grid, which caplab cannot make for other images", network.Run)
+		case shape != network.Features:
+			return fmt.Errorf("run %s was trained on features of shape %+v, and these are %+v", network.Run, network.Features, shape)
+		case trained == nil && given != nil:
+			log.say("warning: run %s was trained on precomputed features; this is right only if %s made them", network.Run, given.Name)
+		}
+	}
+	return nil
+}
+
+// checkPin makes sure that an encoder is the one that the network was trained with.
+func (m member) checkPin(given encoder.Pin) error {
+	if given.SHA256 != m.Encoder.SHA256 || given.Preprocessing != m.Encoder.Preprocessing {
+		return fmt.Errorf("%s does not have the weights and preprocessing of %s, with which run %s was trained", given.Name, m.Encoder.Name, m.Run)
+	}
+	return nil
+}
+
+// searcher returns a search with the model of the run in runDir.
+func (m *model) searcher(settings experiment.Search, runDir string) (s *search.Searcher, err error) {
+	s = search.New(m.device, m.net, settings)
+	if settings.Consensus {
 		s.Frequencies, err = score.ReadFrequencies(filepath.Join(runDir, frequenciesFile))
 	}
 	if errors.Is(err, fs.ErrNotExist) {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 
@@ -32,7 +33,8 @@ type PackOptions struct {
 // to start from. A pack is itself a run, with the settings, the scores and digests of its images. It has no
 // optimiser state, logs, points, captions, commands, source diff or data paths.
 func (l Lab) Pack(ctx context.Context, run *track.Run, dir string, options PackOptions) (*track.Run, error) {
-	s, err := l.open(run, Options{})
+	stored, err := openRun(run)
+	log := l.newLogger()
 	if err != nil {
 		return nil, err
 	}
@@ -44,26 +46,26 @@ func (l Lab) Pack(ctx context.Context, run *track.Run, dir string, options PackO
 		if err != nil {
 			return err
 		}
-		if err := s.checkBest(ctx, checkpoint, nil); err != nil {
+		if err := stored.checkWeights(ctx, checkpoint, nil); err != nil {
 			return err
 		}
-		if err := s.packManifest(ctx, partial); err != nil {
+		if err := stored.packManifest(ctx, partial, log); err != nil {
 			return err
 		}
 		if err := copyInto(partial, filepath.Join(run.Dir, vocabularyFile)); err != nil {
 			return err
 		}
-		if s.settings.Search.Consensus { // they are made of the training captions, so they go only if needed
+		if stored.settings.Search.Consensus { // they are made of the training captions, so they go only if needed
 			if err := copyInto(partial, filepath.Join(run.Dir, frequenciesFile)); err != nil {
 				return err
 			}
 		}
 		if options.Encoder {
-			if err := s.packEncoders(ctx, partial); err != nil {
+			if err := stored.packEncoders(ctx, partial, log.status); err != nil {
 				return err
 			}
 		}
-		record, err := s.packedRecord(checkpoint)
+		record, err := stored.packedRecord(checkpoint)
 		if err != nil {
 			return err
 		}
@@ -75,20 +77,17 @@ func (l Lab) Pack(ctx context.Context, run *track.Run, dir string, options PackO
 	return track.ReadRun(dir)
 }
 
-func (s stored) packManifest(ctx context.Context, pack string) error {
-	rows, err := s.recall(ctx, nil)
+func (r storedRun) packManifest(ctx context.Context, pack string, log *logger) error {
+	rows, err := r.manifestOrWarn(ctx, nil, log)
 	if rows == nil {
-		if err == nil {
-			s.warnUnknownTraining(s.run.ID)
-		}
 		return err
 	}
 	return durable.WriteParquet(filepath.Join(pack, manifestFile), rows)
 }
 
 // packedRecord lists what a pack keeps, so that whatever runs record in future stays out.
-func (s stored) packedRecord(checkpoint train.Checkpoint) (record track.Run, err error) {
-	run, details := s.run, s.details
+func (r storedRun) packedRecord(checkpoint train.Checkpoint) (record track.Run, err error) {
+	run, details := r.Run, r.details
 	record = track.Run{
 		ID: run.ID, Name: run.Name, Status: track.Finished, Created: run.Created, Elapsed: run.Elapsed,
 		Fingerprint: packPrefix + run.Fingerprint, DataFingerprint: run.DataFingerprint,
@@ -100,10 +99,10 @@ func (s stored) packedRecord(checkpoint train.Checkpoint) (record track.Run, err
 	}
 	details.BestEpoch, details.Evaluations = checkpoint.Epoch, nil
 	details.Encoder, details.Members = nameless(details.Encoder), nil
-	for _, m := range s.members {
+	for _, m := range r.details.Members {
 		details.Members = append(details.Members, member{m.Run, pathless(m.Settings), nameless(m.Encoder), m.Features, m.Code})
 	}
-	if record.Config, err = json.Marshal(pathless(s.settings)); err != nil {
+	if record.Config, err = json.Marshal(pathless(r.settings)); err != nil {
 		return record, err
 	}
 	record.Details, err = json.Marshal(details)
@@ -134,8 +133,8 @@ func lastName(name string) string {
 	return name
 }
 
-func (s stored) packEncoders(ctx context.Context, pack string) error {
-	for _, network := range s.trained() {
+func (r storedRun) packEncoders(ctx context.Context, pack string, status io.Writer) error {
+	for _, network := range r.networks(r.settings) {
 		if network.Encoder == nil {
 			return fmt.Errorf("run %s was trained on precomputed features, so it has no encoder to pack", network.Run)
 		}
@@ -143,7 +142,7 @@ func (s stored) packEncoders(ctx context.Context, pack string) error {
 		if dir == "" || disk.IsDir(dir) {
 			continue
 		}
-		opened, err := encoder.Open(ctx, network.Settings.Encoder, s.status())
+		opened, err := encoder.OpenAsTrained(ctx, network.Settings.Encoder, network.Encoder, status)
 		if err != nil {
 			return err
 		}

@@ -61,7 +61,8 @@ func TestReleasedRunsAreFoundAgain(t *testing.T) {
 	}
 }
 
-func TestReleasedFingerprintsOfEachDecoderHold(t *testing.T) {
+// A built-in model is known by its name and version, so these change only with those.
+func TestTheFingerprintOfEachBuiltInDecoderHolds(t *testing.T) {
 	l, _ := releasedLab(t)
 	for settings, fingerprint := range map[string]string{
 		"encoder.grid=0":    "3759d20a82264d112ad09cb0e2ef2ef83c3e7f9fdd1c7a01c315ae7ecc6112bb",
@@ -101,6 +102,9 @@ func TestAReleasedRunResumes(t *testing.T) {
 	require.Equal(t, []string{stored.ID, "5a3293efa76b425f818ff7950435370f5bbcb225ddc450a7efbde0a254eadc38"}, []string{run.ID, run.Fingerprint})
 	require.Equal(t, 36, run.Metrics["train/loss"].Count)
 	require.InDelta(t, 1.26919, float64(run.Metrics["val/loss"].Last), 5e-3, "as the release reached without a break")
+	again, err := l.Train(t.Context(), releasedExperiment(t, "seed=2"))
+	require.NoError(t, err)
+	require.Equal(t, run.ID, again.ID)
 }
 
 func TestAReleasedRunsLaterEvaluationsOpen(t *testing.T) {

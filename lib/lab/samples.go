@@ -2,11 +2,9 @@ package lab
 
 import (
 	"context"
-	"errors"
-	"slices"
+	"image"
 
 	"github.com/caplab/caplab/internal/picture"
-	"github.com/caplab/caplab/internal/search"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/results"
 	"github.com/caplab/caplab/lib/score"
@@ -18,47 +16,35 @@ const (
 	thumbnailSide = 224
 )
 
-// samples pictures images spread evenly over a split, which are the same for every run on it.
-func (m *model) samples(ctx context.Context, data corpus, images []dataset.Image, items []score.Item) (samples []results.Sample, err error) {
-	searcher, count := search.New(m.device, m.Model, m.settings.Search), min(sampleCount, len(images))
-	defer searcher.Close()
+// A sample is one that an evaluation will store, with what it is made from.
+type sample struct {
+	*results.Sample
+	image   dataset.Image
+	bounds  image.Rectangle
+	caption string
+}
+
+// takeSamples pictures images spread evenly over a split, which are the same for every run on it.
+func takeSamples(ctx context.Context, model predictor, images []dataset.Image, items []score.Item) (stored []results.Sample, err error) {
+	var samples []sample
+	count := min(sampleCount, len(images))
 	for n := range count {
 		i := n * len(images) / count
 		img, err := picture.Decode(images[i].Path)
 		if err != nil {
 			continue // precomputed features need no image
 		}
-		sample := results.Sample{Image: images[i].ID, Width: 1, Height: 1}
-		if sample.Thumbnail, err = picture.Thumbnail(img, thumbnailSide); err != nil {
+		thumbnail, err := picture.Thumbnail(img, thumbnailSide)
+		if err != nil {
 			return nil, err
 		}
-		if e := data.source.readings()[0].encoder; e != nil {
-			sample.Width, sample.Height = e.Field(img.Bounds())
-		}
-		if err := m.addAttention(ctx, searcher, data, images[i], items[i].Caption, &sample); err != nil {
-			return nil, err
-		}
-		samples = append(samples, sample)
+		samples = append(samples, sample{&results.Sample{Image: images[i].ID, Thumbnail: thumbnail, Width: 1, Height: 1}, images[i], img.Bounds(), items[i].Caption})
 	}
-	return samples, nil
-}
-
-func (m *model) addAttention(ctx context.Context, searcher *search.Searcher, data corpus, image dataset.Image, caption string, sample *results.Sample) error {
-	if side := gridSide(m.Sizes.Features.Cells); side == 0 || side*side != m.Sizes.Features.Cells {
-		return nil
+	if model, ok := model.(attender); ok {
+		err = model.attend(ctx, samples)
 	}
-	rows, err := data.source.rows(ctx, []dataset.Image{image})
-	if err != nil {
-		return err
+	for _, s := range samples {
+		stored = append(stored, *s.Sample)
 	}
-	words := m.vocabulary.Encode(caption)
-	weights, err := searcher.Attention(rows, 0, words)
-	if errors.Is(err, search.ErrNoAttention) {
-		return nil
-	}
-	for i := range weights {
-		sample.Words = append(sample.Words, m.vocabulary.Decode(words[i:i+1]))
-	}
-	sample.Attention = slices.Concat(weights...)
-	return err
+	return stored, err
 }

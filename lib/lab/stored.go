@@ -3,13 +3,15 @@ package lab
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"github.com/caplab/caplab/internal/durable"
 	"github.com/caplab/caplab/internal/train"
+	"github.com/caplab/caplab/lib/encoder"
 	"github.com/caplab/caplab/lib/experiment"
+	"github.com/caplab/caplab/lib/nn"
 	"github.com/caplab/caplab/lib/results"
 	"github.com/caplab/caplab/lib/text"
 	"github.com/caplab/caplab/lib/track"
@@ -28,80 +30,102 @@ type Options struct {
 	Best int
 }
 
-// A stored is a run that is being loaded.
-type stored struct {
-	*session
-	run        *track.Run
-	own        experiment.Experiment // the run's settings, before any option
-	otherData  bool                  // a data set was named
+// details is what a captioning run keeps in run.json beside its settings.
+type details struct {
+	// Encoder is absent for a run on precomputed features.
+	Encoder    *encoder.Pin  `json:"encoder,omitempty"`
+	Features   encoder.Shape `json:"features"`
+	Data       string        `json:"data"`
+	Parameters int           `json:"parameters"`
+	BestEpoch  int           `json:"best_epoch,omitempty"`
+	// Model is a built-in decoder's name and version, and Code a digest of a user's own.
+	Model string `json:"model,omitempty"`
+	Code  string `json:"code,omitempty"`
+	// Parents are the run that this one started from, or an ensemble's runs.
+	Parents []string `json:"parents,omitempty"`
+	Members []member `json:"members,omitempty"`
+	// Evaluations has, for each split, the key of the run's own.
+	Evaluations map[string]string `json:"evaluations,omitempty"`
+}
+
+func detailsOf(run *track.Run) (d details, err error) {
+	if err := json.Unmarshal(run.Details, &d); err != nil {
+		return d, fmt.Errorf("run %s: %w", run.ID, err)
+	}
+	return d, nil
+}
+
+// amend changes a finished run's record and details on disk.
+func amend(run *track.Run, change func(*track.Run, *details)) error {
+	return run.Amend(func(record *track.Run) error {
+		d, err := detailsOf(record)
+		if err == nil {
+			change(record, &d)
+			record.Details, err = json.Marshal(d)
+		}
+		return err
+	})
+}
+
+// A storedRun is a run or a pack, with what it takes to build its model.
+type storedRun struct {
+	*track.Run
+	settings   experiment.Experiment
 	details    details
 	vocabulary *text.Vocabulary
 }
 
-func (l Lab) open(run *track.Run, options Options) (s stored, err error) {
-	s.run = run
-	settings, err := results.Settings(run)
-	if err != nil {
-		return s, err
+func openRun(run *track.Run) (r storedRun, err error) {
+	r.Run = run
+	if r.settings, err = results.Settings(run); err != nil {
+		return r, err
 	}
-	if err := json.Unmarshal(run.Details, &s.details); err != nil {
-		return s, fmt.Errorf("run %s: %w", run.ID, err)
+	if r.details, err = detailsOf(run); err != nil {
+		return r, err
 	}
-	if pin := s.details.Encoder; pin != nil {
-		settings.Encoder.Revision = pin.Revision
+	if pin := r.details.Encoder; pin != nil {
+		r.settings.Encoder.Revision = pin.Revision
 	}
-	usePacked(&settings.Encoder, run.Dir, s.details.Encoder)
-	for i, m := range s.details.Members {
-		usePacked(&s.details.Members[i].Settings.Encoder, run.Dir, m.Encoder)
+	usePacked(&r.settings.Encoder, run.Dir, r.details.Encoder)
+	for i, m := range r.details.Members {
+		usePacked(&r.details.Members[i].Settings.Encoder, run.Dir, m.Encoder)
 	}
-	s.session = &session{Lab: l, settings: settings, members: s.details.Members}
-	s.own, s.otherData = settings, options.Data != ""
-	if err := override(&s.settings, options); err != nil {
-		return s, err
-	}
-	for i := range s.members { // an encoder that was moved has moved for all who share it
-		if own := &s.members[i].Settings.Encoder; own.Name == settings.Encoder.Name && s.settings.Encoder.Name != own.Name {
-			own.Name, own.Revision = s.settings.Encoder.Name, s.settings.Encoder.Revision
-		}
-	}
-	s.vocabulary, err = durable.ReadJSON[*text.Vocabulary](filepath.Join(run.Dir, vocabularyFile))
-	if err == nil && s.vocabulary == nil {
+	r.vocabulary, err = durable.ReadJSON[*text.Vocabulary](filepath.Join(run.Dir, vocabularyFile))
+	if err == nil && r.vocabulary == nil {
 		err = fmt.Errorf("%s holds no words", filepath.Join(run.Dir, vocabularyFile))
 	}
-	return s, err
+	return r, err
 }
 
-func override(settings *experiment.Experiment, options Options) error {
-	if options.Data != "" {
-		before := settings.Data
+// override returns the run's settings as the options change them.
+func (r storedRun) override(options Options) (settings experiment.Experiment, err error) {
+	if settings = r.settings; options.Data != "" {
 		if err := settings.Set("data.dir=" + options.Data); err != nil {
-			return err
+			return settings, err
 		}
-		if settings.Data.Dir != before.Dir { // it named files of the other data set
+		if settings.Data.Dir != r.settings.Data.Dir { // it named files of the other data set
 			settings.Data = withoutFiles(settings.Data)
 			settings.Data.Source = ""
 		}
 	}
 	for _, assignment := range options.Set {
 		before, beforeErr := settings.Digest()
-		if err := settings.Set(assignment); err != nil {
-			return err
-		}
+		setErr := settings.Set(assignment)
 		after, afterErr := settings.Digest()
-		if err := errors.Join(beforeErr, afterErr); err != nil {
-			return err
-		}
-		if before != after {
-			return fmt.Errorf("%s would change a model that is already trained; only search and score settings, and the paths of data and encoder, can be set", assignment)
+		if err := cmp.Or(setErr, beforeErr, afterErr); err != nil {
+			return settings, err
+		} else if before != after {
+			return settings, fmt.Errorf("%s would change a model that is already trained; only search and score settings, and the paths of data and encoder, can be set", assignment)
 		}
 	}
 	switch {
 	case options.Best <= settings.Search.Width():
-		return nil
 	case settings.Search.Sampling():
-		return settings.Set(fmt.Sprint("search.samples=", options.Best))
+		err = settings.Set(fmt.Sprint("search.samples=", options.Best))
+	default:
+		err = settings.Set(fmt.Sprint("search.beam=", options.Best))
 	}
-	return settings.Set(fmt.Sprint("search.beam=", options.Best))
+	return settings, err
 }
 
 func withoutFiles(d experiment.Data) experiment.Data {
@@ -109,22 +133,37 @@ func withoutFiles(d experiment.Data) experiment.Data {
 	return d
 }
 
-// restore builds the run's model as it was trained, and loads a checkpoint.
-func (s stored) restore(features source, which string) (*model, train.Checkpoint, error) {
-	return s.rebuild(features, which, func(m *model) error { return s.checkCode(m, features) })
+// networks describes the run's networks, with the encoder where settings say that it now is.
+func (r storedRun) networks(settings experiment.Experiment) []member {
+	if len(r.details.Members) == 0 {
+		return []member{{r.ID, settings, r.details.Encoder, r.details.Features, r.details.Code}}
+	}
+	members := slices.Clone(r.details.Members)
+	for i := range members { // an encoder that was moved has moved for all who share it
+		if own := &members[i].Settings.Encoder; own.Name == r.settings.Encoder.Name && settings.Encoder.Name != own.Name {
+			own.Name, own.Revision = settings.Encoder.Name, settings.Encoder.Revision
+		}
+	}
+	return members
 }
 
-// rebuild builds the run's model over features and, if that passes check, loads a checkpoint.
-func (s stored) rebuild(features source, which string, check func(*model) error) (m *model, checkpoint train.Checkpoint, err error) {
-	if m, err = s.newModel(features, s.vocabulary); err != nil {
+// build makes the run's model over features, without its weights.
+func (r storedRun) build(device *nn.Device, features featureSource, log *logger) (*model, error) {
+	m, err := newModel(device, features, r.networks(r.settings), r.vocabulary)
+	if err != nil {
+		return nil, err
+	}
+	return m, m.checkFeatures(features, log)
+}
+
+// load makes the run's model as it was trained, with the weights of a checkpoint.
+func (r storedRun) load(device *nn.Device, features featureSource, which string, log *logger) (m *model, checkpoint train.Checkpoint, err error) {
+	if m, err = r.build(device, features, log); err != nil {
 		return nil, checkpoint, err
 	}
-	if err := m.checkFeatures(features, s.trained()); err != nil {
+	if err := r.checkCode(m, features, log); err != nil {
 		return nil, checkpoint, err
 	}
-	if err := check(m); err != nil {
-		return nil, checkpoint, err
-	}
-	checkpoint, err = train.Restore(m.Model, s.run.Dir, cmp.Or(which, train.Best))
+	checkpoint, err = train.Restore(m.net, r.Dir, cmp.Or(which, train.Best))
 	return m, checkpoint, err
 }

@@ -5,12 +5,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/caplab/caplab/internal/search"
 	"github.com/caplab/caplab/internal/train"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/score"
-	"github.com/caplab/caplab/lib/text"
 	"github.com/caplab/caplab/lib/track"
 )
 
@@ -33,150 +31,112 @@ func (l Lab) TrainAgain(ctx context.Context, e experiment.Experiment) (*track.Ru
 	return l.train(ctx, e, true)
 }
 
-// A training is an experiment made ready to run.
-type training struct {
-	*model
-	corpus      corpus
-	inherited   manifest // of the runs whose weights it starts from
-	details     details
-	fingerprint string
-	frequencies func() *score.Frequencies // of the training captions; may give nil
+// train finds or makes the runs that an experiment builds on, and then its own.
+func (l Lab) train(ctx context.Context, e experiment.Experiment, again bool) (parent *track.Run, err error) {
+	if err := e.Validate(); err != nil {
+		return nil, err
+	}
+	switch {
+	case e.Ensemble > 1:
+		return l.trainEnsemble(ctx, e, again)
+	case e.SelfCritical.Epochs > 0:
+		first := stageOf(e, "base")
+		first.SelfCritical = experiment.SelfCritical{}
+		if parent, err = l.train(ctx, first, again); err != nil {
+			return parent, err
+		}
+	case e.Train.Init == e.Name:
+		return nil, fmt.Errorf("train.init is %q, which would soon mean the new run itself; give the run's id, or set another name", e.Name)
+	case e.Train.Init != "":
+		if parent, err = l.Store().Find(e.Train.Init); err != nil {
+			return nil, fmt.Errorf("train.init: %w", err)
+		}
+	}
+	return l.trainRun(ctx, e, parent, again)
 }
 
-// trainStage makes one run, which starts from parent's weights unless that is nil.
-func (l Lab) trainStage(ctx context.Context, e experiment.Experiment, parent *track.Run, again bool) (*track.Run, error) {
-	t, err := l.prepare(ctx, e, parent)
+// stageOf returns e as a step toward itself. It is scored on validation only,
+// and by plain beam search.
+func stageOf(e experiment.Experiment, role string) experiment.Experiment {
+	name := []rune(e.Name)
+	e.Name = string(name[:min(len(name), 180)]) + "-" + role // a name has a limit
+	e.Search = experiment.Search{Beam: e.Search.Beam, LengthPenalty: e.Search.LengthPenalty, MaxWords: e.Search.MaxWords}
+	e.Score.Splits = slices.DeleteFunc(slices.Clone(e.Score.Splits), func(split string) bool { return split != dataset.Val })
+	return e
+}
+
+// trainRun makes one run, which starts from parent's weights unless that is nil.
+func (l Lab) trainRun(ctx context.Context, e experiment.Experiment, parent *track.Run, again bool) (*track.Run, error) {
+	// Read the data, build the model, and work out which run this is.
+	log := l.newLogger()
+	p, err := l.planRun(ctx, e, parent, log)
 	if err != nil {
 		return nil, err
 	}
-	defer t.close()
-	if !again {
-		if run, err := t.earlier(); err != nil {
-			return nil, err
-		} else if run != nil && run.Status == track.Finished {
-			return t.reuse(ctx, run)
-		}
+	defer p.model.close()
+
+	// If it has finished before, there is nothing to train.
+	if run, err := l.findEarlier(p, again); err != nil {
+		return nil, err
+	} else if run != nil && run.Status == track.Finished {
+		return l.scoreFinished(ctx, p, run, log)
 	}
-	// Encode first, so that a run's time is that of its training.
-	job, err := t.job(ctx)
+
+	// Encode the images before the run starts, so that its time is that of training.
+	job, err := newJob(ctx, p, log)
 	if err != nil {
 		return nil, err
 	}
-	return t.perform(ctx, again, func(writer *track.Writer) error { return t.fit(ctx, job, writer) })
-}
 
-func (l Lab) prepare(ctx context.Context, e experiment.Experiment, parent *track.Run) (*training, error) {
-	s := &session{Lab: l, settings: e}
-	data, err := s.openCorpus(ctx)
+	// Start the run or resume it, unless another process has finished it meanwhile.
+	writer, finished, err := l.openWriter(ctx, p, again, log)
 	if err != nil {
 		return nil, err
+	} else if finished != nil {
+		return l.scoreFinished(ctx, p, finished, log)
 	}
-	t := &training{corpus: data}
-	if parent != nil {
-		if t.inherited, err = s.recallParent(ctx, parent, &data); err != nil {
-			return nil, err
-		}
+	defer l.showLive(writer.Dir(), p)()
+
+	// Train, and score the best checkpoint.
+	captions, _ := encodeCaptions(p.data.Split(dataset.Train), p.model.vocabulary, p.settings.Data.MaxWords)
+	err = p.saveFiles(writer.Dir(), score.CountFrequencies(captions))
+	if err == nil {
+		err = fit(ctx, p, job, writer)
 	}
-	s.leaveOutTrained(data, t.inherited)
-	for _, split := range append([]string{dataset.Val}, e.Score.Splits...) {
-		if err := data.checkLeft(split); err != nil {
-			return nil, err
-		}
+	if err == nil {
+		err = l.scoreNew(ctx, p, writer, log)
 	}
-	images, val := t.corpus.Split(dataset.Train), t.corpus.Split(dataset.Val)
-	if len(images) == 0 || len(val) == 0 {
-		return nil, fmt.Errorf("training needs at least one image in each of train and val, and the data has %d and %d", len(images), len(val))
-	}
-	if settings := &s.settings.Train; len(val) == 1 && (settings.BestBy == "cider" || settings.StopBy == "cider") {
-		s.say("warning: CIDEr is undefined for a single val image, so the loss decides in its place")
-		settings.BestBy, settings.StopBy = "loss", ""
-	}
-	from := stored{vocabulary: text.NewVocabulary(nil, 1)}
-	if parent != nil {
-		if from, err = l.open(parent, Options{}); err != nil {
-			return nil, err
-		}
-	}
-	vocabulary := from.vocabulary.Extend(dataset.Captions(images), e.Data.MinCount)
-	if vocabulary.Len() <= int(text.Unknown)+1 {
-		return nil, fmt.Errorf("no word occurs %d times in the training captions; lower data.min_count", e.Data.MinCount)
-	}
-	if t.model, err = s.newModel(t.corpus.source, vocabulary); err != nil {
-		return nil, err
-	}
-	t.frequencies = func() *score.Frequencies {
-		captions, _ := encodeCaptions(images, vocabulary, e.Data.MaxWords)
-		return score.CountFrequencies(captions)
-	}
-	var weights string
-	if parent != nil {
-		t.details.Parents = []string{parent.ID}
-		if weights, err = t.inherit(from); err != nil {
-			return nil, err
-		}
-	}
-	return t, t.identify(weights)
+	return closeRun(writer, err, log)
 }
 
-// job encodes whatever images are not in the cache.
-func (t *training) job(ctx context.Context) (job train.Job, err error) {
-	images, val := t.corpus.Split(dataset.Train), t.corpus.Split(dataset.Val)
+// newJob encodes whatever images are not in the cache.
+func newJob(ctx context.Context, p plan, log *logger) (job train.Job, err error) {
+	settings, vocabulary := p.settings, p.model.vocabulary
+	if err := train.CheckMemory(p.model.device, p.model.net, settings.Train); err != nil {
+		return job, err
+	}
+	images, val := p.data.Split(dataset.Train), p.data.Split(dataset.Val)
 	all := slices.Concat(images, val)
-	if slices.Contains(t.settings.Score.Splits, dataset.Test) {
-		all = append(all, t.corpus.Split(dataset.Test)...)
+	if slices.Contains(settings.Score.Splits, dataset.Test) {
+		all = append(all, p.data.Split(dataset.Test)...)
 	}
-	rows, err := t.corpus.source.rows(ctx, all)
+	rows, err := p.data.features.rows(ctx, all)
 	if err != nil {
 		return job, err
 	}
 	job = train.Job{
-		Device: t.device, Model: t.Model, Settings: t.settings.Train, SelfCritical: t.settings.SelfCritical,
-		Seed: t.settings.Seed, Inherited: len(t.details.Parents) > 0, Status: t.status(),
+		Device: p.model.device, Model: p.model.net, Settings: settings.Train, SelfCritical: settings.SelfCritical,
+		Seed: settings.Seed, Inherited: len(p.details.Parents) > 0, Status: log.status,
 	}
-	if features, ok := t.corpus.source.(encoded); ok && t.settings.Train.Flip {
+	if features, ok := p.data.features.(encoders); ok && settings.Train.Flip {
 		if job.Train.Flipped, err = features.flipped().rows(ctx, images); err != nil {
 			return job, err
 		}
 	}
 	var cut int
 	job.Train.Rows, job.Val.Rows = rows.Slice(0, len(images)), rows.Slice(len(images), len(images)+len(val))
-	job.Train.Captions, cut = encodeCaptions(images, t.vocabulary, t.settings.Data.MaxWords)
-	job.Val.Captions, _ = encodeCaptions(val, t.vocabulary, t.settings.Data.MaxWords)
-	t.say("model: %d parameters, %d words; training captions cut to %d words: %d",
-		t.details.Parameters, t.vocabulary.Len(), t.settings.Data.MaxWords, cut)
+	job.Train.Captions, cut = encodeCaptions(images, vocabulary, settings.Data.MaxWords)
+	job.Val.Captions, _ = encodeCaptions(val, vocabulary, settings.Data.MaxWords)
+	log.say("model: %d parameters, %d words; training captions cut to %d words: %d", p.details.Parameters, vocabulary.Len(), settings.Data.MaxWords, cut)
 	return job, nil
-}
-
-// An epochCaption is a row of the table "captions".
-type epochCaption struct {
-	Epoch   int    `parquet:"epoch"`
-	Image   string `parquet:"image"`
-	Caption string `parquet:"caption"`
-}
-
-// fit trains the model, and keeps its captions of the validation split.
-func (t *training) fit(ctx context.Context, job train.Job, writer *track.Writer) error {
-	// Validation is greedy and under one protocol whatever the search and score
-	// settings are, since those must not change which checkpoint is the best.
-	greedy := search.New(t.device, t.Model, experiment.Search{Beam: 1})
-	defer greedy.Close()
-	items := dataset.Items(t.corpus.Split(dataset.Val))
-	options := score.Options{Metrics: []score.Metric{score.BLEU4, score.CIDEr, score.ObjectF1}, Classes: t.corpus.Classes()}
-	job.Run = writer
-	job.Validate = func(ctx context.Context, epoch int) (map[string]float64, error) {
-		captions, err := t.caption(ctx, greedy, job.Val.Rows, nil)
-		if err != nil {
-			return nil, err
-		}
-		table := make([]epochCaption, len(items))
-		for i, caption := range captions {
-			items[i].Caption, table[i] = caption, epochCaption{epoch, items[i].ID, caption}
-		}
-		result, err := score.Score(ctx, items, options)
-		if err != nil {
-			return nil, err
-		}
-		return byName(result.Scores), track.WriteTable(writer, "captions", epoch, table)
-	}
-	return train.Fit(ctx, job)
 }

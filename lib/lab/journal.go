@@ -1,6 +1,4 @@
-// Package journal shows a notebook cell's progress as one line that changes in
-// place. The lines before it unfold on a click, and warnings stay in view.
-package journal
+package lab
 
 import (
 	"crypto/rand"
@@ -15,45 +13,46 @@ import (
 // mostLines bounds what is sent again with each change. A run's log has them all.
 const mostLines = 300
 
-// A Journal takes lines of text, from any goroutine.
-type Journal struct {
+// A journal shows a notebook cell's progress as one line that changes in place. The
+// lines before it unfold on a click, and warnings stay in view. Any goroutine may write to it.
+type journal struct {
 	mu              sync.Mutex
 	lines, warnings []string
 	display         func(html string)
 }
 
-// OfCell returns the journal of the cell that this process is.
-var OfCell = sync.OnceValue(func() *Journal {
+// cellJournal returns the journal of the cell that this process is.
+var cellJournal = sync.OnceValue(func() *journal {
 	id := rand.Text()
-	return &Journal{display: func(html string) { gonbui.UpdateHTML(id, html) }}
+	return &journal{display: func(html string) { gonbui.UpdateHTML(id, html) }}
 })
 
-func (j *Journal) Write(text []byte) (int, error) {
+func (j *journal) Write(text []byte) (int, error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	for line := range strings.Lines(string(text)) {
 		if line = strings.TrimSpace(line); strings.HasPrefix(line, "warning: ") {
-			j.warnings = keep(j.warnings, line)
+			j.warnings = appendBounded(j.warnings, line)
 		} else if line != "" {
-			j.lines = keep(j.lines, line)
+			j.lines = appendBounded(j.lines, line)
 		}
 	}
 	j.show("")
 	return len(text), nil
 }
 
-func keep(lines []string, line string) []string {
+func appendBounded(lines []string, line string) []string {
 	return append(lines[max(0, len(lines)-mostLines+1):], line)
 }
 
 // Flash shows a line, such as a progress bar, until the next, and does not keep it.
-func (j *Journal) Flash(line string) {
+func (j *journal) Flash(line string) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.show(line)
 }
 
-func (j *Journal) show(headline string) {
+func (j *journal) show(headline string) {
 	if headline == "" && len(j.lines) > 0 {
 		headline = j.lines[len(j.lines)-1]
 	}

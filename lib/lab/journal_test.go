@@ -1,4 +1,4 @@
-package journal
+package lab
 
 import (
 	"fmt"
@@ -11,7 +11,7 @@ import (
 
 func TestLinesAreKeptAsTextAndBarsAreNot(t *testing.T) {
 	var shown string
-	j := &Journal{display: func(html string) { shown = html }}
+	j := &journal{display: func(html string) { shown = html }}
 	fmt.Fprintln(j, "warning: <b>\nfirst\n<i>")
 	bar := progress.Count(j, "encoding", 10)
 	bar.Add(5)

@@ -1,0 +1,169 @@
+package lab
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/caplab/caplab/lib/dataset"
+	"github.com/caplab/caplab/lib/encoder"
+	"github.com/caplab/caplab/lib/experiment"
+	"github.com/caplab/caplab/lib/nn"
+)
+
+// A featureSource supplies the features of a data set's images.
+type featureSource interface {
+	// hash sets each image's hash, and drops those that have no features.
+	hash(ctx context.Context, data *dataset.Dataset) error
+	// inputs has one for each member of an ensemble, and otherwise just one.
+	inputs() []networkInput
+	// blank returns rows of the right form, without encoding anything.
+	blank() (*encoder.Rows, error)
+	rows(ctx context.Context, images []dataset.Image) (*encoder.Rows, error)
+}
+
+// A networkInput is how one network takes its features from a source's rows.
+type networkInput struct {
+	encoder  *encoder.Encoder // nil where it is not known
+	tail     func(scope nn.Scope) encoder.Tail
+	from, to int // its span of each row
+}
+
+func (in networkInput) pin() *encoder.Pin {
+	if in.encoder == nil {
+		return nil
+	}
+	return new(in.encoder.Pin())
+}
+
+// encoders make features from the images, through the cache. A row has what each
+// encoder makes of an image, side by side.
+type encoders struct {
+	device *nn.Device
+	status io.Writer
+	each   []*encoder.Encoder
+	parts  []networkInput
+}
+
+// openEncoders opens each of the networks' encoders once, however many share it.
+func openEncoders(ctx context.Context, device *nn.Device, networks []member, status io.Writer) (encoders, error) {
+	type key struct {
+		settings experiment.Encoder
+		pin      encoder.Pin
+	}
+	e, opened, width := encoders{device: device, status: status}, map[key]networkInput{}, 0
+	for _, network := range networks {
+		k := key{network.Settings.Encoder, *cmp.Or(network.Encoder, new(encoder.Pin))}
+		if _, ok := opened[k]; !ok {
+			one, err := encoder.OpenAsTrained(ctx, k.settings, network.Encoder, status)
+			if err != nil {
+				return e, err
+			}
+			opened[k] = networkInput{one, one.Tail, width, width + one.Blank().Width()}
+			e.each, width = append(e.each, one), opened[k].to
+		}
+		e.parts = append(e.parts, opened[k])
+	}
+	return e, nil
+}
+
+func (e encoders) hash(ctx context.Context, data *dataset.Dataset) error {
+	if data.Images[0].Path == "" {
+		return fmt.Errorf("found none of the images, such as %s; name their folder with data.images", data.Images[0].ID)
+	}
+	return data.Verify(ctx, e.status)
+}
+
+func (e encoders) inputs() []networkInput { return e.parts }
+
+func (e encoders) blank() (*encoder.Rows, error) {
+	return e.join(func(one *encoder.Encoder) (*encoder.Rows, error) { return one.Blank(), nil })
+}
+
+func (e encoders) rows(ctx context.Context, images []dataset.Image) (*encoder.Rows, error) {
+	defer e.close() // the weights would only crowd the training
+	return e.files(ctx, dataset.Paths(images))
+}
+
+func (e encoders) files(ctx context.Context, paths []string) (*encoder.Rows, error) {
+	return e.join(func(one *encoder.Encoder) (*encoder.Rows, error) { return one.Cached(ctx, e.device, paths, e.status) })
+}
+
+func (e encoders) join(encode func(*encoder.Encoder) (*encoder.Rows, error)) (_ *encoder.Rows, err error) {
+	parts := make([]*encoder.Rows, len(e.each))
+	for i, one := range e.each {
+		if parts[i], err = encode(one); err != nil {
+			return nil, err
+		}
+	}
+	return encoder.Join(parts...), nil
+}
+
+// flipped returns encoders that see each image with left and right swapped.
+func (e encoders) flipped() encoders {
+	e.each = slices.Clone(e.each)
+	for i, one := range e.each {
+		e.each[i] = one.Flipped()
+	}
+	return e
+}
+
+func (e encoders) close() {
+	for _, one := range e.each {
+		one.Close()
+	}
+}
+
+// precomputed features come from the user's files.
+type precomputed struct {
+	files *encoder.Precomputed
+	parts []networkInput
+	anyID string // of an image that has features, once they are hashed
+}
+
+func openPrecomputed(ctx context.Context, path string, networks []member) (*precomputed, error) {
+	files, err := encoder.OpenPrecomputed(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	p, shape := &precomputed{files: files}, files.Shape()
+	for _, network := range networks {
+		if network.Settings.Encoder.Tune > 0 {
+			return nil, errors.New("encoder.tune needs the images, and cannot be used with data.features")
+		}
+		p.parts = append(p.parts, networkInput{to: shape.Pooled + shape.Cells*shape.Width, tail: func(scope nn.Scope) encoder.Tail {
+			return encoder.NewFrozenTail(scope, shape, network.Settings.Encoder.Standardize)
+		}})
+	}
+	return p, nil
+}
+
+func (p *precomputed) hash(_ context.Context, data *dataset.Dataset) error {
+	faults := map[string]string{}
+	for i, image := range data.Images {
+		var err error
+		if data.Images[i].Hash, err = p.files.Hash(image.ID); err != nil {
+			faults[image.ID] = err.Error()
+		} else {
+			p.anyID = image.ID
+		}
+	}
+	data.Drop(func(image dataset.Image) string { return faults[image.ID] })
+	data.DropLeaks()
+	return nil
+}
+
+func (p *precomputed) inputs() []networkInput { return p.parts }
+
+func (p *precomputed) blank() (*encoder.Rows, error) { return p.files.Rows([]string{p.anyID}) }
+
+func (p *precomputed) rows(_ context.Context, images []dataset.Image) (*encoder.Rows, error) {
+	ids := make([]string, len(images))
+	for i, image := range images {
+		ids[i] = image.ID
+	}
+	return p.files.Rows(ids)
+}
