@@ -14,7 +14,7 @@ linters:
       disabled-checks: [appendAssign]
   exclusions:
     rules:
-      # These release what was only read, or a lock or scratch folder. Files that are written go through internal/durable.
+      # These release what was only read, or a lock or scratch folder. Files that are written go through fileio.
       - linters: [errcheck]
         source: '^\s*defer (\w+(\.Body)?\.Close|os\.RemoveAll)\('
 formatters:

@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"github.com/caplab/caplab/internal/cli"
+	"github.com/caplab/caplab/internal/app/cli"
 )
 
 func main() { os.Exit(cli.Main(os.Args[1:], os.Stdout, os.Stderr)) }

@@ -10,8 +10,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/caplab/caplab/internal/cli"
-	"github.com/caplab/caplab/internal/jupyter"
+	"github.com/caplab/caplab/internal/app/cli"
+	"github.com/caplab/caplab/internal/app/jupyter"
 	"github.com/caplab/caplab/internal/testenv"
 	"github.com/caplab/caplab/lib/track"
 )

@@ -8,7 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/caplab/caplab/internal/durable"
+	"github.com/caplab/caplab/internal/base/fileio"
 )
 
 //go:embed *.ipynb
@@ -23,7 +23,7 @@ func Write(dir string) error {
 		if _, err := os.Lstat(filepath.Join(dir, name)); !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-		return durable.Write(filepath.Join(dir, name), func(w io.Writer) error {
+		return fileio.Write(filepath.Join(dir, name), func(w io.Writer) error {
 			content, err := files.ReadFile(name)
 			if err == nil {
 				_, err = w.Write(content)

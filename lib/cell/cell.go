@@ -10,8 +10,8 @@ import (
 
 	"github.com/janpfeifer/gonb/gonbui"
 
-	"github.com/caplab/caplab/internal/picture"
-	"github.com/caplab/caplab/internal/table"
+	"github.com/caplab/caplab/internal/base/imagefile"
+	"github.com/caplab/caplab/internal/base/texttable"
 )
 
 var interruptible = sync.OnceValue(func() context.Context {
@@ -34,8 +34,8 @@ func Check(err error) {
 	if err == nil {
 		return
 	}
-	if errors.Is(err, picture.ErrLeftOut) {
-		fmt.Fprintln(os.Stderr, "warning:", table.PlainLines(err.Error()))
+	if errors.Is(err, imagefile.ErrLeftOut) {
+		fmt.Fprintln(os.Stderr, "warning:", texttable.PlainLines(err.Error()))
 		return
 	}
 	if errors.Is(err, context.Canceled) {
@@ -44,6 +44,6 @@ func Check(err error) {
 	if gonbui.IsNotebook {
 		gonbui.Sync()
 	}
-	fmt.Fprintln(os.Stderr, table.PlainLines(err.Error()))
+	fmt.Fprintln(os.Stderr, texttable.PlainLines(err.Error()))
 	os.Exit(1)
 }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/janpfeifer/gonb/gonbui/protocol"
 
-	"github.com/caplab/caplab/internal/durable"
-	"github.com/caplab/caplab/internal/seeds"
+	"github.com/caplab/caplab/internal/base/fileio"
+	"github.com/caplab/caplab/internal/view/seeds"
 	"github.com/caplab/caplab/lib/track"
 )
 
@@ -24,7 +24,7 @@ func Keep(label string, runs ...*track.Run) {
 	for _, run := range runs {
 		kept[label] = append(kept[label], run.Dir)
 	}
-	Check(durable.WriteJSON(path, kept))
+	Check(fileio.WriteJSON(path, kept))
 }
 
 // Runs returns the runs that were kept under each label. Any other label is
@@ -77,7 +77,7 @@ func readKept() (path string, kept map[string][]string) {
 		return "", nil
 	}
 	path = filepath.Join(dir, "caplab-kept.json")
-	kept, err := durable.ReadJSON[map[string][]string](path)
+	kept, err := fileio.ReadJSON[map[string][]string](path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return path, map[string][]string{}
 	}

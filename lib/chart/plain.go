@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/caplab/caplab/internal/board"
-	"github.com/caplab/caplab/internal/web"
+	"github.com/caplab/caplab/internal/view/runview"
+	"github.com/caplab/caplab/internal/view/web"
 )
 
 // Bars is a chart with a bar for each label, in order.
@@ -43,10 +43,10 @@ func (b Bars) html(histogram bool) (string, error) {
 		return "", fmt.Errorf("bars need a value for each label, and these have %d labels and %d values", len(b.Labels), len(b.Values))
 	}
 	type bars struct {
-		Title     string       `json:"title"`
-		Labels    []string     `json:"labels"`
-		Values    board.Column `json:"values"`
-		Histogram bool         `json:"histogram"`
+		Title     string         `json:"title"`
+		Labels    []string       `json:"labels"`
+		Values    runview.Column `json:"values"`
+		Histogram bool           `json:"histogram"`
 	}
 	return web.Widget[bars]{Kind: web.Bars, Data: bars{b.Title, b.Labels, b.Values, histogram}}.HTML()
 }
@@ -72,7 +72,7 @@ func (h Histogram[T]) bars() Bars {
 	var values []float64
 	whole := true
 	for _, value := range h.Values {
-		if v := float64(value); board.Finite(v) {
+		if v := float64(value); runview.Finite(v) {
 			values, whole = append(values, v), whole && v == math.Trunc(v)
 		}
 	}
@@ -86,7 +86,7 @@ func (h Histogram[T]) bars() Bars {
 	if whole {
 		least = max(least, 1)
 	}
-	width := board.RoundUp(least)
+	width := runview.RoundUp(least)
 	bin := func(value float64) int { return int(math.Floor(value/width + 1e-6)) } // so that 0.3/0.1 is 3
 	for i := bin(low); i <= bin(high); i++ {
 		b.Labels = append(b.Labels, strconv.FormatFloat(float64(i)*width, 'g', 12, 64))

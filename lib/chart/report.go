@@ -3,8 +3,8 @@ package chart
 import (
 	"io"
 
-	"github.com/caplab/caplab/internal/board"
-	"github.com/caplab/caplab/internal/web"
+	"github.com/caplab/caplab/internal/view/runview"
+	"github.com/caplab/caplab/internal/view/web"
 	"github.com/caplab/caplab/lib/track"
 )
 
@@ -12,7 +12,7 @@ import (
 // list to select them from, and a tab for each view. It holds the curves of the
 // last 100. A run whose points cannot be read is named on the page, and hides no other.
 func Report(w io.Writer, runs []*track.Run) error {
-	runs, err := board.Distinct(runs)
+	runs, err := runview.Distinct(runs)
 	if err != nil {
 		return err
 	}

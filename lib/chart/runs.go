@@ -1,8 +1,8 @@
 package chart
 
 import (
-	"github.com/caplab/caplab/internal/board"
-	"github.com/caplab/caplab/internal/web"
+	"github.com/caplab/caplab/internal/view/runview"
+	"github.com/caplab/caplab/internal/view/web"
 	"github.com/caplab/caplab/lib/track"
 )
 
@@ -36,19 +36,19 @@ type Curves struct {
 // HTML implements [View]. A run whose points cannot be read is named in the view, and hides no other.
 func (c Curves) HTML() (string, error) {
 	var err error
-	if c.Runs, err = board.Distinct(c.Runs); err != nil {
+	if c.Runs, err = runview.Distinct(c.Runs); err != nil {
 		return "", err
 	}
-	if err := board.CheckCurves(c.Runs, c.Metrics, string(c.X), c.Smooth); err != nil {
+	if err := runview.CheckCurves(c.Runs, c.Metrics, string(c.X), c.Smooth); err != nil {
 		return "", err
 	}
 	return c.widget().HTML()
 }
 
-func (c Curves) widget() web.Widget[map[string]board.Curves] {
-	return web.Widget[map[string]board.Curves]{
+func (c Curves) widget() web.Widget[map[string]runview.Curves] {
+	return web.Widget[map[string]runview.Curves]{
 		Kind: web.Curves, Options: web.Options{X: string(c.X), Log: c.Log, Smooth: c.Smooth, Each: c.Each},
-		Runs: board.DescribeAll(c.Runs), Data: board.ReadAllCurves(c.Runs, c.Metrics),
+		Runs: runview.DescribeAll(c.Runs), Data: runview.ReadAllCurves(c.Runs, c.Metrics),
 	}
 }
 
@@ -79,12 +79,12 @@ type Tradeoff Leaderboard
 func (t Tradeoff) HTML() (string, error) { return scored(web.Tradeoff, Leaderboard(t)) }
 
 func scored(kind web.Kind, l Leaderboard) (string, error) {
-	runs, err := board.Distinct(l.Runs)
+	runs, err := runview.Distinct(l.Runs)
 	if err != nil {
 		return "", err
 	}
-	if err := board.CheckScore(runs, l.Data, l.Score); err != nil {
+	if err := runview.CheckScore(runs, l.Data, l.Score); err != nil {
 		return "", err
 	}
-	return web.Widget[struct{}]{Kind: kind, Options: web.Options{Data: l.Data, Score: l.Score}, Runs: board.DescribeAll(runs)}.HTML()
+	return web.Widget[struct{}]{Kind: kind, Options: web.Options{Data: l.Data, Score: l.Score}, Runs: runview.DescribeAll(runs)}.HTML()
 }

@@ -10,8 +10,8 @@ import (
 
 	"github.com/janpfeifer/gonb/gonbui"
 
-	"github.com/caplab/caplab/internal/output"
-	"github.com/caplab/caplab/internal/web"
+	"github.com/caplab/caplab/internal/base/output"
+	"github.com/caplab/caplab/internal/view/web"
 )
 
 // A View is something to look at.

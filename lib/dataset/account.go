@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caplab/caplab/internal/records"
+	"github.com/caplab/caplab/internal/base/records"
 	"github.com/caplab/caplab/lib/score"
 )
 

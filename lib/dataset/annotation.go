@@ -3,7 +3,7 @@ package dataset
 import (
 	"context"
 
-	"github.com/caplab/caplab/internal/records"
+	"github.com/caplab/caplab/internal/base/records"
 )
 
 // An annotation is what one place in one file says about an image.

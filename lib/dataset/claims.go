@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/caplab/caplab/internal/cache"
-	"github.com/caplab/caplab/internal/imagename"
+	"github.com/caplab/caplab/internal/base/cache"
+	"github.com/caplab/caplab/internal/base/imagename"
 )
 
 // A claim is one way in which annotations name an image, and the file that it comes to.

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caplab/caplab/internal/imagename"
-	"github.com/caplab/caplab/internal/records"
+	"github.com/caplab/caplab/internal/base/imagename"
+	"github.com/caplab/caplab/internal/base/records"
 )
 
 // cocoFiles finds the captions or instances files of one release. Those of 2014

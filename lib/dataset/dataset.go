@@ -7,9 +7,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/caplab/caplab/internal/cache"
-	"github.com/caplab/caplab/internal/picture"
-	"github.com/caplab/caplab/internal/progress"
+	"github.com/caplab/caplab/internal/base/cache"
+	"github.com/caplab/caplab/internal/base/imagefile"
+	"github.com/caplab/caplab/internal/base/progress"
 	"github.com/caplab/caplab/lib/score"
 )
 
@@ -107,7 +107,7 @@ func Paths(images []Image) []string {
 }
 
 // FindImages returns paths with each folder replaced by the image files under it.
-func FindImages(paths ...string) ([]string, error) { return picture.Expand(paths) }
+func FindImages(paths ...string) ([]string, error) { return imagefile.Expand(paths) }
 
 // Items returns images as what captions are scored against.
 func Items(images []Image) []score.Item {
@@ -142,7 +142,7 @@ func (d *Dataset) Aliases() []score.Alias {
 func (d *Dataset) Verify(ctx context.Context, status io.Writer) error {
 	paths := slices.DeleteFunc(Paths(d.Images), func(path string) bool { return path == "" })
 	bar := progress.Count(status, "checking images", len(paths))
-	faults, err := picture.Faults(ctx, paths, func() { bar.Add(1) })
+	faults, err := imagefile.Faults(ctx, paths, func() { bar.Add(1) })
 	if bar.Close(); err != nil {
 		return err
 	}

@@ -9,9 +9,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/caplab/caplab/internal/model/tokenizer"
 	"github.com/caplab/caplab/internal/testenv"
 	"github.com/caplab/caplab/lib/score"
-	"github.com/caplab/caplab/lib/text"
 )
 
 func groupsOf(classes string) []group {
@@ -80,7 +80,7 @@ func TestMadeCaptionsNameTheirObjects(t *testing.T) {
 		for _, style := range []string{"baseline", "fluent", "spatial"} {
 			items := Items(mustLoad(t, testenv.Shared(t, "data/"+data), "data.style="+style).Images)
 			for i, item := range items {
-				items[i].Caption = text.Join(text.Tokenize(item.References[0]))
+				items[i].Caption = tokenizer.Join(tokenizer.Tokenize(item.References[0]))
 			}
 			result, err := score.Score(t.Context(), items, score.Options{Metrics: []score.Metric{score.ObjectF1, score.CountAccuracy}})
 			require.NoError(t, err)

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caplab/caplab/internal/imagename"
-	"github.com/caplab/caplab/internal/picture"
-	"github.com/caplab/caplab/internal/records"
+	"github.com/caplab/caplab/internal/base/imagefile"
+	"github.com/caplab/caplab/internal/base/imagename"
+	"github.com/caplab/caplab/internal/base/records"
 )
 
 // readAnyTables looks for captions in files of any name, by what they hold. It
@@ -30,7 +30,7 @@ func (l *loader) readAnyTables(hasObjects bool) ([]*annotationFile, error) {
 	for _, file := range files {
 		path := l.root.path(file)
 		one, err := l.readFile(path, "")
-		if err == nil && isNote(path) && !l.hasImages(one) && !slices.ContainsFunc(one.annotations, func(a annotation) bool { return picture.Named(a.name) }) {
+		if err == nil && isNote(path) && !l.hasImages(one) && !slices.ContainsFunc(one.annotations, func(a annotation) bool { return imagefile.Named(a.name) }) {
 			err = fmt.Errorf("%s: %w", path, records.ErrNoCaptions)
 		}
 		if err == nil {

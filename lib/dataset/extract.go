@@ -13,10 +13,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/caplab/caplab/internal/cache"
-	"github.com/caplab/caplab/internal/imagename"
-	"github.com/caplab/caplab/internal/records"
-	"github.com/caplab/caplab/internal/textfile"
+	"github.com/caplab/caplab/internal/base/cache"
+	"github.com/caplab/caplab/internal/base/fileio"
+	"github.com/caplab/caplab/internal/base/imagename"
+	"github.com/caplab/caplab/internal/base/records"
 )
 
 // copiesFile lists the copy of each row's image, in the folder of the copies.
@@ -51,7 +51,7 @@ func extract(ctx context.Context, table *records.Table, file *annotationFile, po
 		return err
 	}
 	var copies map[int]string
-	if err := textfile.ReadJSON(filepath.Join(dir, copiesFile), &copies); err != nil {
+	if err := fileio.ParseJSONFile(filepath.Join(dir, copiesFile), &copies); err != nil {
 		return fmt.Errorf("%w; delete %s, and it will be made again", err, dir)
 	}
 	for i, row := range positions {

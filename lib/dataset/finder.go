@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caplab/caplab/internal/imagename"
-	"github.com/caplab/caplab/internal/picture"
+	"github.com/caplab/caplab/internal/base/imagefile"
+	"github.com/caplab/caplab/internal/base/imagename"
 )
 
 // A finder matches the names in annotations to image files, by the rules of [imagename].
@@ -29,7 +29,7 @@ func newFinder(images folder, anywhere bool) *finder {
 	f := &finder{dir: images.dir, listed: map[string]bool{}, holds: map[string]bool{}, anywhere: anywhere}
 	for _, file := range images.files {
 		// Downloads are often saved without an extension.
-		if named := picture.Named(file); named || path.Ext(file) == "" {
+		if named := imagefile.Named(file); named || path.Ext(file) == "" {
 			path := images.path(file)
 			f.paths, f.listed[path], f.hasImages = append(f.paths, path), true, f.hasImages || named
 			for dir := filepath.Dir(path); !f.holds[dir] && len(dir) >= len(f.dir); dir = filepath.Dir(dir) {
@@ -79,7 +79,7 @@ func (f *finder) findAmong(q query, folders imagename.Folders) (paths []string) 
 	exact := q.exact()
 	if f.dir == "" || q.name == "" {
 		return nil
-	} else if f.listed[exact] && (picture.Named(exact) || picture.Is(exact)) {
+	} else if f.listed[exact] && (imagefile.Named(exact) || imagefile.Is(exact)) {
 		return []string{exact}
 	}
 	if f.index == nil {

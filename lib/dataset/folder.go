@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caplab/caplab/internal/output"
-	"github.com/caplab/caplab/internal/picture"
-	"github.com/caplab/caplab/internal/records"
+	"github.com/caplab/caplab/internal/base/imagefile"
+	"github.com/caplab/caplab/internal/base/output"
+	"github.com/caplab/caplab/internal/base/records"
 )
 
 // A folder is a listing of the files under dir, by their slash-separated paths inside it.
@@ -25,7 +25,7 @@ type folder struct {
 // openFolder leaves out runs and exports, which are never data.
 func openFolder(dir string) (folder, error) {
 	f := folder{dir: absolute(dir)}
-	all, err := picture.Walk(f.dir)
+	all, err := imagefile.Walk(f.dir)
 	// A closed subfolder matters only if it holds images, which are then named as missing.
 	if errors.Is(err, fs.ErrPermission) && len(all) > 0 {
 		err = nil
@@ -81,7 +81,7 @@ func (f folder) path(file string) string { return filepath.Join(f.dir, filepath.
 
 func mayBeAnnotations(file string) bool {
 	extension := strings.ToLower(path.Ext(file))
-	return !picture.Named(file) && (records.Named(file) || extension == ".xml" || extension == ".caption")
+	return !imagefile.Named(file) && (records.Named(file) || extension == ".xml" || extension == ".caption")
 }
 
 // absolute returns path as it is if there is no working folder, which opening it then reports.
@@ -106,7 +106,7 @@ func matching(pattern string) func(folder) []string {
 	return func(f folder) (files []string) {
 		for _, file := range f.files {
 			// Images are most of a folder, and never what is looked for.
-			if !picture.Named(file) && expression.MatchString(file) {
+			if !imagefile.Named(file) && expression.MatchString(file) {
 				files = append(files, file)
 			}
 		}

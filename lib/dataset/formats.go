@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caplab/caplab/internal/records"
+	"github.com/caplab/caplab/internal/base/records"
 )
 
 // A format is a layout of annotations that is known by its files' names. To add

@@ -11,7 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/caplab/caplab/internal/picture"
+	"github.com/caplab/caplab/internal/base/imagefile"
 	"github.com/caplab/caplab/internal/testenv"
 	"github.com/caplab/caplab/lib/experiment"
 )
@@ -23,7 +23,7 @@ func (f files) write(t *testing.T) string {
 	t.Helper()
 	dir, number := t.TempDir(), 0
 	for name, content := range f {
-		if number++; content == "" && picture.Named(name) {
+		if number++; content == "" && imagefile.Named(name) {
 			content = string(testenv.PNG(t, number))
 		}
 		testenv.Write(t, dir, name, content)

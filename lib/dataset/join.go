@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caplab/caplab/internal/imagename"
-	"github.com/caplab/caplab/internal/picture"
-	"github.com/caplab/caplab/lib/text"
+	"github.com/caplab/caplab/internal/base/imagefile"
+	"github.com/caplab/caplab/internal/base/imagename"
+	"github.com/caplab/caplab/internal/model/tokenizer"
 )
 
 // These keep a caption inside what scoring accepts, with room for the words that
@@ -70,7 +70,7 @@ func (l *loader) join(ctx context.Context, d *Dataset, objects, captions []*anno
 		}
 	}
 	for _, path := range l.finder.paths {
-		if j.byKey[path] == nil && picture.Is(path) {
+		if j.byKey[path] == nil && imagefile.Is(path) {
 			d.UnusedImages = append(d.UnusedImages, inside(l.images.dir, path))
 		}
 	}
@@ -130,7 +130,7 @@ func (j *joiner) add(a *annotation, c *claim, file *annotationFile, authority in
 	for _, caption := range a.captions {
 		words := strings.Fields(caption)
 		switch {
-		case !text.HasWords(caption):
+		case !tokenizer.HasWords(caption):
 			j.skip(Skip{a.place.String(), "a caption of " + a.name + " has no words"}, false)
 		case len(words) > maxWords || len(caption) > maxBytes:
 			j.skip(Skip{a.place.String(), fmt.Sprintf("a caption of %s is over the limit of %d words or %d bytes", a.name, maxWords, maxBytes)}, false)

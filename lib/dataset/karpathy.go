@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/caplab/caplab/internal/records"
+	"github.com/caplab/caplab/internal/base/records"
 )
 
 func isKarpathy(source *records.Source) bool {

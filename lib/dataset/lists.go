@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/caplab/caplab/internal/imagename"
-	"github.com/caplab/caplab/internal/picture"
-	"github.com/caplab/caplab/internal/records"
+	"github.com/caplab/caplab/internal/base/imagefile"
+	"github.com/caplab/caplab/internal/base/imagename"
+	"github.com/caplab/caplab/internal/base/records"
 )
 
 // splitOrder ranks the splits: an image that two of them claim goes to the later.
@@ -49,7 +49,7 @@ func ownLists(root folder) (paths [3]string) {
 	}
 	// Plain names count only at the top, and not as the caption of an image called train.jpg.
 	for i, split := range splitOrder {
-		isCaption := slices.ContainsFunc(root.files, func(file string) bool { return picture.Named(file) && imagename.WithoutExtension(file) == split })
+		isCaption := slices.ContainsFunc(root.files, func(file string) bool { return imagefile.Named(file) && imagename.WithoutExtension(file) == split })
 		if paths[i] == "" && slices.Contains(root.files, split+".txt") && !isCaption {
 			paths[i] = root.path(split + ".txt")
 		}

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caplab/caplab/internal/disk"
-	"github.com/caplab/caplab/internal/records"
+	"github.com/caplab/caplab/internal/base/fileio"
+	"github.com/caplab/caplab/internal/base/records"
 	"github.com/caplab/caplab/lib/experiment"
 )
 
@@ -43,7 +43,7 @@ func References(path string) (*Dataset, error) {
 func ReferencesBy(ctx context.Context, path, imageField, captionField string) (*Dataset, error) {
 	l := loader{settings: experiment.Default().Data, purpose: records.References, imagesOptional: true}
 	l.settings.ImageField, l.settings.CaptionField = imageField, captionField
-	if disk.IsFile(path) {
+	if fileio.IsFile(path) {
 		l.settings.Captions = path
 		return l.load(ctx)
 	}

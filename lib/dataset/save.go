@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/caplab/caplab/internal/imagename"
-	"github.com/caplab/caplab/internal/output"
-	"github.com/caplab/caplab/internal/records"
+	"github.com/caplab/caplab/internal/base/imagename"
+	"github.com/caplab/caplab/internal/base/output"
+	"github.com/caplab/caplab/internal/base/records"
 )
 
 // The files of a saved data set.

@@ -18,8 +18,8 @@ import (
 
 	"golang.org/x/image/vector"
 
-	"github.com/caplab/caplab/internal/cache"
-	"github.com/caplab/caplab/internal/durable"
+	"github.com/caplab/caplab/internal/base/cache"
+	"github.com/caplab/caplab/internal/base/fileio"
 )
 
 const (
@@ -79,7 +79,7 @@ func DrawScenes(dir string, count int, seed uint64) error {
 		}
 		d.Images = append(d.Images, Image{Path: path, Captions: []string{strings.Join(things, " and ")}, Objects: objects})
 	}
-	return durable.Write(filepath.Join(dir, MetadataFile), func(w io.Writer) error { return d.WriteMetadata(w, dir) })
+	return fileio.Write(filepath.Join(dir, MetadataFile), func(w io.Writer) error { return d.WriteMetadata(w, dir) })
 }
 
 func drawScene(random *rand.Rand) (image.Image, []Object) {

@@ -5,10 +5,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/caplab/caplab/internal/imagename"
-	"github.com/caplab/caplab/internal/picture"
-	"github.com/caplab/caplab/internal/records"
-	"github.com/caplab/caplab/internal/textfile"
+	"github.com/caplab/caplab/internal/base/fileio"
+	"github.com/caplab/caplab/internal/base/imagefile"
+	"github.com/caplab/caplab/internal/base/imagename"
+	"github.com/caplab/caplab/internal/base/records"
 )
 
 // sidecarNames are the names that an image's text may have, with the likeliest first.
@@ -26,7 +26,7 @@ func sidecars(f folder) (images []string) {
 	}
 	found := false
 	for _, file := range f.files {
-		if len(texts) > 0 && picture.Named(file) {
+		if len(texts) > 0 && imagefile.Named(file) {
 			images = append(images, file)
 			found = found || slices.ContainsFunc(sidecarNames(file), func(name string) bool { return texts[name] })
 		}
@@ -45,7 +45,7 @@ func readSidecar(root folder, file string, into *annotationFile) error {
 			continue
 		}
 		into.paths = append(into.paths, path)
-		content, err := textfile.Read(path)
+		content, err := fileio.ReadText(path)
 		if err != nil {
 			return err
 		}

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/caplab/caplab/internal/imagename"
+	"github.com/caplab/caplab/internal/base/imagename"
 	"github.com/caplab/caplab/lib/experiment"
 )
 

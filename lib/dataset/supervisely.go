@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/caplab/caplab/internal/textfile"
+	"github.com/caplab/caplab/internal/base/fileio"
 )
 
 type superviselyObject struct {
@@ -32,7 +32,7 @@ func readSupervisely(root folder, file string, into *annotationFile) error {
 	var document struct {
 		Objects []superviselyObject `json:"objects"`
 	}
-	if err := textfile.ReadJSON(path, &document); err != nil {
+	if err := fileio.ParseJSONFile(path, &document); err != nil {
 		return err
 	}
 	a := annotation{

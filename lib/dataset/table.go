@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/caplab/caplab/internal/records"
+	"github.com/caplab/caplab/internal/base/records"
 )
 
 // readTable reads rows of an image and its captions: both Flickr sets, Hugging

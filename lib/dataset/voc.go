@@ -8,9 +8,9 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/caplab/caplab/internal/imagename"
-	"github.com/caplab/caplab/internal/picture"
-	"github.com/caplab/caplab/internal/textfile"
+	"github.com/caplab/caplab/internal/base/fileio"
+	"github.com/caplab/caplab/internal/base/imagefile"
+	"github.com/caplab/caplab/internal/base/imagename"
 )
 
 // vocFiles finds VOC's Annotations folder, or the XML that labelling tools save
@@ -25,7 +25,7 @@ func vocFiles(f folder) (files []string) {
 	}
 	images := map[string]bool{}
 	for _, file := range f.files {
-		images[imagename.WithoutExtension(file)] = picture.Named(file) || images[imagename.WithoutExtension(file)]
+		images[imagename.WithoutExtension(file)] = imagefile.Named(file) || images[imagename.WithoutExtension(file)]
 	}
 	for _, file := range candidates {
 		if images[file[:len(file)-len(".xml")]] {
@@ -41,7 +41,7 @@ var underAnnotations = regexp.MustCompile(`(?i)^(.*/)?annotations/(.+)\.xml$`)
 // boxes of a person's parts lie a level deeper, and are not read.
 func readVOC(root folder, file string, into *annotationFile) error {
 	path := root.path(file)
-	content, err := textfile.Read(path)
+	content, err := fileio.ReadText(path)
 	if err != nil {
 		return err
 	}

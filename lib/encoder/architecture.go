@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caplab/caplab/internal/fetch"
-	"github.com/caplab/caplab/internal/textfile"
+	"github.com/caplab/caplab/internal/base/fetch"
+	"github.com/caplab/caplab/internal/base/fileio"
 	"github.com/caplab/caplab/lib/nn"
 )
 
@@ -86,7 +86,7 @@ func readArchitecture(ctx context.Context, model *fetch.Model, trained string) (
 		return a, files, err
 	}
 	var config commonConfig
-	if err := textfile.ReadJSON(files.config, &config); err != nil {
+	if err := fileio.ParseJSONFile(files.config, &config); err != nil {
 		return a, files, err
 	}
 	kind, ok := families[strings.TrimSuffix(config.Type, "_vision_model")]

@@ -15,9 +15,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/caplab/caplab/internal/cache"
-	"github.com/caplab/caplab/internal/picture"
-	"github.com/caplab/caplab/internal/progress"
+	"github.com/caplab/caplab/internal/base/cache"
+	"github.com/caplab/caplab/internal/base/imagefile"
+	"github.com/caplab/caplab/internal/base/progress"
 	"github.com/caplab/caplab/lib/nn"
 )
 
@@ -61,7 +61,7 @@ func (e *Encoder) Cached(ctx context.Context, device *nn.Device, paths []string,
 		bar := progress.Count(status, "encoding", len(missing))
 		defer bar.Close()
 		err = e.run(ctx, device, len(missing),
-			func(i int) (image.Image, error) { return picture.Decode(paths[missing[i]]) },
+			func(i int) (image.Image, error) { return imagefile.Decode(paths[missing[i]]) },
 			func(i int, row []byte) error { bar.Add(1); return e.writeEntry(entries[missing[i]], row) })
 	}
 	return &Rows{format: e.format, indices: every(len(paths)), read: func(i int, row []byte) error {

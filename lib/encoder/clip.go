@@ -5,7 +5,7 @@ import (
 
 	"github.com/gomlx/gomlx/pkg/core/graph"
 
-	"github.com/caplab/caplab/internal/textfile"
+	"github.com/caplab/caplab/internal/base/fileio"
 	"github.com/caplab/caplab/lib/nn"
 )
 
@@ -22,7 +22,7 @@ func clip(files modelFiles, size int) (architecture, error) {
 		Width int `json:"projection_dim"`
 	}{512}
 	variant, err := c.readTower(files, size)
-	if err := cmp.Or(err, textfile.ReadJSON(files.config, &joint)); err != nil {
+	if err := cmp.Or(err, fileio.ParseJSONFile(files.config, &joint)); err != nil {
 		return architecture{}, err
 	}
 	projected := files.has("visual_projection.weight")

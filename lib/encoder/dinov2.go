@@ -6,7 +6,7 @@ import (
 
 	"github.com/gomlx/gomlx/pkg/core/graph"
 
-	"github.com/caplab/caplab/internal/textfile"
+	"github.com/caplab/caplab/internal/base/fileio"
 	"github.com/caplab/caplab/lib/nn"
 )
 
@@ -24,7 +24,7 @@ func dinov2(files modelFiles, size int) (architecture, error) {
 		SwiGLU bool    `json:"use_swiglu_ffn"`
 		Biased bool    `json:"qkv_bias"`
 	}{vitConfig: vitConfig{Width: 768, Layers: 12, Heads: 12, ImageSize: 224, PatchSize: 14, Activation: "gelu", Epsilon: 1e-6}, Ratio: 4, Biased: true}
-	if err := textfile.ReadJSON(files.config, &c); err != nil {
+	if err := fileio.ParseJSONFile(files.config, &c); err != nil {
 		return architecture{}, err
 	}
 	c.FeedForward = int(c.Ratio * float64(c.Width))

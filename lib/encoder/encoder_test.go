@@ -15,8 +15,8 @@ import (
 	"github.com/kovidgoyal/imaging"
 	"github.com/stretchr/testify/require"
 
-	"github.com/caplab/caplab/internal/cache"
-	"github.com/caplab/caplab/internal/picture"
+	"github.com/caplab/caplab/internal/base/cache"
+	"github.com/caplab/caplab/internal/base/imagefile"
 	"github.com/caplab/caplab/internal/testenv"
 	"github.com/caplab/caplab/internal/testenv/xlatest"
 	"github.com/caplab/caplab/lib/experiment"
@@ -276,7 +276,7 @@ func TestFlippedSeesTheMirrorImageAndHasItsOwnCache(t *testing.T) {
 		require.NoError(t, err)
 		return values
 	}
-	img, err := picture.Decode(paths[0])
+	img, err := imagefile.Decode(paths[0])
 	require.NoError(t, err)
 	plain, flipped := first(e.Cached(t.Context(), device, paths, nil)), first(e.Flipped().Cached(t.Context(), device, paths, nil))
 	require.NotEqual(t, plain, flipped)

@@ -7,7 +7,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/caplab/caplab/internal/cache"
+	"github.com/caplab/caplab/internal/base/cache"
 )
 
 // An entry in the feature cache is two checksums, and then the row. The first is of

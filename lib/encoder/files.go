@@ -10,10 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caplab/caplab/internal/cache"
-	"github.com/caplab/caplab/internal/fetch"
-	"github.com/caplab/caplab/internal/tensorfile"
-	"github.com/caplab/caplab/internal/textfile"
+	"github.com/caplab/caplab/internal/base/cache"
+	"github.com/caplab/caplab/internal/base/fetch"
+	"github.com/caplab/caplab/internal/base/fileio"
+	"github.com/caplab/caplab/internal/base/tensorfile"
 	"github.com/caplab/caplab/lib/nn"
 )
 
@@ -87,7 +87,7 @@ func (f *modelFiles) findShards(ctx context.Context, model *fetch.Model) (err er
 	var index struct {
 		Shards map[string]string `json:"weight_map"`
 	}
-	if err := textfile.ReadJSON(f.shardIndex, &index); err != nil {
+	if err := fileio.ParseJSONFile(f.shardIndex, &index); err != nil {
 		return err
 	}
 	if len(index.Shards) == 0 {

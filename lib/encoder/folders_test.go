@@ -12,11 +12,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/caplab/caplab/internal/picture"
-	"github.com/caplab/caplab/internal/tensorfile"
+	"github.com/caplab/caplab/internal/base/fileio"
+	"github.com/caplab/caplab/internal/base/imagefile"
+	"github.com/caplab/caplab/internal/base/tensorfile"
 	"github.com/caplab/caplab/internal/testenv"
 	"github.com/caplab/caplab/internal/testenv/xlatest"
-	"github.com/caplab/caplab/internal/textfile"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/nn"
 )
@@ -32,7 +32,7 @@ func copyOf(t *testing.T, folder string) string {
 func amend(t *testing.T, dir, name, keys string) {
 	t.Helper()
 	var file map[string]json.RawMessage
-	require.NoError(t, textfile.ReadJSON(filepath.Join(dir, name), &file))
+	require.NoError(t, fileio.ParseJSONFile(filepath.Join(dir, name), &file))
 	require.NoError(t, json.Unmarshal([]byte("{"+keys+"}"), &file))
 	content, err := json.Marshal(file)
 	require.NoError(t, err)
@@ -44,7 +44,7 @@ func embed(t *testing.T, dir string, trained *Pin) (*Encoder, []float32) {
 	e, err := OpenAsTrained(t.Context(), experiment.Encoder{Name: dir, Precision: "float32"}, trained, nil)
 	require.NoError(t, err)
 	defer e.Close()
-	img, err := picture.Decode("testdata/pic.png")
+	img, err := imagefile.Decode("testdata/pic.png")
 	require.NoError(t, err)
 	rows, err := e.Encode(t.Context(), xlatest.CPU(t), []image.Image{img})
 	require.NoError(t, err)
@@ -127,9 +127,9 @@ func TestShardedWeightsUnderTheirNewNames(t *testing.T) {
 }
 
 func TestLanczosIsPillows(t *testing.T) {
-	original, err := picture.Decode("testdata/pic.png")
+	original, err := imagefile.Decode("testdata/pic.png")
 	require.NoError(t, err)
-	resized, err := picture.Decode("testdata/pic-lanczos.png")
+	resized, err := imagefile.Decode("testdata/pic-lanczos.png")
 	require.NoError(t, err)
 	distance := func(f filter) (mean float64) {
 		p := preprocessing{size: 32, filter: f}
@@ -219,7 +219,7 @@ func TestAStoredRunKeepsWhatItWasTrainedOn(t *testing.T) {
 		Preprocessing string
 		Pooled        []float32
 	}
-	require.NoError(t, textfile.ReadJSON("testdata/first-release.json", &released))
+	require.NoError(t, fileio.ParseJSONFile("testdata/first-release.json", &released))
 	require.Len(t, released, 3)
 	for name, want := range released {
 		dir := copyOf(t, "folders/"+name)

@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/caplab/caplab/internal/picture"
+	"github.com/caplab/caplab/internal/base/imagefile"
 	"github.com/caplab/caplab/internal/testenv"
 	"github.com/caplab/caplab/internal/testenv/xlatest"
 	"github.com/caplab/caplab/lib/experiment"
@@ -56,7 +56,7 @@ func TestEncodersMatchTransformers(t *testing.T) {
 					require.Less(t, relativeError(last, c.LastToken), 1e-3)
 					continue
 				}
-				img, err := picture.Decode(testenv.Shared(t, "data/"+c.Input))
+				img, err := imagefile.Decode(testenv.Shared(t, "data/"+c.Input))
 				require.NoError(t, err)
 				rows, err := e.Encode(t.Context(), xlatest.CPU(t), []image.Image{img})
 				require.NoError(t, err)

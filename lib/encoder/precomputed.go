@@ -13,10 +13,10 @@ import (
 
 	"github.com/gomlx/gomlx/pkg/core/dtypes"
 
-	"github.com/caplab/caplab/internal/cache"
-	"github.com/caplab/caplab/internal/picture"
-	"github.com/caplab/caplab/internal/tensorfile"
-	"github.com/caplab/caplab/internal/textfile"
+	"github.com/caplab/caplab/internal/base/cache"
+	"github.com/caplab/caplab/internal/base/fileio"
+	"github.com/caplab/caplab/internal/base/imagefile"
+	"github.com/caplab/caplab/internal/base/tensorfile"
 )
 
 // Precomputed is features that were made elsewhere. An image's are a vector, or
@@ -79,7 +79,7 @@ func OpenPrecomputed(ctx context.Context, source string) (*Precomputed, error) {
 
 // namesOf returns the names by which an image may be known, the fullest first.
 func namesOf(id string) (names []string) {
-	if picture.Named(id) {
+	if imagefile.Named(id) {
 		id = strings.TrimSuffix(id, path.Ext(id))
 	}
 	parts := strings.Split(strings.ToLower(strings.ReplaceAll(id, `\`, "/")), "/")
@@ -95,7 +95,7 @@ func listRows(ctx context.Context, file string) ([]stored, error) {
 		return nil, err
 	}
 	idsFile := strings.TrimSuffix(file, filepath.Ext(file)) + ".ids.txt"
-	content, err := textfile.Read(idsFile)
+	content, err := fileio.ReadText(idsFile)
 	if err != nil {
 		return nil, fmt.Errorf("%s needs a file that names the image of each row: %w", file, err)
 	}
@@ -116,7 +116,7 @@ func listRows(ctx context.Context, file string) ([]stored, error) {
 }
 
 func listFiles(ctx context.Context, dir string) (entries []stored, err error) {
-	files, err := picture.Walk(dir)
+	files, err := imagefile.Walk(dir)
 	if err != nil {
 		return nil, err
 	}

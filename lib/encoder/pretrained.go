@@ -12,8 +12,8 @@ import (
 	"github.com/gomlx/gomlx/pkg/core/dtypes"
 	"github.com/gomlx/gomlx/pkg/core/graph"
 
-	"github.com/caplab/caplab/internal/fetch"
-	"github.com/caplab/caplab/internal/tensorfile"
+	"github.com/caplab/caplab/internal/base/fetch"
+	"github.com/caplab/caplab/internal/base/tensorfile"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/nn"
 )

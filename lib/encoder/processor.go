@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caplab/caplab/internal/textfile"
+	"github.com/caplab/caplab/internal/base/fileio"
 )
 
 // A processor is the settings of one of transformers' image processors. Its other
@@ -106,13 +106,13 @@ func readSection[T any](path string, defaults T) (T, error) {
 	if nested, err := hasImageProcessor(path); err != nil {
 		return defaults, err
 	} else if !nested {
-		err := textfile.ReadJSON(path, &defaults)
+		err := fileio.ParseJSONFile(path, &defaults)
 		return defaults, err
 	}
 	file := struct {
 		Section T `json:"image_processor"`
 	}{defaults}
-	err := textfile.ReadJSON(path, &file)
+	err := fileio.ParseJSONFile(path, &file)
 	return file.Section, err
 }
 
@@ -120,7 +120,7 @@ func hasImageProcessor(path string) (bool, error) {
 	var file struct {
 		Section *struct{} `json:"image_processor"`
 	}
-	err := textfile.ReadJSON(path, &file)
+	err := fileio.ParseJSONFile(path, &file)
 	return file.Section != nil, err
 }
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/gomlx/gomlx/pkg/core/graph"
 
-	"github.com/caplab/caplab/internal/textfile"
+	"github.com/caplab/caplab/internal/base/fileio"
 	"github.com/caplab/caplab/lib/nn"
 )
 
@@ -26,7 +26,7 @@ type resnetConfig struct {
 // bottleneck's 3×3 convolution. Its pooled vector is the mean of its regions.
 func resnet(files modelFiles, size int) (architecture, error) {
 	c := resnetConfig{Stem: 64, Widths: []int{256, 512, 1024, 2048}, Depths: []int{3, 4, 6, 3}, Block: "bottleneck", Activation: "relu"}
-	if err := textfile.ReadJSON(files.config, &c); err != nil {
+	if err := fileio.ParseJSONFile(files.config, &c); err != nil {
 		return architecture{}, err
 	}
 	if files.asFirstRead {

@@ -10,7 +10,7 @@ import (
 
 	"codeberg.org/sbinet/npyio/npy"
 
-	"github.com/caplab/caplab/internal/output"
+	"github.com/caplab/caplab/internal/base/output"
 )
 
 // SavePrecomputed writes a vector for each image's id to NAME.npy, which is the

@@ -6,7 +6,7 @@ import (
 
 	"github.com/gomlx/gomlx/pkg/core/graph"
 
-	"github.com/caplab/caplab/internal/textfile"
+	"github.com/caplab/caplab/internal/base/fileio"
 	"github.com/caplab/caplab/lib/nn"
 )
 
@@ -49,7 +49,7 @@ func (c *vitConfig) readTower(files modelFiles, size int) (variant string, err e
 		*vitConfig
 		Section *vitConfig `json:"vision_config"`
 	}{c, c}
-	if err := cmp.Or(textfile.ReadJSON(files.config, &file), textfile.ReadJSON(files.config, &has), textfile.ReadJSON(files.config, &overlaid)); err != nil {
+	if err := cmp.Or(fileio.ParseJSONFile(files.config, &file), fileio.ParseJSONFile(files.config, &has), fileio.ParseJSONFile(files.config, &overlaid)); err != nil {
 		return "", err
 	}
 	chosen := file.tower

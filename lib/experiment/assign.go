@@ -13,8 +13,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/caplab/caplab/internal/disk"
-	"github.com/caplab/caplab/internal/suggest"
+	"github.com/caplab/caplab/internal/base/fileio"
+	"github.com/caplab/caplab/internal/base/suggest"
 )
 
 const decoderName = "decoder.name"
@@ -207,7 +207,7 @@ func resolve(text, tag, base string) (string, error) {
 	} else if !filepath.IsAbs(text) {
 		path = filepath.Join(base, text)
 	}
-	if tag == "maybe" && (text == ConvEncoder || !disk.IsDir(path)) {
+	if tag == "maybe" && (text == ConvEncoder || !fileio.IsDir(path)) {
 		return text, nil
 	}
 	return filepath.Abs(path)

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/caplab/caplab/internal/suggest"
+	"github.com/caplab/caplab/internal/base/suggest"
 )
 
 // A Decoder is the options of one architecture, as a struct value whose fields

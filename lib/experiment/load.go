@@ -14,9 +14,8 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/caplab/caplab/experiments"
-	"github.com/caplab/caplab/internal/project"
-	"github.com/caplab/caplab/internal/suggest"
-	"github.com/caplab/caplab/internal/textfile"
+	"github.com/caplab/caplab/internal/base/fileio"
+	"github.com/caplab/caplab/internal/base/suggest"
 )
 
 const maxFileSize = 1 << 20
@@ -129,7 +128,7 @@ func find(name, dir string) (path, content string, err error) {
 	case info.Size() > maxFileSize:
 		return "", "", fmt.Errorf("%s is over the limit of 1 MiB for an experiment", path)
 	}
-	content, err = textfile.Read(path)
+	content, err = fileio.ReadText(path)
 	return path, content, err
 }
 
@@ -152,7 +151,7 @@ func parseFile(path, content string) (layer []assignment, err error) {
 		case len(layer) > 0:
 			return nil, fmt.Errorf("%s:%d: a file holds one experiment, and a second begins here", path, top.Line)
 		default:
-			if layer, err = flatten(nil, path, project.Root(), "", top); err != nil {
+			if layer, err = flatten(nil, path, fileio.ProjectRoot(), "", top); err != nil {
 				return nil, err
 			}
 		}

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"reflect"
 
-	"github.com/caplab/caplab/internal/cache"
+	"github.com/caplab/caplab/internal/base/cache"
 )
 
 // plain is an Experiment without its JSON methods.

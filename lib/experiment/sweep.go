@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caplab/caplab/internal/cache"
+	"github.com/caplab/caplab/internal/base/cache"
 )
 
 const maxTrials = 10_000

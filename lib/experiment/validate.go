@@ -8,7 +8,7 @@ import (
 
 	"github.com/go-playground/validator/v10"
 
-	"github.com/caplab/caplab/internal/suggest"
+	"github.com/caplab/caplab/internal/base/suggest"
 	"github.com/caplab/caplab/lib/score"
 )
 

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/caplab/caplab/internal/picture"
-	"github.com/caplab/caplab/internal/search"
+	"github.com/caplab/caplab/internal/base/imagefile"
+	"github.com/caplab/caplab/internal/model/search"
 	"github.com/caplab/caplab/lib/encoder"
 	"github.com/caplab/caplab/lib/track"
 )
@@ -77,7 +77,7 @@ func (c *Captioner) CaptionBytes(ctx context.Context, files ...[]byte) ([]string
 	images := make([]image.Image, len(files))
 	for i, content := range files {
 		var err error
-		if images[i], err = picture.DecodeAt(bytes.NewReader(content)); err != nil {
+		if images[i], err = imagefile.DecodeAt(bytes.NewReader(content)); err != nil {
 			return nil, fmt.Errorf("image %d of %d: %w", i+1, len(files), err)
 		}
 	}
@@ -102,17 +102,17 @@ func (c *Captioner) CaptionReader(ctx context.Context, r io.Reader) (string, err
 }
 
 // ErrLeftOut is matched by the error of [Captioner.CaptionFiles] when only some of the files have no caption.
-var ErrLeftOut = picture.ErrLeftOut
+var ErrLeftOut = imagefile.ErrLeftOut
 
 // CaptionFiles returns a caption for each image file. Their features go through
 // the cache. A file that is no usable image gets "" and costs no other its
 // caption: they come beside an [ErrLeftOut] that names it.
 func (c *Captioner) CaptionFiles(ctx context.Context, paths ...string) ([]string, error) {
-	faults, err := picture.Faults(ctx, paths, func() {})
+	faults, err := imagefile.Faults(ctx, paths, func() {})
 	if err != nil {
 		return nil, err
 	}
-	usable, unusable := picture.Usable(paths, faults)
+	usable, unusable := imagefile.Usable(paths, faults)
 	if len(usable) == 0 {
 		return nil, unusable
 	}

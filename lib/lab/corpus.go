@@ -5,10 +5,10 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/caplab/caplab/internal/cache"
+	"github.com/caplab/caplab/internal/base/cache"
+	"github.com/caplab/caplab/internal/model/tokenizer"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/experiment"
-	"github.com/caplab/caplab/lib/text"
 )
 
 // A corpus is a data set whose images all have features.
@@ -122,7 +122,7 @@ func (c corpus) digest() (string, error) {
 }
 
 // encodeCaptions returns each image's captions as word ids, and how many had to be cut.
-func encodeCaptions(images []dataset.Image, vocabulary *text.Vocabulary, maxWords int) (ids [][][]int32, cut int) {
+func encodeCaptions(images []dataset.Image, vocabulary *tokenizer.Vocabulary, maxWords int) (ids [][][]int32, cut int) {
 	ids = make([][][]int32, len(images))
 	for i, image := range images {
 		for _, caption := range image.Captions {

@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/caplab/caplab/internal/cache"
-	"github.com/caplab/caplab/internal/train"
+	"github.com/caplab/caplab/internal/base/cache"
+	"github.com/caplab/caplab/internal/model/train"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/results"
 	"github.com/caplab/caplab/lib/score"

@@ -3,8 +3,8 @@ package lab
 import (
 	"fmt"
 
-	"github.com/caplab/caplab/internal/search"
-	"github.com/caplab/caplab/internal/train"
+	"github.com/caplab/caplab/internal/model/search"
+	"github.com/caplab/caplab/internal/model/train"
 	"github.com/caplab/caplab/lib/encoder"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/track"

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/caplab/caplab/internal/progress"
+	"github.com/caplab/caplab/internal/base/progress"
 )
 
 func TestLinesAreKeptAsTextAndBarsAreNot(t *testing.T) {

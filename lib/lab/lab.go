@@ -10,8 +10,8 @@ import (
 
 	"github.com/janpfeifer/gonb/gonbui"
 
-	"github.com/caplab/caplab/internal/progress"
-	"github.com/caplab/caplab/lib/bertscore"
+	"github.com/caplab/caplab/internal/base/progress"
+	"github.com/caplab/caplab/internal/model/bertscore"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/nn"
 	"github.com/caplab/caplab/lib/score"

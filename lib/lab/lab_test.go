@@ -14,9 +14,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/caplab/caplab/internal/picture"
+	"github.com/caplab/caplab/internal/base/imagefile"
+	"github.com/caplab/caplab/internal/model/train"
 	"github.com/caplab/caplab/internal/testenv"
-	"github.com/caplab/caplab/internal/train"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/lab"
@@ -118,7 +118,7 @@ func TestALabsLife(t *testing.T) {
 		var group errgroup.Group
 		var img image.Image
 		for _, item := range stored.Items {
-			img, err = picture.Decode(filepath.Join(e.Data.Dir, "images", item.ID))
+			img, err = imagefile.Decode(filepath.Join(e.Data.Dir, "images", item.ID))
 			require.NoError(t, err)
 			mine := img
 			group.Go(func() error {

@@ -3,7 +3,7 @@ package lab
 import (
 	"context"
 
-	"github.com/caplab/caplab/internal/cache"
+	"github.com/caplab/caplab/internal/base/cache"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/results"
 	"github.com/caplab/caplab/lib/score"

@@ -9,10 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caplab/caplab/internal/cache"
-	"github.com/caplab/caplab/internal/disk"
-	"github.com/caplab/caplab/internal/durable"
-	"github.com/caplab/caplab/internal/train"
+	"github.com/caplab/caplab/internal/base/cache"
+	"github.com/caplab/caplab/internal/base/fileio"
+	"github.com/caplab/caplab/internal/model/train"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/results"
@@ -45,8 +44,8 @@ func (p plan) wasReleasedAs(run *track.Run) bool {
 
 // upgrade gives a finished run of the plan what it lacks. Where its folder cannot be written, it serves as it is.
 func (p plan) upgrade(run *track.Run) {
-	if path := filepath.Join(run.Dir, manifestFile); !disk.Exists(path) {
-		_ = durable.WriteParquet(path, p.manifest())
+	if path := filepath.Join(run.Dir, manifestFile); !fileio.Exists(path) {
+		_ = fileio.WriteParquet(path, p.manifest())
 	}
 	if d, err := detailsOf(run); err == nil && d.Code != p.details.Code {
 		_ = amend(run, func(_ *track.Run, d *details) { d.Code = p.details.Code })
@@ -77,7 +76,7 @@ func (r storedRun) rebuildManifest(ctx context.Context, atHand *corpus, log *log
 		inherited = append(inherited, rows...)
 	}
 	rows := data.manifest(true, inherited)
-	_ = durable.WriteParquet(filepath.Join(r.Dir, manifestFile), rows) // in a folder that cannot be written, it is made each time
+	_ = fileio.WriteParquet(filepath.Join(r.Dir, manifestFile), rows) // in a folder that cannot be written, it is made each time
 	return rows, nil
 }
 

@@ -8,13 +8,13 @@ import (
 	"io/fs"
 	"path/filepath"
 
-	"github.com/caplab/caplab/internal/search"
+	"github.com/caplab/caplab/internal/model/search"
+	"github.com/caplab/caplab/internal/model/tokenizer"
 	"github.com/caplab/caplab/lib/decoder"
 	"github.com/caplab/caplab/lib/encoder"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/nn"
 	"github.com/caplab/caplab/lib/score"
-	"github.com/caplab/caplab/lib/text"
 )
 
 const (
@@ -36,12 +36,12 @@ type member struct {
 type model struct {
 	device     *nn.Device
 	net        *decoder.Model
-	vocabulary *text.Vocabulary
+	vocabulary *tokenizer.Vocabulary
 	networks   []member
 	parts      []decoder.Member // one for each of networks
 }
 
-func newModel(device *nn.Device, features featureSource, networks []member, vocabulary *text.Vocabulary) (*model, error) {
+func newModel(device *nn.Device, features featureSource, networks []member, vocabulary *tokenizer.Vocabulary) (*model, error) {
 	m, whole := &model{device: device, vocabulary: vocabulary, networks: networks}, nn.NewScope(networks[0].Settings.Seed)
 	for i, network := range networks {
 		scope, input := whole, features.inputs()[i]

@@ -9,7 +9,7 @@ import (
 	"github.com/gomlx/gomlx/pkg/core/graph"
 	"github.com/stretchr/testify/require"
 
-	"github.com/caplab/caplab/internal/seeds"
+	"github.com/caplab/caplab/internal/view/seeds"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/lab"
 	"github.com/caplab/caplab/lib/results"

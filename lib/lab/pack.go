@@ -10,9 +10,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/caplab/caplab/internal/disk"
-	"github.com/caplab/caplab/internal/durable"
-	"github.com/caplab/caplab/internal/train"
+	"github.com/caplab/caplab/internal/base/fileio"
+	"github.com/caplab/caplab/internal/model/train"
 	"github.com/caplab/caplab/lib/encoder"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/track"
@@ -38,10 +37,10 @@ func (l Lab) Pack(ctx context.Context, run *track.Run, dir string, options PackO
 	if err != nil {
 		return nil, err
 	}
-	if disk.Exists(dir) {
+	if fileio.Exists(dir) {
 		return nil, fmt.Errorf("%s is already there; give the name of a new folder", dir)
 	}
-	err = durable.WriteDir(dir, func(partial string) error {
+	err = fileio.WriteDir(dir, func(partial string) error {
 		checkpoint, err := train.Strip(run.Dir, cmp.Or(options.Checkpoint, train.Best), partial)
 		if err != nil {
 			return err
@@ -82,7 +81,7 @@ func (r storedRun) packManifest(ctx context.Context, pack string, log *logger) e
 	if rows == nil {
 		return err
 	}
-	return durable.WriteParquet(filepath.Join(pack, manifestFile), rows)
+	return fileio.WriteParquet(filepath.Join(pack, manifestFile), rows)
 }
 
 // packedRecord lists what a pack keeps, so that whatever runs record in future stays out.
@@ -139,7 +138,7 @@ func (r storedRun) packEncoders(ctx context.Context, pack string, status io.Writ
 			return fmt.Errorf("run %s was trained on precomputed features, so it has no encoder to pack", network.Run)
 		}
 		dir := packedEncoder(pack, network.Encoder)
-		if dir == "" || disk.IsDir(dir) {
+		if dir == "" || fileio.IsDir(dir) {
 			continue
 		}
 		opened, err := encoder.OpenAsTrained(ctx, network.Settings.Encoder, network.Encoder, status)
@@ -166,7 +165,7 @@ func packedEncoder(pack string, pin *encoder.Pin) string {
 
 // usePacked points settings at the pack's own copy of an encoder, if it has one.
 func usePacked(settings *experiment.Encoder, pack string, pin *encoder.Pin) {
-	if dir := packedEncoder(pack, pin); disk.IsDir(dir) {
+	if dir := packedEncoder(pack, pin); fileio.IsDir(dir) {
 		settings.Name, settings.Revision = dir, ""
 	}
 }
@@ -177,7 +176,7 @@ func copyInto(dir string, paths ...string) error {
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(durable.Copy(filepath.Join(dir, filepath.Base(path)), file), file.Close()); err != nil {
+		if err := errors.Join(fileio.Copy(filepath.Join(dir, filepath.Base(path)), file), file.Close()); err != nil {
 			return err
 		}
 	}

@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/caplab/caplab/internal/cache"
-	"github.com/caplab/caplab/internal/durable"
-	"github.com/caplab/caplab/internal/train"
+	"github.com/caplab/caplab/internal/base/cache"
+	"github.com/caplab/caplab/internal/base/fileio"
+	"github.com/caplab/caplab/internal/model/tokenizer"
+	"github.com/caplab/caplab/internal/model/train"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/score"
-	"github.com/caplab/caplab/lib/text"
 	"github.com/caplab/caplab/lib/track"
 )
 
@@ -34,7 +34,7 @@ func (l Lab) planRun(ctx context.Context, e experiment.Experiment, parent *track
 	if p.data, err = l.openCorpus(ctx, e.Data, []member{{Settings: e}}, log); err != nil {
 		return p, err
 	}
-	start := storedRun{vocabulary: text.NewVocabulary(nil, 1)}
+	start := storedRun{vocabulary: tokenizer.NewVocabulary(nil, 1)}
 	if p.parent = parent; parent != nil {
 		if start, err = openRun(parent); err != nil {
 			return p, err
@@ -49,7 +49,7 @@ func (l Lab) planRun(ctx context.Context, e experiment.Experiment, parent *track
 	}
 
 	vocabulary := start.vocabulary.Extend(dataset.Captions(p.data.Split(dataset.Train)), e.Data.MinCount)
-	if vocabulary.Len() <= int(text.Unknown)+1 {
+	if vocabulary.Len() <= int(tokenizer.Unknown)+1 {
 		return p, fmt.Errorf("no word occurs %d times in the training captions; lower data.min_count", e.Data.MinCount)
 	}
 	device, err := l.OpenDevice(ctx)
@@ -144,8 +144,8 @@ func (p plan) saveFiles(runDir string, frequencies *score.Frequencies) error {
 			return err
 		}
 	}
-	if err := durable.WriteParquet(filepath.Join(runDir, manifestFile), p.manifest()); err != nil {
+	if err := fileio.WriteParquet(filepath.Join(runDir, manifestFile), p.manifest()); err != nil {
 		return err
 	}
-	return durable.WriteJSON(filepath.Join(runDir, vocabularyFile), p.model.vocabulary)
+	return fileio.WriteJSON(filepath.Join(runDir, vocabularyFile), p.model.vocabulary)
 }

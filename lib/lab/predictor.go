@@ -6,9 +6,9 @@ import (
 	"io"
 	"slices"
 
-	"github.com/caplab/caplab/internal/cache"
-	"github.com/caplab/caplab/internal/search"
-	"github.com/caplab/caplab/internal/train"
+	"github.com/caplab/caplab/internal/base/cache"
+	"github.com/caplab/caplab/internal/model/search"
+	"github.com/caplab/caplab/internal/model/train"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/results"

@@ -4,7 +4,7 @@ import (
 	"context"
 	"image"
 
-	"github.com/caplab/caplab/internal/picture"
+	"github.com/caplab/caplab/internal/base/imagefile"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/results"
 	"github.com/caplab/caplab/lib/score"
@@ -30,11 +30,11 @@ func takeSamples(ctx context.Context, model predictor, images []dataset.Image, i
 	count := min(sampleCount, len(images))
 	for n := range count {
 		i := n * len(images) / count
-		img, err := picture.Decode(images[i].Path)
+		img, err := imagefile.Decode(images[i].Path)
 		if err != nil {
 			continue // precomputed features need no image
 		}
-		thumbnail, err := picture.Thumbnail(img, thumbnailSide)
+		thumbnail, err := imagefile.Thumbnail(img, thumbnailSide)
 		if err != nil {
 			return nil, err
 		}

@@ -7,14 +7,14 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/caplab/caplab/internal/durable"
+	"github.com/caplab/caplab/internal/base/fileio"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/experiment"
 )
 
 // manifest returns the run's manifest, or nil if that is lost. atHand is data that is loaded already, or nil.
 func (r storedRun) manifest(ctx context.Context, atHand *corpus, log *logger) (manifest, error) {
-	rows, err := durable.ReadParquet[manifestRow](filepath.Join(r.Dir, manifestFile))
+	rows, err := fileio.ReadParquet[manifestRow](filepath.Join(r.Dir, manifestFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return r.rebuildManifest(ctx, atHand, log)
 	}

@@ -8,8 +8,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/caplab/caplab/internal/durable"
-	"github.com/caplab/caplab/internal/picture"
+	"github.com/caplab/caplab/internal/base/fileio"
+	"github.com/caplab/caplab/internal/base/imagefile"
 	"github.com/caplab/caplab/internal/testenv"
 	"github.com/caplab/caplab/lib/lab"
 	"github.com/caplab/caplab/lib/results"
@@ -41,7 +41,7 @@ func TestStagesAndEnsembles(t *testing.T) {
 	require.Contains(t, members[1].Metrics, "train/reward")
 	require.NotContains(t, members[1].Scores, "test", "only what was asked for is scored on the test split")
 	require.NotContains(t, base.Scores, "test")
-	photos, err := picture.Expand([]string{e.Data.Dir})
+	photos, err := imagefile.Expand([]string{e.Data.Dir})
 	require.NoError(t, err)
 
 	t.Run("asked for again, every stage is found", func(t *testing.T) {
@@ -91,9 +91,9 @@ func TestStagesAndEnsembles(t *testing.T) {
 		child, err := l.Train(t.Context(), tiny(t, 40, settings...))
 		require.NoError(t, err)
 		require.Equal(t, base.ID, parents(t, l, child)[0].ID)
-		old, err := durable.ReadJSON[[]string](filepath.Join(base.Dir, "vocabulary.json"))
+		old, err := fileio.ReadJSON[[]string](filepath.Join(base.Dir, "vocabulary.json"))
 		require.NoError(t, err)
-		words, err := durable.ReadJSON[[]string](filepath.Join(child.Dir, "vocabulary.json"))
+		words, err := fileio.ReadJSON[[]string](filepath.Join(child.Dir, "vocabulary.json"))
 		require.NoError(t, err)
 		require.Equal(t, append(old, "crimson"), words)
 
@@ -115,7 +115,7 @@ func TestStagesAndEnsembles(t *testing.T) {
 		for _, member := range members {
 			require.NoError(t, os.RemoveAll(member.Dir))
 		}
-		img, err := picture.Decode(photos[0])
+		img, err := imagefile.Decode(photos[0])
 		require.NoError(t, err)
 		captioner, err := l.Captioner(t.Context(), run, lab.Options{Best: 5, Set: []string{"data.dir=" + t.TempDir()}})
 		require.NoError(t, err)

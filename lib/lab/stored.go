@@ -7,13 +7,13 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/caplab/caplab/internal/durable"
-	"github.com/caplab/caplab/internal/train"
+	"github.com/caplab/caplab/internal/base/fileio"
+	"github.com/caplab/caplab/internal/model/tokenizer"
+	"github.com/caplab/caplab/internal/model/train"
 	"github.com/caplab/caplab/lib/encoder"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/nn"
 	"github.com/caplab/caplab/lib/results"
-	"github.com/caplab/caplab/lib/text"
 	"github.com/caplab/caplab/lib/track"
 )
 
@@ -72,7 +72,7 @@ type storedRun struct {
 	*track.Run
 	settings   experiment.Experiment
 	details    details
-	vocabulary *text.Vocabulary
+	vocabulary *tokenizer.Vocabulary
 }
 
 func openRun(run *track.Run) (r storedRun, err error) {
@@ -90,7 +90,7 @@ func openRun(run *track.Run) (r storedRun, err error) {
 	for i, m := range r.details.Members {
 		usePacked(&r.details.Members[i].Settings.Encoder, run.Dir, m.Encoder)
 	}
-	r.vocabulary, err = durable.ReadJSON[*text.Vocabulary](filepath.Join(run.Dir, vocabularyFile))
+	r.vocabulary, err = fileio.ReadJSON[*tokenizer.Vocabulary](filepath.Join(run.Dir, vocabularyFile))
 	if err == nil && r.vocabulary == nil {
 		err = fmt.Errorf("%s holds no words", filepath.Join(run.Dir, vocabularyFile))
 	}

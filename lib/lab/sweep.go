@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/caplab/caplab/internal/cache"
-	"github.com/caplab/caplab/internal/table"
-	"github.com/caplab/caplab/internal/train"
+	"github.com/caplab/caplab/internal/base/cache"
+	"github.com/caplab/caplab/internal/base/texttable"
+	"github.com/caplab/caplab/internal/model/train"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/track"
 )
@@ -47,7 +47,7 @@ type sweeping struct {
 }
 
 func (s *sweeping) say(format string, args ...any) {
-	fmt.Fprintln(s.lab.status(), table.Plain(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(s.lab.status(), texttable.Plain(fmt.Sprintf(format, args...)))
 }
 
 func (s *sweeping) complete(ctx context.Context) error {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/caplab/caplab/internal/train"
+	"github.com/caplab/caplab/internal/model/train"
 	"github.com/caplab/caplab/lib/decoder"
 	"github.com/caplab/caplab/lib/encoder"
 	"github.com/caplab/caplab/lib/experiment"

@@ -3,7 +3,7 @@ package lab
 import (
 	"context"
 
-	"github.com/caplab/caplab/internal/train"
+	"github.com/caplab/caplab/internal/model/train"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/score"

@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/caplab/caplab/internal/disk"
-	"github.com/caplab/caplab/internal/train"
+	"github.com/caplab/caplab/internal/base/fileio"
+	"github.com/caplab/caplab/internal/model/train"
 	"github.com/caplab/caplab/lib/chart"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/track"
@@ -45,7 +45,7 @@ func (l Lab) openWriter(ctx context.Context, p plan, again bool, log *logger) (w
 	if err := os.MkdirAll(store.Dir(), 0o755); err != nil {
 		return nil, nil, fmt.Errorf("cannot make the runs folder: %w", err)
 	}
-	lock, err := disk.Lock(ctx, filepath.Join(store.Dir(), ".lock"))
+	lock, err := fileio.Lock(ctx, filepath.Join(store.Dir(), ".lock"))
 	if err != nil {
 		return nil, nil, err
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/gomlx/gomlx/backends"
 
-	"github.com/caplab/caplab/internal/device"
+	"github.com/caplab/caplab/internal/base/device"
 )
 
 // A Device is a running XLA plugin.

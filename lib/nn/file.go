@@ -10,7 +10,7 @@ import (
 	"github.com/gomlx/gomlx/pkg/core/tensors"
 	"github.com/nlpodyssey/safetensors"
 
-	"github.com/caplab/caplab/internal/tensorfile"
+	"github.com/caplab/caplab/internal/base/tensorfile"
 )
 
 // Save writes the scope's parameters, named by their paths inside it, and notes

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caplab/caplab/internal/device"
+	"github.com/caplab/caplab/internal/base/device"
 )
 
 // A Param is a named float32 array that a model reads, and training changes.

@@ -7,7 +7,7 @@ import (
 	"github.com/gomlx/gomlx/pkg/core/graph"
 	"github.com/gomlx/gomlx/pkg/core/shapes"
 
-	"github.com/caplab/caplab/internal/device"
+	"github.com/caplab/caplab/internal/base/device"
 )
 
 // A Pass is one computation as it is being built. Layers get their

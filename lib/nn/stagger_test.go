@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/caplab/caplab/internal/device"
+	"github.com/caplab/caplab/internal/base/device"
 )
 
 func TestADigestDoesNotDependOnTheKindOfDevice(t *testing.T) {

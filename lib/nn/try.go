@@ -7,7 +7,7 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/caplab/caplab/internal/device"
+	"github.com/caplab/caplab/internal/base/device"
 )
 
 // Try runs code that builds models or graphs, and returns its panic, which is

@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/caplab/caplab/internal/durable"
-	"github.com/caplab/caplab/internal/output"
+	"github.com/caplab/caplab/internal/base/fileio"
+	"github.com/caplab/caplab/internal/base/output"
 	"github.com/caplab/caplab/lib/track"
 )
 
@@ -124,7 +124,7 @@ type Tables struct {
 // ReadExport reads what [Export] wrote to dir, all of it into memory.
 func ReadExport(dir string) (*Tables, error) {
 	path := filepath.Join(dir, "runs.parquet")
-	records, err := durable.ReadParquet[struct {
+	records, err := fileio.ReadParquet[struct {
 		Record string `parquet:"record"`
 	}](path)
 	if err != nil {
@@ -136,10 +136,10 @@ func ReadExport(dir string) (*Tables, error) {
 			return nil, fmt.Errorf("%s is damaged: %w", path, err)
 		}
 	}
-	if tables.Metrics, err = durable.ReadParquet[MetricRow](filepath.Join(dir, "metrics.parquet")); err != nil {
+	if tables.Metrics, err = fileio.ReadParquet[MetricRow](filepath.Join(dir, "metrics.parquet")); err != nil {
 		return nil, err
 	}
-	if tables.Predictions, err = durable.ReadParquet[PredictionRow](filepath.Join(dir, "predictions.parquet")); err != nil {
+	if tables.Predictions, err = fileio.ReadParquet[PredictionRow](filepath.Join(dir, "predictions.parquet")); err != nil {
 		return nil, err
 	}
 	return tables, nil

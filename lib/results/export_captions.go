@@ -9,8 +9,8 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/caplab/caplab/internal/imagename"
-	"github.com/caplab/caplab/internal/output"
+	"github.com/caplab/caplab/internal/base/imagename"
+	"github.com/caplab/caplab/internal/base/output"
 	"github.com/caplab/caplab/lib/score"
 	"github.com/caplab/caplab/lib/track"
 )

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caplab/caplab/internal/flat"
+	"github.com/caplab/caplab/internal/base/query"
 )
 
 // columnNames returns a name for each key. No two differ only in case, since
@@ -50,7 +50,7 @@ func as[T any](value any) (T, bool) {
 }
 
 func whole[T any](value any, convert func(*big.Float) (T, big.Accuracy)) (held T, ok bool) {
-	number := flat.Exact(value)
+	number := query.Exact(value)
 	if number == nil || !number.IsInt() {
 		return held, false
 	}
@@ -66,7 +66,7 @@ type runColumn struct {
 }
 
 // varyingColumns returns a column for each key that any run has, of the first kind that holds all of its values.
-func varyingColumns(runs []flat.Values) (columns []runColumn) {
+func varyingColumns(runs []query.Values) (columns []runColumn) {
 	byKey := map[string][]any{}
 	for _, values := range runs {
 		for key, value := range values {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/caplab/caplab/internal/output"
+	"github.com/caplab/caplab/internal/base/output"
 	"github.com/caplab/caplab/internal/testenv"
 )
 

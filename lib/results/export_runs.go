@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/caplab/caplab/internal/flat"
+	"github.com/caplab/caplab/internal/base/query"
 	"github.com/caplab/caplab/lib/track"
 )
 
@@ -26,7 +26,7 @@ type runColumns struct {
 }
 
 func (x *exporter) writeRuns() error {
-	values := make([]flat.Values, len(x.runs))
+	values := make([]query.Values, len(x.runs))
 	for i, run := range x.runs {
 		values[i] = varying(run)
 	}
@@ -63,14 +63,14 @@ func fixedColumns(run *track.Run) runColumns {
 }
 
 // varying returns the scores and the settings, under the keys that select runs.
-func varying(run *track.Run) flat.Values {
-	values := flat.Values{}
+func varying(run *track.Run) query.Values {
+	values := query.Values{}
 	for data, scores := range run.Scores {
 		for name, score := range scores {
 			values["scores."+data+"."+name] = score
 		}
 	}
-	for key, value := range flat.JSON(run.Config) {
+	for key, value := range query.Flatten(run.Config) {
 		values["config."+key] = value
 	}
 	return values

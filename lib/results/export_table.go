@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/caplab/caplab/internal/durable"
-	"github.com/caplab/caplab/internal/table"
+	"github.com/caplab/caplab/internal/base/fileio"
+	"github.com/caplab/caplab/internal/base/texttable"
 )
 
 // writeTable streams rows to name.parquet, and to name.csv if that is asked
@@ -21,7 +21,7 @@ func writeTable[T any](x *exporter, name string, model T, rows iter.Seq[T]) erro
 	rows = untilDone(x.ctx, rows)
 	parquetPath, csvPath := filepath.Join(x.dir, name+".parquet"), filepath.Join(x.dir, name+".csv")
 	if err := x.add(parquetPath, func(w io.Writer) error {
-		return durable.EncodeParquet(w, model, func(add func([]T) error) error { return inBatches(rows, 1<<17, add) })
+		return fileio.EncodeParquet(w, model, func(add func([]T) error) error { return inBatches(rows, 1<<17, add) })
 	}); err != nil || !x.csv {
 		return err
 	}
@@ -55,7 +55,7 @@ func writeCSV[T any](w io.Writer, rowType reflect.Type, rows iter.Seq[T]) error 
 	for i, field := range fields {
 		header[i], _, _ = strings.Cut(field.Tag.Get("parquet"), ",")
 	}
-	if err := table.CSV(w, [][]string{header}); err != nil {
+	if err := texttable.CSV(w, [][]string{header}); err != nil {
 		return err
 	}
 	return inBatches(rows, 1024, func(batch []T) error {
@@ -66,7 +66,7 @@ func writeCSV[T any](w io.Writer, rowType reflect.Type, rows iter.Seq[T]) error 
 				lines[i] = append(lines[i], cell(value.FieldByIndex(field.Index)))
 			}
 		}
-		return table.CSV(w, lines)
+		return texttable.CSV(w, lines)
 	})
 }
 

@@ -8,20 +8,20 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
-	"github.com/caplab/caplab/internal/durable"
-	"github.com/caplab/caplab/internal/table"
+	"github.com/caplab/caplab/internal/base/fileio"
+	"github.com/caplab/caplab/internal/base/texttable"
 )
 
 // csvDigest returns the SHA-256 of the CSV that was exported along with a Parquet
 // table, or "" if that is no export. It tells whether a CSV that has lost its mark,
 // or never had one, is still as it was written.
 func csvDigest(parquetPath string) string {
-	header := durable.SealedColumns(parquetPath)
+	header := fileio.SealedColumns(parquetPath)
 	hash := sha256.New()
-	if header == nil || table.CSV(hash, [][]string{header}) != nil {
+	if header == nil || texttable.CSV(hash, [][]string{header}) != nil {
 		return ""
 	}
-	if durable.ScanParquet[struct{}](parquetPath, nil, func(group parquet.RowGroup) error {
+	if fileio.ScanParquet[struct{}](parquetPath, nil, func(group parquet.RowGroup) error {
 		rows := group.Rows()
 		defer rows.Close()
 		_, err := parquet.CopyRows(parquet.RowWriterFunc(func(batch []parquet.Row) (int, error) {
@@ -31,7 +31,7 @@ func csvDigest(parquetPath string) string {
 					lines[i] = append(lines[i], cell(reflect.ValueOf(goValue(group.Schema().Fields()[column], values))))
 				}
 			}
-			return len(batch), table.CSV(hash, lines)
+			return len(batch), texttable.CSV(hash, lines)
 		}), rows)
 		return err
 	}) != nil {

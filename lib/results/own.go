@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caplab/caplab/internal/durable"
+	"github.com/caplab/caplab/internal/base/fileio"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/score"
 	"github.com/caplab/caplab/lib/track"
@@ -64,7 +64,7 @@ func Intervals(run *track.Run) (map[string]map[string]score.Interval, error) {
 	keys, err := evaluationKeys(run)
 	intervals := map[string]map[string]score.Interval{}
 	for split, key := range keys {
-		stored, readErr := durable.ReadJSON[struct {
+		stored, readErr := fileio.ReadJSON[struct {
 			Intervals map[string]score.Interval `json:"intervals"`
 		}](filepath.Join(run.Dir, evalsDir, filepath.Base(key), evaluationFile))
 		if intervals[split] = stored.Intervals; err == nil {

@@ -5,7 +5,7 @@ import (
 	"io/fs"
 	"path/filepath"
 
-	"github.com/caplab/caplab/internal/durable"
+	"github.com/caplab/caplab/internal/base/fileio"
 )
 
 const samplesFile = "samples.parquet"
@@ -27,7 +27,7 @@ type Sample struct {
 
 // ReadSamples returns the samples of a run's evaluation, which may have none.
 func ReadSamples(runDir string, e *Evaluation) ([]Sample, error) {
-	samples, err := durable.ReadParquet[Sample](filepath.Join(runDir, evalsDir, e.Key, samplesFile))
+	samples, err := fileio.ReadParquet[Sample](filepath.Join(runDir, evalsDir, e.Key, samplesFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}

@@ -10,9 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/caplab/caplab/internal/cache"
-	"github.com/caplab/caplab/internal/disk"
-	"github.com/caplab/caplab/internal/durable"
+	"github.com/caplab/caplab/internal/base/cache"
+	"github.com/caplab/caplab/internal/base/fileio"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/score"
 	"github.com/caplab/caplab/lib/track"
@@ -54,21 +53,21 @@ func (e *Evaluation) Save(runDir string) error {
 	}
 	e.Key = e.Source.Split + "-" + key[:12]
 	dir := filepath.Join(runDir, evalsDir, e.Key)
-	if disk.Exists(filepath.Join(dir, evaluationFile)) {
+	if fileio.Exists(filepath.Join(dir, evaluationFile)) {
 		return nil
 	}
 	rows := make([]prediction, len(e.Items))
 	for i, item := range e.Items {
 		rows[i] = prediction{item.ID, item.Caption, item.References, item.Objects, item.Objects != nil}
 	}
-	if err := durable.WriteParquet(filepath.Join(dir, predictionsFile), rows); err != nil {
+	if err := fileio.WriteParquet(filepath.Join(dir, predictionsFile), rows); err != nil {
 		return err
 	}
-	if err := durable.WriteParquet(filepath.Join(dir, statisticsFile), e.Statistics); err != nil {
+	if err := fileio.WriteParquet(filepath.Join(dir, statisticsFile), e.Statistics); err != nil {
 		return err
 	}
 	if len(e.Samples) > 0 {
-		if err := durable.WriteParquet(filepath.Join(dir, samplesFile), e.Samples); err != nil {
+		if err := fileio.WriteParquet(filepath.Join(dir, samplesFile), e.Samples); err != nil {
 			return err
 		}
 	}
@@ -77,12 +76,12 @@ func (e *Evaluation) Save(runDir string) error {
 		for i, item := range e.Items {
 			ids[i] = annotationID{item.ID, item.AnnotationID}
 		}
-		if err := durable.WriteParquet(filepath.Join(dir, idsFile), ids); err != nil {
+		if err := fileio.WriteParquet(filepath.Join(dir, idsFile), ids); err != nil {
 			return err
 		}
 	}
 	// A folder counts only once it has this file.
-	return durable.WriteJSON(filepath.Join(dir, evaluationFile), e)
+	return fileio.WriteJSON(filepath.Join(dir, evaluationFile), e)
 }
 
 // List returns a run's evaluations, the oldest first, without their items and statistics.
@@ -118,7 +117,7 @@ func Find(runDir string, wanted func(*Evaluation) bool) (*Evaluation, error) {
 }
 
 func readSummary(runDir, key string) (*Evaluation, error) {
-	e, err := durable.ReadJSON[Evaluation](filepath.Join(runDir, evalsDir, key, evaluationFile))
+	e, err := fileio.ReadJSON[Evaluation](filepath.Join(runDir, evalsDir, key, evaluationFile))
 	e.Key = key
 	return &e, err
 }
@@ -132,7 +131,7 @@ func read(runDir, key string) (*Evaluation, error) {
 }
 
 func (e *Evaluation) readTables(dir string) error {
-	rows, err := durable.ReadParquet[prediction](filepath.Join(dir, predictionsFile))
+	rows, err := fileio.ReadParquet[prediction](filepath.Join(dir, predictionsFile))
 	if err != nil {
 		return err
 	}
@@ -143,14 +142,14 @@ func (e *Evaluation) readTables(dir string) error {
 		}
 		e.Items = append(e.Items, item)
 	}
-	ids, err := durable.ReadParquet[annotationID](filepath.Join(dir, idsFile))
+	ids, err := fileio.ReadParquet[annotationID](filepath.Join(dir, idsFile))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	for i := range min(len(ids), len(e.Items)) {
 		e.Items[i].AnnotationID = ids[i].ID
 	}
-	e.Statistics, err = durable.ReadParquet[score.Statistic](filepath.Join(dir, statisticsFile))
+	e.Statistics, err = fileio.ReadParquet[score.Statistic](filepath.Join(dir, statisticsFile))
 	return err
 }
 

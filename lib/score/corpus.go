@@ -35,7 +35,7 @@ type sentence struct {
 
 func newCorpus(items []Item, protocol Protocol) (*corpus, error) {
 	c := &corpus{items: items, images: make([]image, len(items)), grams: map[[2]int32]int32{}, words: map[string]int32{}}
-	t := tokenizerFor(items, protocol)
+	t := wordSplitterFor(items, protocol)
 	for i, item := range items {
 		sentences := make([]sentence, 1+len(item.References))
 		for j, text := range slices.Concat([]string{item.Caption}, item.References) {

@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/caplab/caplab/internal/durable"
+	"github.com/caplab/caplab/internal/base/fileio"
 )
 
 // Frequencies say in how many images' references each n-gram occurs. They let
@@ -95,12 +95,12 @@ func (f *Frequencies) Save(path string) error {
 		rows = append(rows, frequency{slices.DeleteFunc(g[:], func(word int32) bool { return word == 0 }), count})
 	}
 	slices.SortFunc(rows, func(a, b frequency) int { return slices.Compare(a.Words, b.Words) })
-	return durable.WriteParquet(path, rows)
+	return fileio.WriteParquet(path, rows)
 }
 
 // ReadFrequencies reads what [Frequencies.Save] wrote.
 func ReadFrequencies(path string) (*Frequencies, error) {
-	rows, err := durable.ReadParquet[frequency](path)
+	rows, err := fileio.ReadParquet[frequency](path)
 	if err != nil {
 		return nil, err
 	}

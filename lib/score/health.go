@@ -63,7 +63,7 @@ func shareCopied(items []Item, opts Options) *float64 {
 	if len(opts.Training) == 0 {
 		return nil
 	}
-	captions, t := make(map[string]int), tokenizerFor(items, opts.Protocol)
+	captions, t := make(map[string]int), wordSplitterFor(items, opts.Protocol)
 	for _, item := range items {
 		captions[strings.Join(t.tokenize(item.Caption), " ")]++
 	}

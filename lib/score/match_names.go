@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/caplab/caplab/internal/imagename"
+	"github.com/caplab/caplab/internal/base/imagename"
 )
 
 // A matcher finds the references that ids could mean, by their positions.

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/caplab/caplab/lib/text"
+	"github.com/caplab/caplab/internal/model/tokenizer"
 )
 
 // uncounted is the count of a class that a caption names without a number.
@@ -22,7 +22,7 @@ const maxClassWords = 5
 func classKey(name string) string { return strings.Join(alphanumericRuns(name), "") }
 
 func alphanumericRuns(caption string) []string {
-	return strings.FieldsFunc(text.SpaceCharacters(norm.NFC.String(strings.ToLower(caption))), func(r rune) bool {
+	return strings.FieldsFunc(tokenizer.SpaceCharacters(norm.NFC.String(strings.ToLower(caption))), func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsNumber(r) && !unicode.IsMark(r)
 	})
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/caplab/caplab/internal/suggest"
+	"github.com/caplab/caplab/internal/base/suggest"
 )
 
 // A Protocol is a convention for tokenizing captions and for computing BLEU,

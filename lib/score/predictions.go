@@ -3,7 +3,7 @@ package score
 import (
 	"fmt"
 
-	"github.com/caplab/caplab/internal/records"
+	"github.com/caplab/caplab/internal/base/records"
 )
 
 // ReadPredictions returns the ID and Caption of each prediction in a file, in

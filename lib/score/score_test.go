@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/caplab/caplab/internal/cache"
+	"github.com/caplab/caplab/internal/base/cache"
 	"github.com/caplab/caplab/internal/testenv"
 	"github.com/caplab/caplab/lib/score"
 )

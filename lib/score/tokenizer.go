@@ -7,20 +7,20 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/caplab/caplab/internal/model/tokenizer"
 	"github.com/caplab/caplab/lib/score/internal/ptb"
-	"github.com/caplab/caplab/lib/text"
 )
 
-// A tokenizer is how one set of items is split into words.
-type tokenizer struct {
+// A wordSplitter is how one set of items is split into words.
+type wordSplitter struct {
 	protocol Protocol
 	// byCharacter is decided by the references alone, so that all captions of the same images are read alike.
 	byCharacter bool
 }
 
-func tokenizerFor(items []Item, protocol Protocol) tokenizer {
-	unspaced := func(item Item) bool { return slices.ContainsFunc(item.References, text.HasUnspaced) }
-	return tokenizer{protocol, protocol != Spaces && slices.ContainsFunc(items, unspaced)}
+func wordSplitterFor(items []Item, protocol Protocol) wordSplitter {
+	unspaced := func(item Item) bool { return slices.ContainsFunc(item.References, tokenizer.HasUnspaced) }
+	return wordSplitter{protocol, protocol != Spaces && slices.ContainsFunc(items, unspaced)}
 }
 
 // Reading names the steps that items need before the protocol's tokenizer, as the
@@ -33,19 +33,19 @@ func Reading(items []Item, protocol Protocol) (steps string) {
 	}) {
 		steps += "+nfc"
 	}
-	if tokenizerFor(items, protocol).byCharacter {
+	if wordSplitterFor(items, protocol).byCharacter {
 		steps += "+chars"
 	}
 	return steps
 }
 
-func (t tokenizer) tokenize(caption string) (tokens []string) {
+func (t wordSplitter) tokenize(caption string) (tokens []string) {
 	caption = norm.NFC.String(caption)
-	if !t.byCharacter || !text.HasUnspaced(caption) {
+	if !t.byCharacter || !tokenizer.HasUnspaced(caption) {
 		return t.protocol.tokenize(caption)
 	}
-	for part := range strings.FieldsSeq(text.SpaceCharacters(strings.Map(spaceForWidePunctuation, caption))) {
-		if text.HasUnspaced(part) { // the Treebank's rules would drop a rare character
+	for part := range strings.FieldsSeq(tokenizer.SpaceCharacters(strings.Map(spaceForWidePunctuation, caption))) {
+		if tokenizer.HasUnspaced(part) { // the Treebank's rules would drop a rare character
 			tokens = append(tokens, part)
 		} else {
 			tokens = append(tokens, t.protocol.tokenize(part)...)
@@ -79,7 +79,7 @@ func spaceForWidePunctuation(r rune) rune {
 }
 
 // mostTokens bounds a caption, since aligning two costs the product of their lengths.
-func (t tokenizer) mostTokens() int {
+func (t wordSplitter) mostTokens() int {
 	if t.byCharacter {
 		return maxCaptionBytes / len("字")
 	}

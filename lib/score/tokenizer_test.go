@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/caplab/caplab/internal/model/tokenizer"
 	"github.com/caplab/caplab/lib/score"
-	"github.com/caplab/caplab/lib/text"
 )
 
 // The scores in this file are pycocoevalcap 1.2's.
@@ -25,8 +25,8 @@ func TestChineseAndJapaneseAreReadByCharacter(t *testing.T) {
 
 	for _, protocol := range []score.Protocol{score.COCO, score.NLTK} {
 		for _, caption := range []string{"「コーヒー」を飲む人々。", "2匹の犬が、𠮷野家のTVを見る！", strings.Repeat("长", 600)} {
-			words := text.Tokenize(caption)
-			result := mustScore(t, []score.Item{item("1", text.Join(words), caption)}, protocol, "bleu4")
+			words := tokenizer.Tokenize(caption)
+			result := mustScore(t, []score.Item{item("1", tokenizer.Join(words), caption)}, protocol, "bleu4")
 			near(t, result.Scores, score.BLEU4, 1, 1e-6)
 			require.EqualValues(t, len(words), result.Health.ReferenceLength, "as training reads %s", caption)
 		}

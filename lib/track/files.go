@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/caplab/caplab/internal/durable"
+	"github.com/caplab/caplab/internal/base/fileio"
 )
 
 const filesDir = "files"
@@ -19,7 +19,7 @@ func (w *Writer) WriteFile(name string, content io.Reader) error {
 	if err != nil || name == "." {
 		return fmt.Errorf("file name %q must be a path inside the run, such as plots/loss.png", name)
 	}
-	return durable.Copy(filepath.Join(w.dir, filesDir, local), content)
+	return fileio.Copy(filepath.Join(w.dir, filesDir, local), content)
 }
 
 // Files returns what [Writer.WriteFile] kept.

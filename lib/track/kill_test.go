@@ -19,7 +19,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/caplab/caplab/internal/durable"
+	"github.com/caplab/caplab/internal/base/fileio"
 )
 
 // role makes the test binary one of these programs, each given a store's folder.
@@ -148,9 +148,9 @@ func killAndCheck(t *testing.T, store Store, name string, after time.Duration) (
 	require.NoError(t, filepath.WalkDir(store.Dir(), func(path string, _ fs.DirEntry, err error) error {
 		switch filepath.Ext(path) {
 		case ".parquet":
-			_, err = durable.ReadParquet[Point](path)
+			_, err = fileio.ReadParquet[Point](path)
 		case ".json":
-			_, err = durable.ReadJSON[any](path)
+			_, err = fileio.ReadJSON[any](path)
 		}
 		return err
 	}))

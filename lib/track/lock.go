@@ -7,20 +7,20 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/caplab/caplab/internal/disk"
+	"github.com/caplab/caplab/internal/base/fileio"
 )
 
 const lockFile = ".lock"
 
 // isLocked reports whether a live process is writing the run.
-func isLocked(dir string) bool { return disk.Locked(filepath.Join(dir, lockFile)) }
+func isLocked(dir string) bool { return fileio.Locked(filepath.Join(dir, lockFile)) }
 
 // lockRun takes the lock that only one writer of a run can hold.
-func lockRun(dir string) (*disk.FileLock, error) {
+func lockRun(dir string) (*fileio.FileLock, error) {
 	// A reader holds the lock for an instant, to see whether anyone else does.
 	brief, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	lock, err := disk.Lock(brief, filepath.Join(dir, lockFile))
+	lock, err := fileio.Lock(brief, filepath.Join(dir, lockFile))
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = fmt.Errorf("run %s is being written by another process", filepath.Base(dir))
 	}

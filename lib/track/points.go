@@ -13,8 +13,7 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
-	"github.com/caplab/caplab/internal/disk"
-	"github.com/caplab/caplab/internal/durable"
+	"github.com/caplab/caplab/internal/base/fileio"
 )
 
 // A Point is one logged value, and one row of the files under metrics/.
@@ -37,7 +36,7 @@ func (r *Run) Metric(name string) (points []Point, err error) {
 		points = nil
 		for _, path := range paths {
 			wanted := func(group parquet.RowGroup) bool { return mayHold(group, name) }
-			if err := durable.ScanParquet[Point](path, wanted, func(group parquet.RowGroup) (err error) {
+			if err := fileio.ScanParquet[Point](path, wanted, func(group parquet.RowGroup) (err error) {
 				start := len(points)
 				if points, err = appendPoints(points, group); err == nil {
 					own := slices.DeleteFunc(points[start:], func(p Point) bool { return p.Name != name })
@@ -91,7 +90,7 @@ func eachSegment(paths []string, visit func([]Point) error) error {
 	var points []Point
 	for _, path := range paths {
 		points = points[:0]
-		if err := durable.ScanParquet[Point](path, nil, func(group parquet.RowGroup) (err error) {
+		if err := fileio.ScanParquet[Point](path, nil, func(group parquet.RowGroup) (err error) {
 			points, err = appendPoints(points, group)
 			return err
 		}); err != nil {
@@ -140,7 +139,7 @@ func (r *Run) readUnswapped(read func(paths []string) error) error {
 }
 
 func (r *Run) segmentsDir() string {
-	if disk.Exists(filepath.Join(r.Dir, metricsDir)) {
+	if fileio.Exists(filepath.Join(r.Dir, metricsDir)) {
 		return filepath.Join(r.Dir, metricsDir)
 	}
 	return filepath.Join(r.Dir, nextDir)

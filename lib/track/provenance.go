@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/caplab/caplab/internal/durable"
+	"github.com/caplab/caplab/internal/base/fileio"
 )
 
 // newAttempt describes this process. What is long goes in files of its own, so
@@ -28,7 +28,7 @@ func newAttempt(runDir string, number int, device string) (Attempt, error) {
 			return "", nil
 		}
 		name := fmt.Sprintf("provenance/%d-%s", number, kind)
-		return name, durable.Copy(filepath.Join(runDir, name), strings.NewReader(content))
+		return name, fileio.Copy(filepath.Join(runDir, name), strings.NewReader(content))
 	}
 	var diff string
 	if attempt.Commit = strings.TrimSpace(git("rev-parse", "--verify", "--quiet", "HEAD")); attempt.Commit != "" {

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/caplab/caplab/internal/disk"
+	"github.com/caplab/caplab/internal/base/fileio"
 )
 
 // Remove deletes the runs that refs mean, as in [Store.Find], and returns their
@@ -47,7 +47,7 @@ func (s Store) Remove(refs ...string) (removed []string, err error) {
 
 func (s Store) removable(ref string) (string, error) {
 	// What cannot be read must at least look like a run, and not just have a run.json.
-	if dir := filepath.Join(s.dir, ref); s.hasFolder(ref) && disk.Exists(filepath.Join(dir, tagsFile)) && disk.Exists(filepath.Join(dir, logFile)) {
+	if dir := filepath.Join(s.dir, ref); s.hasFolder(ref) && fileio.Exists(filepath.Join(dir, tagsFile)) && fileio.Exists(filepath.Join(dir, logFile)) {
 		return filepath.Abs(dir)
 	}
 	run, err := s.Find(ref)

@@ -6,8 +6,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/caplab/caplab/internal/disk"
-	"github.com/caplab/caplab/internal/durable"
+	"github.com/caplab/caplab/internal/base/fileio"
 )
 
 // format is the version of a run's layout. It rises when older code could
@@ -102,7 +101,7 @@ func ReadRun(dir string) (*Run, error) {
 // WriteRun makes dir a run with this record, for one that is put together from
 // other runs and not logged. It refuses a folder that is a run already.
 func WriteRun(dir string, run Run) error {
-	if disk.Exists(filepath.Join(dir, runFile)) {
+	if fileio.Exists(filepath.Join(dir, runFile)) {
 		return fmt.Errorf("%s is a run already", dir)
 	}
 	run.Format = format
@@ -111,7 +110,7 @@ func WriteRun(dir string, run Run) error {
 
 func readRecord(dir string) (*Run, error) {
 	path := filepath.Join(dir, runFile)
-	run, err := durable.ReadJSON[Run](path)
+	run, err := fileio.ReadJSON[Run](path)
 	switch {
 	case run.Format > format:
 		return nil, fmt.Errorf("%s has format %d, and this caplab reads up to %d; upgrade it", path, run.Format, format)
@@ -131,5 +130,5 @@ func readRecord(dir string) (*Run, error) {
 
 func (r Run) save(dir string) error {
 	r.Dir, r.Tags = "", nil
-	return durable.WriteJSON(filepath.Join(dir, runFile), r)
+	return fileio.WriteJSON(filepath.Join(dir, runFile), r)
 }

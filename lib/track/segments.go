@@ -7,8 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/caplab/caplab/internal/disk"
-	"github.com/caplab/caplab/internal/durable"
+	"github.com/caplab/caplab/internal/base/fileio"
 )
 
 // A compaction fills nextDir, moves metricsDir to oldDir, and moves nextDir
@@ -45,7 +44,7 @@ func (s *segments) add(points []Point) error {
 		return err
 	}
 	rows := append(s.rows, points...)
-	if err := durable.WriteParquet(segmentPath(s.path(metricsDir), s.last), rows); err != nil {
+	if err := fileio.WriteParquet(segmentPath(s.path(metricsDir), s.last), rows); err != nil {
 		return err
 	}
 	if s.rows = rows; len(rows) >= liveRows {
@@ -56,14 +55,14 @@ func (s *segments) add(points []Point) error {
 
 // open makes the folder of points ready, however the last writer left it.
 func (s *segments) open() error {
-	if !disk.Exists(s.path(nextDir)) {
+	if !fileio.Exists(s.path(nextDir)) {
 		return os.MkdirAll(s.path(metricsDir), 0o755)
 	}
 	return s.finishSwap()
 }
 
 func (s *segments) finishSwap() error {
-	if disk.Exists(s.path(metricsDir)) {
+	if fileio.Exists(s.path(metricsDir)) {
 		return nil
 	}
 	return os.Rename(s.path(nextDir), s.path(metricsDir))
@@ -110,7 +109,7 @@ func regroup(from, to string, keep func(Point, int) bool, seen func([]Point)) (f
 		}
 		clear(byName)
 		files, held = files+1, 0
-		return durable.WriteParquet(segmentPath(to, files-1), groups...)
+		return fileio.WriteParquet(segmentPath(to, files-1), groups...)
 	}
 	paths, err := parquetFiles(from)
 	if err != nil {

@@ -15,9 +15,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/caplab/caplab/internal/disk"
-	"github.com/caplab/caplab/internal/project"
-	"github.com/caplab/caplab/internal/suggest"
+	"github.com/caplab/caplab/internal/base/fileio"
+	"github.com/caplab/caplab/internal/base/suggest"
 )
 
 // A Store is a folder with a folder for each run.
@@ -27,7 +26,7 @@ type Store struct{ dir string }
 // empty dir means CAPLAB_RUNS if that is set, and else "runs" in the project's
 // root: the nearest folder at or above the working one that has a go.mod.
 func Open(dir string) Store {
-	return Store{cmp.Or(dir, os.Getenv("CAPLAB_RUNS"), filepath.Join(project.Root(), "runs"))}
+	return Store{cmp.Or(dir, os.Getenv("CAPLAB_RUNS"), filepath.Join(fileio.ProjectRoot(), "runs"))}
 }
 
 // Dir is the store's folder.
@@ -144,4 +143,4 @@ func (s Store) hasFolder(name string) bool {
 	return name == filepath.Base(name) && name[0] != '.' && holdsRun(filepath.Join(s.dir, name))
 }
 
-func holdsRun(dir string) bool { return disk.Exists(filepath.Join(dir, runFile)) }
+func holdsRun(dir string) bool { return fileio.Exists(filepath.Join(dir, runFile)) }

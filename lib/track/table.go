@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"regexp"
 
-	"github.com/caplab/caplab/internal/durable"
+	"github.com/caplab/caplab/internal/base/fileio"
 )
 
 var tableName = regexp.MustCompile(`^\w[\w.-]*$`)
@@ -21,7 +21,7 @@ func WriteTable[T any](w *Writer, name string, part int, rows []T) error {
 	if part < 0 {
 		return fmt.Errorf("part %d of table %s is negative", part, name)
 	}
-	return durable.WriteParquet(segmentPath(dir, part), rows)
+	return fileio.WriteParquet(segmentPath(dir, part), rows)
 }
 
 // ReadTable returns the rows of all of a table's parts, in order.
@@ -33,7 +33,7 @@ func ReadTable[T any](run *Run, name string) ([]T, error) {
 	paths, err := parquetFiles(dir)
 	var rows []T
 	for _, path := range paths {
-		part, err := durable.ReadParquet[T](path)
+		part, err := fileio.ReadParquet[T](path)
 		if err != nil {
 			return nil, err
 		}

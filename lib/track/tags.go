@@ -10,8 +10,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/caplab/caplab/internal/disk"
-	"github.com/caplab/caplab/internal/durable"
+	"github.com/caplab/caplab/internal/base/fileio"
 )
 
 const (
@@ -51,7 +50,7 @@ func (r *Run) Untag(tags ...string) error {
 }
 
 func (r *Run) changeTags(change func([]string) ([]string, error)) error {
-	lock, err := disk.Lock(context.Background(), filepath.Join(r.Dir, tagsLockFile))
+	lock, err := fileio.Lock(context.Background(), filepath.Join(r.Dir, tagsLockFile))
 	if err != nil {
 		return fmt.Errorf("cannot tag run %s: %w", r.ID, err)
 	}
@@ -71,7 +70,7 @@ func (r *Run) changeTags(change func([]string) ([]string, error)) error {
 }
 
 func readTags(dir string) ([]string, error) {
-	tags, err := durable.ReadJSON[[]string](filepath.Join(dir, tagsFile))
+	tags, err := fileio.ReadJSON[[]string](filepath.Join(dir, tagsFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -79,5 +78,5 @@ func readTags(dir string) ([]string, error) {
 }
 
 func writeTags(dir string, tags []string) error {
-	return durable.WriteJSON(filepath.Join(dir, tagsFile), append([]string{}, tags...))
+	return fileio.WriteJSON(filepath.Join(dir, tagsFile), append([]string{}, tags...))
 }

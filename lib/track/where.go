@@ -9,8 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/caplab/caplab/internal/flat"
-	"github.com/caplab/caplab/internal/query"
+	"github.com/caplab/caplab/internal/base/query"
 )
 
 // Select returns the runs for which an expression holds; see [Where]. Like
@@ -91,7 +90,7 @@ type rank struct {
 }
 
 func rankOf(outcome any) rank {
-	if number := flat.Exact(outcome); number != nil {
+	if number := query.Exact(outcome); number != nil {
 		return rank{number: number}
 	}
 	if value, isFloat := outcome.(float64); outcome == nil || isFloat && math.IsNaN(value) {
@@ -112,9 +111,9 @@ func evaluate(q *query.Query, runs []*Run) ([]any, error) {
 }
 
 // values returns all that an expression can ask of the run.
-func (r *Run) values() flat.Values {
-	settings := flat.JSON(r.Config)
-	values := make(flat.Values, 2*len(settings)+5*len(r.Metrics)+64)
+func (r *Run) values() query.Values {
+	settings := query.Flatten(r.Config)
+	values := make(query.Values, 2*len(settings)+5*len(r.Metrics)+64)
 	for data, scores := range r.Scores {
 		for name, score := range scores {
 			values["scores."+data+"."+name], values[data+"."+name] = score, score

@@ -13,9 +13,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/caplab/caplab/internal/disk"
-	"github.com/caplab/caplab/internal/durable"
-	"github.com/caplab/caplab/internal/table"
+	"github.com/caplab/caplab/internal/base/fileio"
+	"github.com/caplab/caplab/internal/base/texttable"
 )
 
 // A Writer logs to one run, and holds the lock that marks the run as live. It
@@ -23,7 +22,7 @@ import (
 // processes may write runs of their own to one store.
 type Writer struct {
 	id, dir    string
-	lock       *disk.FileLock
+	lock       *fileio.FileLock
 	log        *os.File
 	origin     time.Time // when the run would have begun, had it never paused
 	stop       context.CancelFunc
@@ -54,7 +53,7 @@ func (r *Run) Resume(device string) (*Writer, error) {
 		} else if run.Status.ended() {
 			return nil, fmt.Errorf("run %s has %s, and cannot be resumed", run.ID, run.Status)
 		}
-		return run, durable.RemovePartial(filepath.Join(r.Dir, runFile))
+		return run, fileio.RemovePartial(filepath.Join(r.Dir, runFile))
 	})
 }
 
@@ -108,7 +107,7 @@ func (w *Writer) Dir() string { return w.dir }
 // Print adds a line to log.txt, after the time.
 func (w *Writer) Print(line string) {
 	// A full disk also fails the next flush, which is what reports it.
-	_, _ = fmt.Fprintln(w.log, time.Now().UTC().Format(time.RFC3339), table.PlainLines(line))
+	_, _ = fmt.Fprintln(w.log, time.Now().UTC().Format(time.RFC3339), texttable.PlainLines(line))
 }
 
 // SetScores records the final results on one set of data, leaving out any that

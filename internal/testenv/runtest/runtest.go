@@ -11,7 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/caplab/caplab/internal/picture"
+	"github.com/caplab/caplab/internal/base/imagefile"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/results"
@@ -94,9 +94,9 @@ type epochCaption struct {
 func (b Bench) evaluate(w *track.Writer, split string, items []score.Item) string {
 	e, err := results.Evaluate(b.t.Context(), items, score.Options{Metrics: []score.Metric{score.BLEU4, score.CIDEr}})
 	require.NoError(b.t, err)
-	img, err := picture.Decode(b.Data.Split(split)[0].Path)
+	img, err := imagefile.Decode(b.Data.Split(split)[0].Path)
 	require.NoError(b.t, err)
-	thumbnail, err := picture.Thumbnail(img, 64)
+	thumbnail, err := imagefile.Thumbnail(img, 64)
 	require.NoError(b.t, err)
 	e.Source = results.Source{Run: w.ID(), Split: split, Epoch: 2}
 	e.Samples = []results.Sample{{

@@ -16,8 +16,8 @@ import (
 	"gonum.org/v1/plot/vg/vgpdf"
 	"gonum.org/v1/plot/vg/vgsvg"
 
-	"github.com/caplab/caplab/internal/board"
-	"github.com/caplab/caplab/internal/output"
+	"github.com/caplab/caplab/internal/base/output"
+	"github.com/caplab/caplab/internal/view/runview"
 	"github.com/caplab/caplab/lib/chart"
 	"github.com/caplab/caplab/lib/track"
 )
@@ -93,19 +93,19 @@ func Draw(path string, curves chart.Curves) ([]byte, error) {
 type figure struct {
 	chart.Curves
 	traces []trace
-	points map[string]board.Curves // by run
+	points map[string]runview.Curves // by run
 }
 
 func prepare(curves chart.Curves) (f figure, err error) {
 	f.Curves = curves
-	if f.Runs, err = board.Distinct(f.Runs); err != nil {
+	if f.Runs, err = runview.Distinct(f.Runs); err != nil {
 		return f, err
 	}
-	if err := board.CheckCurves(f.Runs, f.Metrics, string(f.X), f.Smooth); err != nil {
+	if err := runview.CheckCurves(f.Runs, f.Metrics, string(f.X), f.Smooth); err != nil {
 		return f, err
 	}
 	if len(f.Metrics) == 0 {
-		f.Metrics = slices.DeleteFunc(board.Metrics(f.Runs), func(name string) bool { return strings.HasPrefix(name, "system/") })
+		f.Metrics = slices.DeleteFunc(runview.Metrics(f.Runs), func(name string) bool { return strings.HasPrefix(name, "system/") })
 	}
 	f.Runs = slices.DeleteFunc(f.Runs, func(run *track.Run) bool {
 		return !slices.ContainsFunc(f.Metrics, func(name string) bool { return run.Metrics[name].Count > 0 })
@@ -118,7 +118,7 @@ func prepare(curves chart.Curves) (f figure, err error) {
 	case len(f.traces) > mostLines:
 		return f, fmt.Errorf("%d lines are over the limit of %d; name fewer runs", len(f.traces), mostLines)
 	}
-	f.points = board.ReadAllCurves(f.Runs, f.Metrics)
+	f.points = runview.ReadAllCurves(f.Runs, f.Metrics)
 	inEpochs := true
 	for _, run := range f.Runs {
 		if reason := f.points[run.ID].Error; reason != "" {

@@ -9,10 +9,10 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
-	"github.com/caplab/caplab/internal/board"
-	"github.com/caplab/caplab/internal/seeds"
-	"github.com/caplab/caplab/internal/table"
-	"github.com/caplab/caplab/internal/web"
+	"github.com/caplab/caplab/internal/base/texttable"
+	"github.com/caplab/caplab/internal/view/runview"
+	"github.com/caplab/caplab/internal/view/seeds"
+	"github.com/caplab/caplab/internal/view/web"
 	"github.com/caplab/caplab/lib/track"
 )
 
@@ -27,7 +27,7 @@ type trace struct {
 }
 
 func tracesOf(runs []*track.Run, each bool) (traces []trace) {
-	identities := board.Identify(runs)
+	identities := runview.Identify(runs)
 	for i, group := range seeds.Groups(runs) {
 		rgb, _ := strconv.ParseUint(web.Palette[i%len(web.Palette)][1:], 16, 32) // each is #rrggbb
 		style := func(seed int) draw.LineStyle {
@@ -35,11 +35,11 @@ func tracesOf(runs []*track.Run, each bool) (traces []trace) {
 			return draw.LineStyle{Color: colour, Width: 1, Dashes: dashes[(seed+i/len(web.Palette))%len(dashes)]}
 		}
 		if !each && len(group.Runs) > 1 {
-			traces = append(traces, trace{fmt.Sprintf("%s (%d seeds)", table.Plain(group.Label), len(group.Runs)), style(0), group.Runs})
+			traces = append(traces, trace{fmt.Sprintf("%s (%d seeds)", texttable.Plain(group.Label), len(group.Runs)), style(0), group.Runs})
 			continue
 		}
 		for seed, run := range group.Runs {
-			traces = append(traces, trace{table.Plain(identities[run.ID].Label), style(seed), []*track.Run{run}})
+			traces = append(traces, trace{texttable.Plain(identities[run.ID].Label), style(seed), []*track.Run{run}})
 		}
 	}
 	return traces

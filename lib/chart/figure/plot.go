@@ -14,8 +14,8 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
-	"github.com/caplab/caplab/internal/board"
-	"github.com/caplab/caplab/internal/table"
+	"github.com/caplab/caplab/internal/base/texttable"
+	"github.com/caplab/caplab/internal/view/runview"
 	"github.com/caplab/caplab/lib/chart"
 )
 
@@ -26,7 +26,7 @@ var lettering = text.Style{Color: color.Black, Font: font.Font{Typeface: "Libera
 // plot returns one metric's chart.
 func (f figure) plot(metric string) *plot.Plot {
 	p := plot.New()
-	p.X.Label.Text, p.Y.Label.Text = string(f.X), table.Plain(metric)
+	p.X.Label.Text, p.Y.Label.Text = string(f.X), texttable.Plain(metric)
 	if f.X == chart.Time {
 		p.X.Label.Text = "time (s)"
 	}
@@ -38,8 +38,8 @@ func (f figure) plot(metric string) *plot.Plot {
 	grid.Vertical.Color, grid.Horizontal.Color = nil, color.Gray{Y: 225}
 	p.Add(grid)
 	for _, t := range f.traces {
-		var lines []board.Line
-		var raw board.Line
+		var lines []runview.Line
+		var raw runview.Line
 		for _, run := range t.runs {
 			if series, ok := f.points[run.ID].Series[metric]; ok {
 				lines, raw = append(lines, series.Line(string(f.X), f.Smooth)), series.Line(string(f.X), 0)
@@ -49,7 +49,7 @@ func (f figure) plot(metric string) *plot.Plot {
 		if len(lines) == 1 && f.Smooth > 0 {
 			f.addLine(p, raw, draw.LineStyle{Color: faded(t.style.Color), Width: 0.4})
 		}
-		f.addLine(p, board.Mean(lines), t.style)
+		f.addLine(p, runview.Mean(lines), t.style)
 	}
 	if f.Log && p.Y.Min <= p.Y.Max { // which it is not if there was nothing to draw
 		p.Y.Scale, p.Y.Tick.Marker, p.Y.Min, p.Y.Max = plot.LogScale{}, logTicks{}, p.Y.Min/1.05, p.Y.Max*1.05
@@ -61,9 +61,9 @@ func (f figure) plot(metric string) *plot.Plot {
 func (f figure) drawable(y float64) bool { return math.Abs(y) <= 1e300 && (!f.Log || y >= 1e-300) }
 
 // addLine adds each stretch of a line between its gaps, in its band if it has one.
-func (f figure) addLine(p *plot.Plot, line board.Line, style draw.LineStyle) {
+func (f figure) addLine(p *plot.Plot, line runview.Line, style draw.LineStyle) {
 	var middle, upper, lower plotter.XYs
-	for _, v := range append(line, board.Vertex{Y: math.NaN()}) {
+	for _, v := range append(line, runview.Vertex{Y: math.NaN()}) {
 		if f.drawable(v.Y) {
 			edge := func(y float64) plotter.XY {
 				if !f.drawable(y) {
@@ -94,16 +94,16 @@ type marks struct {
 	colour color.Color
 }
 
-func (f figure) marks(series board.Series, style draw.LineStyle) marks {
+func (f figure) marks(series runview.Series, style draw.LineStyle) marks {
 	m, last := marks{colour: style.Color}, ""
 	for i, value := range series.Value {
 		name := ""
-		if value < 0 && board.Finite(value) && f.Log {
+		if value < 0 && runview.Finite(value) && f.Log {
 			name = "< 0"
 		} else if !f.drawable(value) {
 			name = strconv.FormatFloat(value, 'g', 3, 64)
 		}
-		if x := series.X(string(f.X), i); name != "" && name != last && board.Finite(x) && len(m.xs) < mostMarks {
+		if x := series.X(string(f.X), i); name != "" && name != last && runview.Finite(x) && len(m.xs) < mostMarks {
 			m.xs, m.names = append(m.xs, x), append(m.names, name)
 		}
 		last = name
@@ -131,7 +131,7 @@ func (m marks) DataRange() (left, right, bottom, top float64) {
 type roundTicks struct{}
 
 func (roundTicks) Ticks(low, high float64) (ticks []plot.Tick) {
-	step := board.RoundUp(cmp.Or(high/7-low/7, 1))
+	step := runview.RoundUp(cmp.Or(high/7-low/7, 1))
 	for i := range 9 {
 		if value := (math.Ceil(low/step) + float64(i)) * step; value <= high {
 			ticks = append(ticks, tick(value))

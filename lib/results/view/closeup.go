@@ -8,10 +8,10 @@ import (
 	"math"
 	"slices"
 
-	"github.com/caplab/caplab/internal/board"
-	"github.com/caplab/caplab/internal/review"
-	"github.com/caplab/caplab/internal/suggest"
-	"github.com/caplab/caplab/internal/web"
+	"github.com/caplab/caplab/internal/base/suggest"
+	"github.com/caplab/caplab/internal/view/captionview"
+	"github.com/caplab/caplab/internal/view/runview"
+	"github.com/caplab/caplab/internal/view/web"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/track"
 )
@@ -42,10 +42,10 @@ func (e Epochs) HTML() (string, error) {
 	if epochs[id] == nil {
 		return "", fmt.Errorf("run %s (%s) has no validation image %q; did you mean %s?", e.Run.ID, e.Run.Name, id, suggest.Nearest(id, images))
 	}
-	return closeups(e.Run, record, []string{id}, func(insight *review.Insight) { insight.Gaze = nil })
+	return closeups(e.Run, record, []string{id}, func(insight *captionview.Insight) { insight.Gaze = nil })
 }
 
-func variety(epochs []review.EpochCaption) int {
+func variety(epochs []captionview.EpochCaption) int {
 	captions := map[string]bool{}
 	for _, epoch := range epochs {
 		captions[epoch.Caption] = true
@@ -81,20 +81,20 @@ func (a Attention) HTML() (string, error) {
 			return "", fmt.Errorf("run %s (%s) stored attention for %d images, such as %s, but not for %q", a.Run.ID, a.Run.Name, len(attended), suggest.Nearest(id, attended), id)
 		}
 	}
-	return closeups(a.Run, record, a.Images, func(insight *review.Insight) { insight.Epochs = nil })
+	return closeups(a.Run, record, a.Images, func(insight *captionview.Insight) { insight.Epochs = nil })
 }
 
-func recordOf(run *track.Run, split string) (*review.Record, error) {
-	if _, err := board.Distinct([]*track.Run{run}); err != nil {
+func recordOf(run *track.Run, split string) (*captionview.Record, error) {
+	if _, err := runview.Distinct([]*track.Run{run}); err != nil {
 		return nil, err
 	}
-	return review.ReadRecord(run, split)
+	return captionview.ReadRecord(run, split)
 }
 
 // closeups draws images with what trim leaves of the run's insight into each.
-func closeups(run *track.Run, record *review.Record, images []string, trim func(*review.Insight)) (string, error) {
-	widget := web.Widget[[]review.Photo]{Kind: web.Closeups, Runs: board.DescribeAll([]*track.Run{run})}
-	var library review.Library
+func closeups(run *track.Run, record *captionview.Record, images []string, trim func(*captionview.Insight)) (string, error) {
+	widget := web.Widget[[]captionview.Photo]{Kind: web.Closeups, Runs: runview.DescribeAll([]*track.Run{run})}
+	var library captionview.Library
 	for _, id := range images {
 		insight, err := record.Insight(id)
 		if err != nil {
@@ -127,7 +127,7 @@ func (g Gaze) HTML() (string, error) {
 	for i, grid := range g.Weights {
 		if side := int(math.Sqrt(float64(len(grid)))); side == 0 || side*side != len(grid) {
 			return "", fmt.Errorf("the %d weights of %q are not a square grid", len(grid), g.Words[i])
-		} else if slices.ContainsFunc(grid, func(weight float32) bool { return !board.Finite(float64(weight)) }) {
+		} else if slices.ContainsFunc(grid, func(weight float32) bool { return !runview.Finite(float64(weight)) }) {
 			return "", fmt.Errorf("the weights of %q are not all finite", g.Words[i])
 		}
 	}
@@ -135,7 +135,7 @@ func (g Gaze) HTML() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	gaze := &review.Gaze{Words: append([]string{}, g.Words...), Weights: g.Weights, Width: cmp.Or(g.Width, 1), Height: cmp.Or(g.Height, 1)}
-	photo := review.Photo{Source: source, Insights: map[string]review.Insight{"": {Gaze: gaze}}} // of no run
-	return web.Widget[[]review.Photo]{Kind: web.Closeups, Data: []review.Photo{photo}}.HTML()
+	gaze := &captionview.Gaze{Words: append([]string{}, g.Words...), Weights: g.Weights, Width: cmp.Or(g.Width, 1), Height: cmp.Or(g.Height, 1)}
+	photo := captionview.Photo{Source: source, Insights: map[string]captionview.Insight{"": {Gaze: gaze}}} // of no run
+	return web.Widget[[]captionview.Photo]{Kind: web.Closeups, Data: []captionview.Photo{photo}}.HTML()
 }

@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/caplab/caplab/internal/model/tokenizer"
 	"github.com/caplab/caplab/lib/chart"
 	"github.com/caplab/caplab/lib/dataset"
-	"github.com/caplab/caplab/lib/text"
 )
 
 // stack draws views one below another.
@@ -107,7 +107,7 @@ type Words struct{ Captions []string }
 func (w Words) HTML() (string, error) {
 	counts, lengths, total := map[string]int{}, make([]int, len(w.Captions)), 0
 	for i, caption := range w.Captions {
-		for _, word := range text.Tokenize(caption) {
+		for _, word := range tokenizer.Tokenize(caption) {
 			counts[word]++
 			lengths[i]++
 			total++

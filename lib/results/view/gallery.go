@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/caplab/caplab/internal/board"
-	"github.com/caplab/caplab/internal/review"
-	"github.com/caplab/caplab/internal/web"
+	"github.com/caplab/caplab/internal/view/captionview"
+	"github.com/caplab/caplab/internal/view/runview"
+	"github.com/caplab/caplab/internal/view/web"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/track"
 )
@@ -38,7 +38,7 @@ type Gallery struct {
 
 // HTML implements [chart.View].
 func (g Gallery) HTML() (string, error) {
-	runs, err := board.Distinct(g.Runs)
+	runs, err := runview.Distinct(g.Runs)
 	switch {
 	case err != nil:
 		return "", err
@@ -47,12 +47,12 @@ func (g Gallery) HTML() (string, error) {
 	case g.Images < 0 || g.Images > mostImages:
 		return "", fmt.Errorf("a gallery shows from 1 to %d images, not %d; caplab serve shows them all", mostImages, g.Images)
 	}
-	sets, err := review.Gather(runs, cmp.Or(g.Split, review.SharedSplit(runs, dataset.Val, dataset.Test)))
+	sets, err := captionview.Gather(runs, cmp.Or(g.Split, captionview.SharedSplit(runs, dataset.Val, dataset.Test)))
 	if err != nil {
 		return "", err
 	}
-	widget := web.Widget[review.Sets[review.Album]]{Kind: web.Gallery, Options: web.Options{Order: string(g.Order)}, Runs: board.DescribeAll(runs)}
-	var library review.Library
+	widget := web.Widget[captionview.Sets[captionview.Album]]{Kind: web.Gallery, Options: web.Options{Order: string(g.Order)}, Runs: runview.DescribeAll(runs)}
+	var library captionview.Library
 	for _, set := range sets {
 		album, err := set.Embedded(cmp.Or(g.Images, 8), &library)
 		if err != nil {

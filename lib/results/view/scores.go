@@ -3,9 +3,9 @@ package view
 import (
 	"cmp"
 
-	"github.com/caplab/caplab/internal/board"
-	"github.com/caplab/caplab/internal/review"
-	"github.com/caplab/caplab/internal/web"
+	"github.com/caplab/caplab/internal/view/captionview"
+	"github.com/caplab/caplab/internal/view/runview"
+	"github.com/caplab/caplab/internal/view/web"
 	"github.com/caplab/caplab/lib/chart"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/track"
@@ -17,20 +17,20 @@ type Leaderboard chart.Leaderboard
 
 // HTML implements [chart.View].
 func (l Leaderboard) HTML() (string, error) {
-	runs, err := board.Distinct(l.Runs)
+	runs, err := runview.Distinct(l.Runs)
 	if err != nil {
 		return "", err
 	}
-	if err := board.CheckScore(runs, l.Data, l.Score); err != nil {
+	if err := runview.CheckScore(runs, l.Data, l.Score); err != nil {
 		return "", err
 	}
-	described := board.DescribeAll(runs)
+	described := runview.DescribeAll(runs)
 	for i, run := range runs {
-		if err := review.AddIntervals(&described[i], run); err != nil {
+		if err := captionview.AddIntervals(&described[i], run); err != nil {
 			return "", err
 		}
 	}
-	options := web.Options{Data: l.Data, Score: l.Score, Headlines: review.Headlines}
+	options := web.Options{Data: l.Data, Score: l.Score, Headlines: captionview.Headlines}
 	return web.Widget[struct{}]{Kind: web.Leaderboard, Options: options, Runs: described}.HTML()
 }
 
@@ -46,15 +46,15 @@ type Comparison struct {
 
 // HTML implements [chart.View].
 func (c Comparison) HTML() (string, error) {
-	runs, err := board.Distinct(c.Runs)
+	runs, err := runview.Distinct(c.Runs)
 	if err != nil {
 		return "", err
 	}
-	sets, err := review.Gather(runs, cmp.Or(c.Split, review.SharedSplit(runs, dataset.Test, dataset.Val)))
+	sets, err := captionview.Gather(runs, cmp.Or(c.Split, captionview.SharedSplit(runs, dataset.Test, dataset.Val)))
 	if err != nil {
 		return "", err
 	}
-	widget := web.Widget[review.Sets[review.Contest]]{Kind: web.Comparison, Options: web.Options{Each: c.Each}, Runs: board.DescribeAll(runs)}
+	widget := web.Widget[captionview.Sets[captionview.Contest]]{Kind: web.Comparison, Options: web.Options{Each: c.Each}, Runs: runview.DescribeAll(runs)}
 	for _, set := range sets {
 		widget.Data.Sets = append(widget.Data.Sets, set.Contest())
 	}

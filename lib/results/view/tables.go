@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/caplab/caplab/internal/board"
-	"github.com/caplab/caplab/internal/sheet"
+	"github.com/caplab/caplab/internal/view/captionview"
+	"github.com/caplab/caplab/internal/view/runview"
 	"github.com/caplab/caplab/lib/chart"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/results"
@@ -22,7 +22,7 @@ type Run struct{ Run *track.Run }
 
 // HTML implements [chart.View].
 func (r Run) HTML() (string, error) {
-	if _, err := board.Distinct([]*track.Run{r.Run}); err != nil {
+	if _, err := runview.Distinct([]*track.Run{r.Run}); err != nil {
 		return "", err
 	}
 	var columns []results.Row
@@ -36,9 +36,9 @@ func (r Run) HTML() (string, error) {
 		}
 		columns = append(columns, results.Entry{Name: split, Evaluation: evaluation}.Row())
 	}
-	header := sheet.Header(columns)
+	header := captionview.HeaderRow(columns)
 	header[0] = fmt.Sprintf("%s (%s), %s after %s", r.Run.Name, r.Run.ID, r.Run.Status, time.Duration(r.Run.Elapsed+0.5)*time.Second)
-	return append(chart.Table{header}, sheet.Scores(columns, false)...).HTML()
+	return append(chart.Table{header}, captionview.ScoreRows(columns, false)...).HTML()
 }
 
 // Scores sets evaluations side by side, with their captions' health, and tests
@@ -58,7 +58,7 @@ func (s Scores) HTML() (string, error) {
 			c.Rows = append(c.Rows, entry.Row())
 		}
 	}
-	views := []chart.View{chart.Table(sheet.Whole(c.Rows))}
+	views := []chart.View{chart.Table(captionview.ScoreTable(c.Rows))}
 	for _, warning := range c.Warnings {
 		views = append(views, chart.Table{{"", ""}, {"warning", warning}})
 	}
@@ -75,7 +75,7 @@ type Mistakes struct {
 
 // HTML implements [chart.View].
 func (m Mistakes) HTML() (string, error) {
-	if _, err := board.Distinct([]*track.Run{m.Run}); err != nil {
+	if _, err := runview.Distinct([]*track.Run{m.Run}); err != nil {
 		return "", err
 	}
 	evaluation, err := results.Of(m.Run, cmp.Or(m.Split, dataset.Val))

@@ -14,9 +14,9 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/caplab/caplab/internal/cache"
-	"github.com/caplab/caplab/internal/disk"
-	"github.com/caplab/caplab/internal/fetch"
+	"github.com/caplab/caplab/internal/base/cache"
+	"github.com/caplab/caplab/internal/base/fetch"
+	"github.com/caplab/caplab/internal/base/fileio"
 )
 
 // An Index says where some language data comes from and how it is tabulated.
@@ -78,13 +78,13 @@ func (x Index) write(ctx context.Context, w, progress io.Writer) error {
 var errDamaged = errors.New("the index is damaged")
 
 func read(path string) ([]*Table, error) {
-	data, err := disk.Map(path)
+	data, err := fileio.Map(path)
 	if err != nil {
 		return nil, err
 	}
 	end := len(data) - crc32.Size
 	if end <= 0 || crc32.ChecksumIEEE(data[:end]) != binary.LittleEndian.Uint32(data[end:]) {
-		disk.Unmap(data)
+		fileio.Unmap(data)
 		return nil, fmt.Errorf("%s: %w", path, errDamaged)
 	}
 	var tables []*Table

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/caplab/caplab/internal/cache"
-	"github.com/caplab/caplab/internal/fetch"
+	"github.com/caplab/caplab/internal/base/cache"
+	"github.com/caplab/caplab/internal/base/fetch"
 	"github.com/caplab/caplab/internal/testenv"
 )
 

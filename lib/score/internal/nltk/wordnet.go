@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/caplab/caplab/internal/fetch"
+	"github.com/caplab/caplab/internal/base/fetch"
 	"github.com/caplab/caplab/lib/score/internal/lexicon"
 )
 

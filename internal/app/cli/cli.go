@@ -1,0 +1,163 @@
+// Package cli is the command line. Results go to standard output, and all else
+// to standard error.
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"regexp"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/caplab/caplab/internal/base/output"
+	"github.com/caplab/caplab/internal/base/progress"
+	"github.com/caplab/caplab/internal/base/suggest"
+	"github.com/caplab/caplab/internal/base/texttable"
+	"github.com/caplab/caplab/lib/lab"
+)
+
+// exitInterrupted is what a shell reports for a program that Ctrl-C ended.
+const exitInterrupted = 130
+
+// An app is what all commands share.
+type app struct {
+	lab  lab.Lab
+	out  io.Writer
+	json bool
+	// force lets an output replace a file that caplab did not write.
+	force bool
+}
+
+// Main runs a command line, and returns the exit status.
+func Main(args []string, stdout, stderr io.Writer) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // the first Ctrl-C saves and stops, and a second kills
+
+	stderr = progress.Plain(stderr)
+	a := &app{lab: lab.Lab{Status: stderr}, out: stdout}
+	root := a.root()
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+
+	err := root.ExecuteContext(ctx)
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, context.Canceled):
+		fmt.Fprintln(stderr, "caplab: interrupted")
+		return exitInterrupted
+	case errors.Is(err, output.ErrInTheWay):
+		err = fmt.Errorf("%w\nnothing was written; --force replaces what is in the way", err)
+	}
+	fmt.Fprintln(stderr, "caplab:", err)
+	return 1
+}
+
+func (a *app) root() *cobra.Command {
+	build, _ := debug.ReadBuildInfo()
+	root := &cobra.Command{
+		Version:       version(build),
+		Use:           "caplab",
+		Short:         "Train, score and compare image-captioning models",
+		Example:       "  caplab demo\n  caplab train flickr8k --data ~/data/flickr8k",
+		Args:          subcommand,
+		RunE:          func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; %s --help lists the flags", err, cmd.CommandPath())
+	})
+	flags := root.PersistentFlags()
+	flags.BoolVar(&a.json, "json", false, "print the result as JSON")
+	flags.BoolVar(&a.force, "force", false, "let an output replace a file that caplab did not write")
+	flags.StringVar(&a.lab.Runs, "runs", "", "the `folder` of runs (default $CAPLAB_RUNS, or runs in the project's root)")
+	flags.StringVar(&a.lab.Device, "device", "", "cpu, cuda or a PJRT plugin's path (default $CAPLAB_DEVICE, else cuda where there is an NVIDIA GPU, else cpu)")
+	flags.StringVar((*string)(&a.lab.Precision), "precision", "", "of matrix products: float32 or bfloat16 (default $CAPLAB_PRECISION, else bfloat16 on cuda, else float32)")
+	addGroup(root, "Models", a.demo(), a.train(), a.caption(), a.eval(), a.pack(), a.score(), a.data(), a.embed())
+	addGroup(root, "Runs", a.runCommands()...)
+	addGroup(root, "Views", a.viewCommands()...)
+	root.AddCommand(a.notebooks(), a.bench(), a.doctor())
+	stopPromptly(root)
+	return root
+}
+
+// addGroup adds commands that the help lists under one title.
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+	for _, command := range commands {
+		command.GroupID = title
+		root.AddCommand(command)
+	}
+}
+
+// emit prints a command's result: value under --json, and otherwise what text writes.
+func emit[T any](a *app, value T, text func() error) error {
+	if !a.json {
+		return text()
+	}
+	var encoded strings.Builder
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	_, err := io.WriteString(a.out, highControls.ReplaceAllStringFunc(encoded.String(), func(control string) string {
+		return fmt.Sprintf(`\u%04x`, []rune(control)[0])
+	}))
+	return err
+}
+
+// highControls are those that JSON may hold as they are, and that a terminal obeys.
+var highControls = regexp.MustCompile(`[\x7f-\x9f]`)
+
+func (a *app) table(rows [][]string) error { return texttable.Text(a.out, rows) }
+
+func (a *app) warn(warnings ...string) {
+	for _, warning := range warnings {
+		fmt.Fprintln(a.lab.Status, "warning:", texttable.Plain(warning))
+	}
+}
+
+// arguments checks their number, where most is -1 for no limit, and shows the usage if it is wrong.
+func arguments(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least || most >= 0 && len(args) > most {
+			return fmt.Errorf("usage: %s", cmd.UseLine())
+		}
+		return nil
+	}
+}
+
+// subcommand is the argument check of a command that takes none but the names of its own commands.
+func subcommand(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	var names []string
+	for _, child := range cmd.Commands() {
+		names = append(names, child.Name())
+	}
+	return fmt.Errorf("there is no command %q; the nearest is %s, and %s --help lists them all", args[0], suggest.Nearest(args[0], names), cmd.CommandPath())
+}
+
+func setFlag(cmd *cobra.Command, into *[]string) {
+	cmd.Flags().StringArrayVar(into, "set", nil, "change a setting, as `key=value`; may be repeated")
+}
+
+// loadFlags are those of every command that loads a run's model.
+func loadFlags(cmd *cobra.Command, options *lab.Options) {
+	setFlag(cmd, &options.Set)
+	cmd.Flags().StringVar(&options.Checkpoint, "checkpoint", "best", "best, last or an epoch's number")
+}

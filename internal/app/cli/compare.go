@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/caplab/caplab/internal/base/fileio"
+	"github.com/caplab/caplab/internal/base/texttable"
+	"github.com/caplab/caplab/internal/view/captionview"
+	"github.com/caplab/caplab/lib/results"
+	"github.com/caplab/caplab/lib/track"
+)
+
+var errNoneFinished = errors.New("no finished run matches --where")
+
+func (a *app) compare() *cobra.Command {
+	var format, where string
+	var each bool
+	cmd := &cobra.Command{
+		Use:   "compare RUN_OR_PREDICTIONS...",
+		Short: "Set runs side by side, and test whether their differences are real",
+		Long: "Show the settings that differ, each score with its 95% interval, and a paired test of each run against the first.\n" +
+			"A small p means that a difference would hold on other images like these. It does not cover the luck of a seed.\n" +
+			"A name means all its seeds, which share a column, as mean ± standard deviation, and are tested over the seeds.\n" +
+			"RUN@KEY is another of a run's evaluations than its own; runs show lists them.",
+		Example: "  caplab compare demo-small demo-large --format markdown\n" +
+			"  caplab compare --where '\"depth\" in tags' --format latex\n" +
+			"  caplab compare ours.json theirs.json --refs ~/data/flickr8k --human",
+	}
+	j := a.newJudge(cmd)
+	cmd.Flags().StringVar(&format, "format", "text", "text, markdown, latex or csv")
+	whereFlag(cmd, &where)
+	cmd.Flags().BoolVar(&each, "each", false, "give each seed a column of its own")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		write, err := texttable.Format(format)
+		if err != nil {
+			return err
+		}
+		if where == "" {
+			if err := arguments(1, -1)(cmd, args); err != nil {
+				return err
+			}
+		}
+		systems, err := a.systemsOf(args, where)
+		if err != nil {
+			return err
+		}
+		c, err := j.compare(cmd.Context(), systems)
+		if err != nil {
+			return err
+		}
+		a.warn(c.Warnings...)
+		return emit(a, c, func() error {
+			if c.Seeds != nil && !each {
+				c = *c.Seeds
+			}
+			rows := append([][]string{captionview.HeaderRow(c.Rows)}, captionview.SeedRows(c.Rows)...)
+			for _, setting := range c.Settings {
+				rows = append(rows, append([]string{setting.Key}, setting.Values...))
+			}
+			return write(a.out, slices.Concat(rows, captionview.ScoreRows(c.Rows, format == "csv"), captionview.HealthRows(c.Rows)))
+		})
+	}
+	return cmd
+}
+
+// systemsOf returns the files and runs that the arguments name, or the finished runs that --where selects.
+func (a *app) systemsOf(args []string, where string) (systems []system, err error) {
+	if where != "" {
+		runs, err := a.selectRuns(args, where)
+		for _, run := range a.finished(runs) {
+			systems = append(systems, system{run: run})
+		}
+		if err == nil && systems == nil {
+			err = errNoneFinished
+		}
+		return systems, err
+	}
+	for _, arg := range args {
+		if fileio.IsFile(arg) {
+			systems = append(systems, system{path: arg})
+			continue
+		}
+		runs, err := a.findSeeds(arg)
+		if err != nil {
+			return nil, fmt.Errorf("there is no file %s, and %w", arg, err)
+		}
+		if slices.ContainsFunc(runs, func(run *track.Run) bool { return run.Status == track.Finished }) {
+			runs = a.finished(runs)
+		}
+		for _, run := range runs {
+			// Two names may stand for the same seeds, and one run given twice is compared with itself.
+			if len(runs) == 1 || !slices.ContainsFunc(systems, func(s system) bool { return s.run != nil && s.run.ID == run.ID && s.run.Name == run.Name }) {
+				systems = append(systems, system{run: run})
+			}
+		}
+	}
+	return systems, nil
+}
+
+func (j *judge) compare(ctx context.Context, systems []system) (c results.Comparison, err error) {
+	all, err := j.scoreOnOneSplit(ctx, systems)
+	if err != nil {
+		return c, err
+	}
+	var entries []results.Entry
+	var warnings []string
+	for i, name := range columnNames(systems) {
+		for _, warning := range all[i].Warnings {
+			warnings = append(warnings, name+": "+warning)
+		}
+		entries = append(entries, results.Entry{Name: name, Run: systems[i].run, Evaluation: all[i].Evaluation})
+	}
+	c = results.Compare(entries)
+	c.Warnings = append(warnings, c.Warnings...)
+	if !j.human {
+		return c, nil
+	}
+	options, err := j.options(systems[0].run)
+	if err != nil {
+		return c, err
+	}
+	return c, c.AddHuman(ctx, options)
+}
+
+// columnNames are runs' names and files' base names, lengthened where two are alike.
+func columnNames(systems []system) []string {
+	named := make([]*track.Run, len(systems))
+	for i, s := range systems {
+		if named[i] = s.run; s.run == nil {
+			named[i] = &track.Run{Name: filepath.Base(s.path), ID: "in " + filepath.Dir(s.path)}
+		}
+	}
+	return track.Labels(named)
+}

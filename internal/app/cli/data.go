@@ -1,0 +1,136 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/caplab/caplab/internal/base/fileio"
+	"github.com/caplab/caplab/internal/base/output"
+	"github.com/caplab/caplab/internal/model/tokenizer"
+	"github.com/caplab/caplab/lib/dataset"
+	"github.com/caplab/caplab/lib/experiment"
+)
+
+type survey struct {
+	Format     string         `json:"format"`
+	Images     int            `json:"images"`
+	Captions   int            `json:"captions"`
+	Objects    int            `json:"objects"`
+	Vocabulary int            `json:"vocabulary"`
+	Splits     map[string]int `json:"splits"`
+	Skipped    []dataset.Skip `json:"skipped"`
+	Warnings   []string       `json:"warnings,omitempty"`
+}
+
+// An account is a survey with what was read to make it, and what was not.
+type account struct {
+	survey
+	Sources      []dataset.Source `json:"sources"`
+	UnusedFiles  []dataset.Skip   `json:"unused_files"`
+	UnusedImages []string         `json:"unused_images"`
+}
+
+func (a *app) data() *cobra.Command {
+	var out string
+	var set []string
+	cmd := &cobra.Command{
+		Use:     "data DIR_OR_FILE",
+		Short:   "Say what a data set holds, and what in it cannot be used",
+		Example: "  caplab data ~/data/flickr8k\n  caplab data ~/data/voc2012 --set data.style=spatial --out voc-spatial",
+		Args:    arguments(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			e := experiment.Default()
+			if err := e.Set(append(set, "data.dir="+args[0])...); err != nil {
+				return err
+			}
+			d, err := dataset.LoadContext(cmd.Context(), e.Data)
+			if err != nil {
+				return err
+			}
+			if err := d.Verify(cmd.Context(), a.lab.Status); err != nil {
+				return err
+			}
+			if err := d.CheckLost(e.Data.MaxLost); err != nil {
+				d.Warnings = append(d.Warnings, "training would stop: "+err.Error())
+			}
+			a.warn(d.Warnings...)
+			vocabulary := tokenizer.NewVocabulary(dataset.Captions(d.Split(dataset.Train)), e.Data.MinCount)
+			if out != "" {
+				if err := a.saveData(cmd.Context(), out, e.Data.Dir, d, vocabulary); err != nil {
+					return err
+				}
+			}
+			s := account{surveyOf(d, vocabulary), d.Sources(), append([]dataset.Skip{}, d.UnusedFiles...), append([]string{}, d.UnusedImages...)}
+			return emit(a, s, func() error { return a.printSurvey(s.survey, d.Summary()) })
+		},
+	}
+	cmd.Flags().StringVar(&out, "out", "", "write the captions, objects, splits and vocabulary into this `folder`")
+	setFlag(cmd, &set)
+	return cmd
+}
+
+func (a *app) saveData(ctx context.Context, out, source string, d *dataset.Dataset, vocabulary *tokenizer.Vocabulary) error {
+	// Beside the annotations, the output would replace them, or be read with them.
+	read := []string{source}
+	for _, s := range d.Sources() {
+		read = append(read, s.Path)
+	}
+	for _, dir := range read {
+		if fileio.IsFile(dir) {
+			dir = filepath.Dir(dir)
+		}
+		from, fromErr := os.Stat(dir)
+		if to, err := os.Stat(out); err == nil && fromErr == nil && os.SameFile(from, to) {
+			return fmt.Errorf("--out %s is the folder that is being read; choose another", out)
+		}
+	}
+	batch := output.NewBatch(ctx, a.force)
+	defer batch.Close()
+	if err := batch.Add(filepath.Join(out, dataset.MetadataFile), func(w io.Writer) error { return d.WriteMetadata(w, out) }); err != nil {
+		return err
+	}
+	if err := output.AddJSON(batch, filepath.Join(out, dataset.VocabularyFile), vocabulary); err != nil {
+		return err
+	}
+	return batch.Commit()
+}
+
+func surveyOf(d *dataset.Dataset, vocabulary *tokenizer.Vocabulary) survey {
+	s := survey{
+		Format: d.Format, Images: len(d.Images), Vocabulary: vocabulary.Len(), Splits: map[string]int{},
+		Skipped: append([]dataset.Skip{}, d.Skipped...), Warnings: d.Warnings,
+	}
+	for _, image := range d.Images {
+		s.Captions, s.Objects = s.Captions+len(image.Captions), s.Objects+len(image.Objects)
+		if image.Split != "" {
+			s.Splits[image.Split]++
+		}
+	}
+	return s
+}
+
+func (a *app) printSurvey(s survey, summary []string) error {
+	train, val, test := s.Splits[dataset.Train], s.Splits[dataset.Val], s.Splits[dataset.Test]
+	splits := fmt.Sprintf("%d train, %d val, %d test", train, val, test)
+	if unused := s.Images - train - val - test; unused > 0 {
+		splits += fmt.Sprintf(", %d in none", unused)
+	}
+	rows := [][]string{
+		{"format", s.Format}, {"images", strconv.Itoa(s.Images)}, {"captions", strconv.Itoa(s.Captions)}, {"objects", strconv.Itoa(s.Objects)},
+		{"vocabulary", strconv.Itoa(s.Vocabulary)}, {"splits", splits}, {"skipped", strconv.Itoa(len(s.Skipped))},
+	}
+	for _, skip := range s.Skipped {
+		rows = append(rows, []string{"", skip.Where + ": " + skip.Why})
+	}
+	label := "files"
+	for _, line := range summary {
+		rows, label = append(rows, []string{label, line}), ""
+	}
+	return a.table(rows)
+}

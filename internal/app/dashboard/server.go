@@ -1,0 +1,154 @@
+package dashboard
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/caplab/caplab/internal/view/captionview"
+	"github.com/caplab/caplab/internal/view/runview"
+	"github.com/caplab/caplab/internal/view/web"
+	"github.com/caplab/caplab/lib/track"
+)
+
+// Serve shows a store's runs until ctx ends, to this machine alone. where is as
+// for [track.Where], and port 0 means any that is free. It calls ready with the page's address.
+func Serve(ctx context.Context, store track.Store, where string, port uint16, ready func(address string) error) error {
+	listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
+	if err != nil {
+		return fmt.Errorf("cannot serve on port %d, so try another with --port: %w", port, err)
+	}
+	defer listener.Close()
+	if err := ready("http://" + listener.Addr().String()); err != nil {
+		return err
+	}
+	server := &http.Server{Handler: newServer(store, where), ReadHeaderTimeout: time.Minute}
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })() // it writes nothing, so nothing can be lost
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}
+
+type server struct {
+	routes  http.ServeMux
+	catalog catalog
+	library captionview.Library
+}
+
+func newServer(store track.Store, where string) *server {
+	s := &server{catalog: catalog{dir: store.Dir(), where: where}}
+	s.routes.HandleFunc("GET /{$}", s.page)
+	s.routes.HandleFunc("GET /api/runs", func(w http.ResponseWriter, r *http.Request) { reply(w, s.catalog.since(r.FormValue("since"))) })
+	s.routes.HandleFunc("GET /api/curves", ofRun(s, func(run *track.Run) runview.Curves { return runview.ReadCurves(run, nil, runview.MostPoints) }))
+	s.routes.HandleFunc("GET /api/details", ofRun(s, details))
+	s.routes.HandleFunc("GET /api/gallery", ofRuns(s, gallery))
+	s.routes.HandleFunc("GET /api/comparison", ofRuns(s, comparison))
+	s.routes.HandleFunc("GET /api/insights", ofRuns(s, insights))
+	s.routes.HandleFunc("GET /images/{run}", s.image)
+	s.routes.HandleFunc("GET /files/{run}/{path...}", s.file)
+	return s
+}
+
+// ServeHTTP answers only to this machine's own names. Any other is a site that
+// has pointed its name here, to read the runs through a visitor's browser.
+func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if name := (&url.URL{Host: r.Host}).Hostname(); !slices.Contains([]string{"localhost", "127.0.0.1", "::1"}, strings.ToLower(name)) {
+		http.Error(w, "this server answers only to localhost and 127.0.0.1", http.StatusForbidden)
+		return
+	}
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Cross-Origin-Resource-Policy", "same-origin")
+	w.Header().Set("Content-Security-Policy", "default-src 'none'; sandbox")
+	w.Header().Set("Cache-Control", "no-store")
+	s.routes.ServeHTTP(w, r)
+}
+
+func (s *server) page(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.Header().Set("Content-Security-Policy", "frame-ancestors 'none'") // the page holds the rest of its policy
+	site := web.Site{Title: "caplab", Tabs: web.Tabs(captionTabs...), Options: web.Options{Headlines: captionview.Headlines}, Live: true}
+	_ = site.Write(w) // which fails only if the browser has gone
+}
+
+func reply[T any](w http.ResponseWriter, value T) {
+	body, err := json.Marshal(value)
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	_, _ = w.Write(body) // which fails only if the browser has gone
+}
+
+// find returns a listed run, or says that there is none and returns nil.
+func (s *server) find(w http.ResponseWriter, id string) *track.Run {
+	run := s.catalog.find(id)
+	if run == nil {
+		http.Error(w, fmt.Sprintf("there is no run %q", id), http.StatusNotFound)
+	}
+	return run
+}
+
+func ofRun[T any](s *server, answer func(*track.Run) T) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if run := s.find(w, r.FormValue("runs")); run != nil {
+			reply(w, answer(run))
+		}
+	}
+}
+
+func ofRuns[T any](s *server, answer func([]*track.Run, url.Values) (T, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		ids := strings.FieldsFunc(r.FormValue("runs"), func(r rune) bool { return r == ',' })
+		if len(ids) > mostCaptioned {
+			http.Error(w, fmt.Sprintf("%d runs are over the limit of %d", len(ids), mostCaptioned), http.StatusBadRequest)
+			return
+		}
+		runs := make([]*track.Run, len(ids))
+		for i, id := range ids {
+			if runs[i] = s.find(w, id); runs[i] == nil {
+				return
+			}
+		}
+		if value, err := answer(runs, r.Form); err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+		} else {
+			reply(w, value)
+		}
+	}
+}
+
+func gallery(runs []*track.Run, _ url.Values) (captionview.Sets[captionview.Album], error) {
+	sets, warnings := gather(runs)
+	return albums(sets, warnings, func(set captionview.Set) (captionview.Album, error) {
+		return set.Linked(func(run *track.Run, image string) string {
+			return "images/" + url.PathEscape(run.ID) + "?" + url.Values{"split": {set.Split}, "image": {image}}.Encode()
+		})
+	}), nil
+}
+
+func comparison(runs []*track.Run, _ url.Values) (captionview.Sets[captionview.Contest], error) {
+	return contests(gather(runs)), nil
+}
+
+func insights(runs []*track.Run, query url.Values) (map[string]captionview.Insight, error) {
+	all := map[string]captionview.Insight{}
+	for _, run := range runs {
+		record, err := captionview.ReadRecord(run, query.Get("split"))
+		if err != nil {
+			return nil, err
+		}
+		if all[run.ID], err = record.Insight(query.Get("image")); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}

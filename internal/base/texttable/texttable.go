@@ -1,0 +1,120 @@
+// Package texttable prints rows of text for a terminal, a document or a
+// spreadsheet. In each, a cell stays text whatever it holds.
+package texttable
+
+import (
+	"encoding/csv"
+	"fmt"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+)
+
+// A Writer prints rows, of which the first is the header.
+type Writer func(w io.Writer, rows [][]string) error
+
+// Format returns the writer that a --format flag names.
+func Format(name string) (Writer, error) {
+	writer, ok := map[string]Writer{"text": Text, "markdown": markdown, "latex": latex, "csv": CSV}[name]
+	if !ok {
+		return nil, fmt.Errorf("format %q should be text, markdown, latex or csv", name)
+	}
+	return writer, nil
+}
+
+// Plain replaces the control characters in text, which could otherwise break a
+// line or command the terminal.
+func Plain(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, text)
+}
+
+// PlainLines is [Plain] for text that may have several lines, and tabs.
+func PlainLines(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return ' '
+		}
+		return r
+	}, strings.ReplaceAll(text, "\r\n", "\n"))
+}
+
+// Text lines up the columns with spaces.
+func Text(w io.Writer, rows [][]string) error {
+	var aligned strings.Builder
+	columns := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		fmt.Fprintln(columns, join(row, "\t", Plain))
+	}
+	if err := columns.Flush(); err != nil {
+		return err
+	}
+	_, err := io.WriteString(w, trailingSpaces.ReplaceAllString(aligned.String(), "\n"))
+	return err
+}
+
+var (
+	trailingSpaces  = regexp.MustCompile(` +\n`)
+	markdownSpecial = regexp.MustCompile("[\\\\`*_<>|&~$]|\\]\\(")
+	latexEscapes    = strings.NewReplacer(
+		`\`, `\textbackslash{}`, `~`, `\textasciitilde{}`, `^`, `\textasciicircum{}`, `<`, `\textless{}`, `>`, `\textgreater{}`,
+		`|`, `\textbar{}`, `&`, `\&`, `%`, `\%`, `$`, `\$`, `#`, `\#`, `_`, `\_`, `{`, `\{`, `}`, `\}`, `[`, `{[}`, `*`, `{*}`,
+		`±`, `$\pm$`)
+)
+
+func markdown(w io.Writer, rows [][]string) error {
+	var out strings.Builder
+	for i, row := range rows {
+		out.WriteString("| " + join(row, " | ", func(cell string) string { return markdownSpecial.ReplaceAllString(Plain(cell), `\$0`) }) + " |\n")
+		if i == 0 {
+			out.WriteString(strings.Repeat("| --- ", len(row)) + "|\n")
+		}
+	}
+	_, err := io.WriteString(w, out.String())
+	return err
+}
+
+func latex(w io.Writer, rows [][]string) error {
+	var out strings.Builder
+	out.WriteString(`\begin{tabular}{l` + strings.Repeat("r", len(rows[0])-1) + "}\n\\hline\n")
+	for i, row := range rows {
+		out.WriteString(join(row, " & ", func(cell string) string { return latexEscapes.Replace(Plain(cell)) }) + ` \\` + "\n")
+		if i == 0 || i == len(rows)-1 {
+			out.WriteString("\\hline\n")
+		}
+	}
+	_, err := io.WriteString(w, out.String()+"\\end{tabular}\n")
+	return err
+}
+
+// CSV puts an apostrophe before text that would be run as a formula.
+func CSV(w io.Writer, rows [][]string) error {
+	var safe [][]string
+	for _, row := range rows {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cell = PlainLines(cell)
+			_, notNumber := strconv.ParseFloat(cell, 64)
+			if cells[i] = cell; notNumber != nil && strings.IndexAny(strings.TrimLeft(cell, " "), "=+-@\t\r\n") == 0 {
+				cells[i] = "'" + cell
+			}
+		}
+		safe = append(safe, cells)
+	}
+	return csv.NewWriter(w).WriteAll(safe)
+}
+
+func join(row []string, separator string, escape func(string) string) string {
+	cells := make([]string, len(row))
+	for i, cell := range row {
+		cells[i] = escape(cell)
+	}
+	return strings.Join(cells, separator)
+}

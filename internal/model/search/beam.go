@@ -1,0 +1,64 @@
+package search
+
+import (
+	"math"
+	"slices"
+
+	"github.com/caplab/caplab/internal/model/tokenizer"
+)
+
+// A beam is the search for one image. A caption that ends keeps its slot, so
+// the beam narrows until it is empty. With one slot that is greedy search, and
+// with enough of them it is exhaustive.
+type beam struct {
+	frontier
+	width int
+}
+
+func newBeam(width int, r rules) *beam {
+	return &beam{frontier{rules: r, live: []hypothesis{{}}}, width}
+}
+
+type continuation struct {
+	parent  int
+	word    int32
+	logProb float64
+}
+
+func (b *beam) advance(next prediction) {
+	previous := b.live
+	chosen := b.top(next)
+	b.live = nil
+	for _, c := range chosen {
+		if h, goesOn := b.extend(previous[c.parent], c.word, c.logProb); goesOn {
+			h.parent = c.parent
+			b.live = append(b.live, h)
+		}
+	}
+	if len(b.live) == 0 && len(b.done) == 0 { // the model allows no word at all
+		b.finish(previous[0], false)
+	}
+}
+
+// top returns the likeliest continuations, the best first, one for each open slot.
+func (b *beam) top(next prediction) []continuation {
+	open := b.width - len(b.done)
+	top := make([]continuation, 0, open+1)
+	floor := math.Inf(-1) // which also keeps out NaN
+	for parent, h := range b.live {
+		logProbs := next.of(next.logProbs, parent)
+		b.forbid(logProbs, h.words, float32(math.Inf(-1)))
+		for word := tokenizer.End; int(word) < len(logProbs); word++ {
+			if total := h.logProb + float64(logProbs[word]); total > floor {
+				rank := len(top)
+				for rank > 0 && top[rank-1].logProb < total {
+					rank--
+				}
+				if top = slices.Insert(top, rank, continuation{parent, word, total}); len(top) >= open {
+					top, floor = top[:open], top[open-1].logProb
+				}
+			}
+		}
+	}
+	return top
+}

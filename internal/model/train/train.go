@@ -1,0 +1,210 @@
+package train
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"time"
+
+	"github.com/gomlx/gomlx/pkg/core/graph"
+
+	"github.com/caplab/caplab/internal/base/progress"
+	"github.com/caplab/caplab/lib/decoder"
+	"github.com/caplab/caplab/lib/experiment"
+	"github.com/caplab/caplab/lib/nn"
+	"github.com/caplab/caplab/lib/track"
+)
+
+// ErrDiverged is why [Fit] stops when the loss or its gradient is not a finite
+// number. The same job would do so again.
+var ErrDiverged = errors.New("training diverged")
+
+// A Job is a model to train, and the run that records it.
+type Job struct {
+	Device   *nn.Device
+	Model    *decoder.Model
+	Settings experiment.Train
+	// SelfCritical, if it has epochs, is what the model learns from in place of
+	// the captions' likelihood. Its epochs and rate replace those of Settings.
+	SelfCritical experiment.SelfCritical
+	Seed         uint64
+	Train, Val   Split
+	// Inherited says that the model has its first weights from [Inherit].
+	Inherited bool
+	// Validate scores the model as it stands after an epoch, counted from 1.
+	// Fit adds "loss" to what it returns, and logs each as "val/" and its name.
+	Validate func(ctx context.Context, epoch int) (map[string]float64, error)
+	Run      *track.Writer
+	// Status gets the progress bar and a line for each epoch. It may be nil.
+	Status io.Writer
+}
+
+type trainer struct {
+	Job
+	plan, valPlan  plan
+	optimizer      *adamW
+	average        *average
+	critic         *critic // nil unless training is self-critical
+	step, evaluate *nn.Program
+	state          state
+	bar            *progress.Bar
+}
+
+// Fit trains until the last epoch, or until validation stops improving. When
+// ctx ends it saves a checkpoint first, and returns the context's error.
+// A model can be fitted once, as the optimiser's state joins its parameters.
+func Fit(ctx context.Context, job Job) error {
+	if len(job.Train.Captions) == 0 || len(job.Val.Captions) == 0 {
+		return errors.New("training needs at least one image in each of the train and val splits")
+	}
+	if err := CheckMemory(job.Device, job.Model, job.Settings); err != nil {
+		return err
+	}
+	var t *trainer
+	if err := nn.Try(func() { t = newTrainer(job) }); err != nil {
+		return err
+	}
+	defer t.close()
+	if err := t.resume(); err != nil {
+		return err
+	}
+	t.bar = progress.Count(t.Status, "training", t.total()-t.state.Step)
+	defer t.bar.Close()
+	for !t.done() {
+		err := t.epoch(ctx)
+		if err == nil {
+			err = t.endEpoch(ctx)
+		}
+		if cause := ctx.Err(); cause != nil && errors.Is(err, cause) {
+			return cmp.Or(t.save(Last), err)
+		} else if err != nil {
+			return err
+		}
+	}
+	if epochs := len(t.state.History); epochs < t.Settings.Epochs {
+		t.say("stopped early after epoch %d: no gain in %d epochs", epochs, t.Settings.Patience)
+	}
+	return nil
+}
+
+func newTrainer(job Job) *trainer {
+	t := &trainer{
+		Job:     job,
+		plan:    newPlan(job.Train, job.Settings.Batch, job.Settings.Captions),
+		valPlan: newPlan(job.Val, job.Settings.Batch, job.Settings.Captions),
+	}
+	var temperature float64
+	if stage, s := job.SelfCritical.Resolved(), &t.Settings; stage.Epochs > 0 {
+		t.critic = newCritic(job)
+		t.plan = t.critic.plan(job.Train, s.Batch, job.Model.Sizes.Positions)
+		s.EncoderLearningRate *= stage.LearningRate / s.LearningRate
+		s.Epochs, s.LearningRate, s.LabelSmoothing, s.WordDropout, temperature = stage.Epochs, stage.LearningRate, 0, 0, stage.Temperature
+	}
+	t.optimizer, t.average = newAdamW(job.Model.Params, t.Settings), newAverage(job.Model.Params, t.Settings.Average)
+	t.step = nn.NewProgram(job.Device, func(p *nn.Pass, all []*nn.Node) []*nn.Node {
+		in, rest := batchInputs(all)
+		noise, numbers, share := rest[0], rest[1], rest[2]
+		if t.critic == nil { // the gradient of a reward must be that of the model that drew the samples
+			p.Train(noise)
+		}
+		loss := batchLoss(p, job.Model, in, t.Settings.LabelSmoothing, temperature)
+		norm := t.optimizer.minimize(p, loss, numbers)
+		t.average.follow(p, share)
+		if t.critic == nil { // advantages sum to zero
+			loss = graph.Div(loss, graph.ReduceAllSum(in.weights))
+		}
+		return []*nn.Node{graph.Stack([]*nn.Node{loss, norm}, 0)}
+	})
+	t.evaluate = nn.NewProgram(job.Device, func(p *nn.Pass, all []*nn.Node) []*nn.Node {
+		in, _ := batchInputs(all)
+		return []*nn.Node{batchLoss(p, job.Model, in, 0, 0)}
+	})
+	return t
+}
+
+func (t *trainer) close() {
+	t.step.Close()
+	t.evaluate.Close()
+	if t.critic != nil {
+		t.critic.searcher.Close()
+	}
+}
+
+func (t *trainer) total() int { return t.Settings.Epochs * t.plan.steps }
+
+func (t *trainer) done() bool {
+	epochs := len(t.state.History)
+	if t.Settings.Patience > 0 && epochs-bestEpoch(t.state.History, cmp.Or(t.Settings.StopBy, t.Settings.BestBy)) >= t.Settings.Patience {
+		return true
+	}
+	return epochs >= t.Settings.Epochs
+}
+
+// epoch takes the steps that are left of the current epoch.
+func (t *trainer) epoch(ctx context.Context) error {
+	number, saved := len(t.state.History), time.Now()
+	for f := range t.feeds(ctx, t.plan.epoch(t.Seed, number)[t.state.Step-number*t.plan.steps:]) {
+		if err := cmp.Or(ctx.Err(), f.err, t.Run.Err()); err != nil {
+			nn.Free(f.tensors...)
+			return err
+		}
+		note, err := t.takeStep(f)
+		if err != nil {
+			return err
+		}
+		t.bar.Note(fmt.Sprintf("epoch %d/%d %s", number+1, t.Settings.Epochs, note))
+		t.bar.Add(1)
+		if time.Since(saved).Seconds() >= t.Settings.CheckpointSeconds {
+			if err := t.save(Last); err != nil {
+				return err
+			}
+			saved = time.Now()
+		}
+	}
+	return nil
+}
+
+// takeStep learns from a batch, and returns a note for the progress bar.
+func (t *trainer) takeStep(f feed) (note string, err error) {
+	t.average.show(false)
+	values, err := t.step.Floats(f.tensors...)
+	if err != nil {
+		return "", err
+	}
+	t.state.Step++
+	loss, norm := float64(values[0]), float64(values[1])
+	name, value := "loss", loss
+	if t.critic != nil { // its loss hovers about zero, and says nothing
+		name, value = "reward", f.reward
+	}
+	t.log("train/"+name, value)
+	t.log("train/gradient_norm", norm)
+	t.log("train/learning_rate", t.optimizer.rate(t.state.Step, t.total()))
+	return fmt.Sprintf("%s %.3f", name, value), cmp.Or(t.checkFinite("loss", loss), t.checkFinite("gradient's norm", norm))
+}
+
+func (t *trainer) checkFinite(what string, value float64) error {
+	if math.IsNaN(value) || math.IsInf(value, 0) {
+		return fmt.Errorf("%w: the %s became %v at step %d; try a lower train.learning_rate", ErrDiverged, what, value, t.state.Step)
+	}
+	return nil
+}
+
+func (t *trainer) log(name string, value float64) {
+	t.Run.Log(name, int64(t.state.Step), float64(t.state.Step)/float64(t.plan.steps), value)
+}
+
+// say writes a line to the run's log and to the status.
+func (t *trainer) say(format string, args ...any) {
+	line := fmt.Sprintf(format, args...)
+	t.Run.Print(line)
+	if t.bar != nil {
+		t.bar.Clear()
+	}
+	if t.Status != nil {
+		fmt.Fprintln(t.Status, line)
+	}
+}

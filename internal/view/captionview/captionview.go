@@ -1,0 +1,121 @@
+// Package captionview turns captioning runs into what their views draw, as package
+// runview does for any runs.
+package captionview
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/caplab/caplab/internal/view/runview"
+	"github.com/caplab/caplab/lib/dataset"
+	"github.com/caplab/caplab/lib/results"
+	"github.com/caplab/caplab/lib/score"
+	"github.com/caplab/caplab/lib/track"
+)
+
+// A Set is the evaluations of runs on the same images and references. Only
+// those can be set side by side.
+type Set struct {
+	Split  string   `json:"split"`
+	Runs   []string `json:"runs"`
+	Images int      `json:"images"`
+
+	entries []results.Entry
+}
+
+// Sets is the data of a view that shows one set at a time.
+type Sets[T any] struct {
+	Sets     []T      `json:"sets"`
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Gather reads the runs' evaluations on a split. A run without one hides no
+// other: Gather returns the rest, with an error that names it.
+func Gather(runs []*track.Run, split string) (sets []Set, err error) {
+	identities := runview.Identify(runs)
+	for _, run := range runs {
+		e, readErr := results.Of(run, split)
+		if readErr != nil {
+			err = errors.Join(err, readErr)
+			continue
+		}
+		at := slices.IndexFunc(sets, func(s Set) bool { return slices.EqualFunc(s.items(), e.Items, sameImage) })
+		if at < 0 {
+			at, sets = len(sets), append(sets, Set{Split: split, Images: len(e.Items)})
+		}
+		sets[at].Runs = append(sets[at].Runs, run.ID)
+		sets[at].entries = append(sets[at].entries, results.Entry{Name: identities[run.ID].Label, Run: run, Evaluation: e})
+	}
+	return sets, err
+}
+
+func (s Set) items() []score.Item { return s.entries[0].Evaluation.Items }
+
+func sameImage(a, b score.Item) bool { return a.ID == b.ID && slices.Equal(a.References, b.References) }
+
+// Captioned returns the runs that made captions, and scored them on any of the splits.
+func Captioned(runs []*track.Run, splits ...string) []*track.Run {
+	return slices.DeleteFunc(slices.Clone(runs), func(run *track.Run) bool {
+		_, err := results.Settings(run)
+		return err != nil || !slices.ContainsFunc(splits, func(split string) bool { return run.Scores[split] != nil })
+	})
+}
+
+// SharedSplit returns first if all the runs were scored on it, and else second.
+func SharedSplit(runs []*track.Run, first, second string) string {
+	if slices.ContainsFunc(runs, func(run *track.Run) bool { return run.Scores[first] == nil && run.Scores[second] != nil }) {
+		return second
+	}
+	return first
+}
+
+// Headlines are the scores that captioning runs are ranked by. The nltk protocol lacks the first.
+var Headlines = []string{string(score.CIDEr), string(score.BLEU4)}
+
+// AddIntervals gives a described run the intervals of its scores.
+func AddIntervals(described *runview.Run, run *track.Run) error {
+	if len(Captioned([]*track.Run{run}, dataset.Val, dataset.Test)) == 0 {
+		return nil
+	}
+	stored, err := results.Intervals(run)
+	described.Intervals = map[string]map[string]runview.Interval{}
+	for split, intervals := range stored {
+		described.Intervals[split] = map[string]runview.Interval{}
+		for name, interval := range intervals {
+			described.Intervals[split][name] = runview.Interval(interval)
+		}
+	}
+	return err
+}
+
+// A Contest is a set's comparison.
+type Contest struct {
+	Set
+	Metrics    []score.Metric     `json:"metrics"`
+	Comparison results.Comparison `json:"comparison"`
+}
+
+// Contest tests each of the set's runs against the first.
+func (s Set) Contest() Contest {
+	metrics := slices.DeleteFunc(score.Metrics(), func(metric score.Metric) bool {
+		return !slices.ContainsFunc(s.entries, func(e results.Entry) bool { return has(e, metric) })
+	})
+	return Contest{s, metrics, results.Compare(s.entries)}
+}
+
+func has(entry results.Entry, metric score.Metric) bool {
+	_, ok := entry.Evaluation.Scores[metric]
+	return ok
+}
+
+// metric returns the score that best tells one image's captions apart, of those that all the runs have.
+func (s Set) metric() score.Metric {
+	var shared []score.Metric
+	for _, metric := range append([]score.Metric{score.CIDEr, score.METEOR, score.ROUGEL}, score.Metrics()...) {
+		if !slices.ContainsFunc(s.entries, func(e results.Entry) bool { return !has(e, metric) }) {
+			shared = append(shared, metric)
+		}
+	}
+	return cmp.Or(cmp.Or(shared...), score.CIDEr)
+}

@@ -1,0 +1,126 @@
+package captionview
+
+import (
+	"errors"
+	"io/fs"
+	"slices"
+	"sync"
+
+	"github.com/caplab/caplab/lib/dataset"
+	"github.com/caplab/caplab/lib/results"
+	"github.com/caplab/caplab/lib/track"
+)
+
+// An Insight is what one run did with one image, beyond its final caption.
+type Insight struct {
+	Gaze   *Gaze          `json:"gaze,omitempty"`
+	Epochs []EpochCaption `json:"epochs,omitempty"`
+	// Best is the epoch whose weights were kept.
+	Best int `json:"best,omitempty"`
+}
+
+// A Gaze is a square grid of weights for each word, as in a [results.Sample].
+type Gaze struct {
+	Words   []string    `json:"words"`
+	Weights [][]float32 `json:"weights"`
+	Width   float32     `json:"width"`
+	Height  float32     `json:"height"`
+}
+
+// An EpochCaption is a row of a run's table "captions".
+type EpochCaption struct {
+	Epoch   int    `parquet:"epoch" json:"epoch"`
+	Image   string `parquet:"image" json:"-"`
+	Caption string `parquet:"caption" json:"caption"`
+}
+
+// A Record is what a run kept of the images of one split.
+type Record struct {
+	run        *track.Run
+	evaluation *results.Evaluation // nil until the run has finished
+	samples    map[string]results.Sample
+	// Epochs returns the captions of each epoch, by image. Only val has them.
+	Epochs func() (map[string][]EpochCaption, error)
+}
+
+// ReadRecord reads a run's record of a split.
+func ReadRecord(run *track.Run, split string) (*Record, error) {
+	evaluation, err := results.Of(run, split)
+	if err != nil && run.Status == track.Finished {
+		return nil, err
+	}
+	return recordOf(run, split, evaluation)
+}
+
+// recordOf returns a record even with an error, which is about its samples.
+func recordOf(run *track.Run, split string, evaluation *results.Evaluation) (*Record, error) {
+	r := &Record{run: run, evaluation: evaluation, samples: map[string]results.Sample{}}
+	r.Epochs = sync.OnceValues(func() (map[string][]EpochCaption, error) {
+		if split != dataset.Val {
+			return nil, nil
+		}
+		rows, err := track.ReadTable[EpochCaption](run, "captions")
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, nil
+		}
+		byImage := map[string][]EpochCaption{}
+		for _, row := range rows {
+			byImage[row.Image] = append(byImage[row.Image], row)
+		}
+		return byImage, err
+	})
+	if evaluation == nil {
+		return r, nil
+	}
+	samples, err := results.ReadSamples(run.Dir, evaluation)
+	for _, sample := range samples {
+		r.samples[sample.Image] = sample
+	}
+	return r, err
+}
+
+// Insight returns all that the run kept of an image.
+func (r *Record) Insight(image string) (Insight, error) {
+	epochs, err := r.Epochs()
+	insight := Insight{Gaze: r.gaze(image), Epochs: epochs[image]}
+	if r.evaluation != nil {
+		insight.Best = r.evaluation.Source.Epoch
+	}
+	return insight, err
+}
+
+func (r *Record) gaze(image string) *Gaze {
+	sample := r.samples[image]
+	if len(sample.Words) == 0 || len(sample.Attention) == 0 || len(sample.Attention)%len(sample.Words) != 0 {
+		return nil
+	}
+	weights := slices.Collect(slices.Chunk(sample.Attention, len(sample.Attention)/len(sample.Words)))
+	return &Gaze{sample.Words, weights, sample.Width, sample.Height}
+}
+
+// Attended lists the images over which the run kept its attention.
+func (r *Record) Attended() (images []string) {
+	for image := range r.samples {
+		if r.gaze(image) != nil {
+			images = append(images, image)
+		}
+	}
+	slices.Sort(images)
+	return images
+}
+
+// Sampled returns the run's own thumbnail of an image, or nil.
+func (r *Record) Sampled(image string) []byte { return r.samples[image].Thumbnail }
+
+// Photo returns an image with its references, and the given insight into it.
+func (r *Record) Photo(image string, insight Insight, library *Library) Photo {
+	photo := Photo{ID: image, Source: library.source(image, []*Record{r}), Insights: map[string]Insight{r.run.ID: insight}}
+	if r.evaluation != nil {
+		for _, item := range r.evaluation.Items {
+			if item.ID == image {
+				photo.References = item.References
+			}
+		}
+	}
+	return photo
+}

@@ -1,0 +1,120 @@
+package web
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"html"
+	"io"
+	"strings"
+
+	"github.com/caplab/caplab/internal/view/runview"
+	"github.com/caplab/caplab/lib/track"
+)
+
+// A Site is a page with a list of runs, and a tab for each view of them.
+type Site struct {
+	Title   string  `json:"title"`
+	Tabs    []Tab   `json:"tabs"`
+	Options Options `json:"options"`
+	// Live says that the page asks its server for the fields below.
+	Live     bool                     `json:"live"`
+	Runs     []runview.Run            `json:"runs,omitempty"`
+	Warnings []string                 `json:"warnings,omitempty"`
+	Data     map[Kind]json.RawMessage `json:"data,omitempty"`
+}
+
+// A Tab holds one view.
+type Tab struct {
+	Title string `json:"title"`
+	Kind  Kind   `json:"kind"`
+	// Most is how many of the selected runs it shows. With 0 it needs no data,
+	// and shows all the runs that pass the filter.
+	Most int `json:"most,omitempty"`
+	// PerRun says that its data is a map with an entry for each run.
+	PerRun bool `json:"perRun,omitempty"`
+}
+
+// mostCharted is the most runs whose curves are overlaid.
+const mostCharted = 100
+
+// Tabs returns those that any tracked runs have, with more before the last.
+func Tabs(more ...Tab) []Tab {
+	tabs := []Tab{
+		{Title: "Curves", Kind: Curves, Most: mostCharted, PerRun: true},
+		{Title: "Leaderboard", Kind: Leaderboard},
+		{Title: "Parallel coordinates", Kind: Parallel},
+		{Title: "Score against time", Kind: Tradeoff},
+	}
+	return append(append(tabs, more...), Tab{Title: "Details", Kind: Details, Most: mostCharted, PerRun: true})
+}
+
+// Report returns a site that holds the runs, and the data of [Tabs] for the last of them.
+func Report(runs []*track.Run, more ...Tab) (*Site, error) {
+	site := &Site{Title: "caplab report", Tabs: Tabs(more...), Runs: runview.DescribeAll(runs), Data: map[Kind]json.RawMessage{}}
+	if len(runs) > mostCharted {
+		site.Warnings = []string{fmt.Sprintf("This report has the curves and details of only the last %d of its %d runs; caplab serve has them all.", mostCharted, len(runs))}
+		runs = runs[len(runs)-mostCharted:]
+	}
+	details := map[string]runview.Details{}
+	for _, run := range runs {
+		details[run.ID] = runview.DetailsOf(run)
+	}
+	var err error
+	if site.Data[Details], err = json.Marshal(details); err != nil {
+		return nil, err
+	}
+	site.Data[Curves], err = json.Marshal(runview.ReadAllCurves(runs, nil))
+	return site, err
+}
+
+// Write writes the site as one page. Its policy lets no other script run, and
+// lets nothing load from anywhere but a live page's own server.
+func (s *Site) Write(w io.Writer) error {
+	site, err := json.Marshal(s)
+	if err != nil {
+		return err
+	}
+	start := "((exports) => {\n" + scripts() + `return exports;
+})({}).openPage(document.querySelector("[data-caplab]"), echarts, JSON.parse(document.getElementById("site").textContent));`
+	policy := "default-src 'none'; style-src 'unsafe-inline'; script-src " + digest(echarts) + " " + digest(start) + "; img-src data:"
+	if s.Live {
+		policy += " 'self'; connect-src 'self'"
+	}
+	return document(w, s.Title, policy, "margin: 0", fmt.Sprintf(`<div data-caplab><noscript>This page is drawn by a script.</noscript></div>
+<script type="application/json" id="site">%s</script>
+<script>%s</script>
+<script>%s</script>`, site, echarts, start))
+}
+
+// Document writes fragments as one page that loads nothing from anywhere.
+func Document(w io.Writer, title string, fragments []string) error {
+	const policy = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline' 'unsafe-eval'; img-src data:"
+	return document(w, title, policy, "display: grid; gap: 28px; max-width: 1200px; margin: 24px auto; padding: 0 20px", strings.Join(fragments, "\n"))
+}
+
+func document(w io.Writer, title, policy, style, body string) error {
+	_, err := fmt.Fprintf(w, `<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="generator" content="caplab">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark">
+<meta http-equiv="Content-Security-Policy" content="%s">
+<link rel="icon" href="data:,">
+<title>%s</title>
+</head>
+<body style="%s">
+%s
+</body>
+</html>
+`, policy, html.EscapeString(title), style, body)
+	return err
+}
+
+func digest(script string) string {
+	sum := sha256.Sum256([]byte(script))
+	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
+}
