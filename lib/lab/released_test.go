@@ -65,17 +65,17 @@ func TestReleasedRunsAreFoundAgain(t *testing.T) {
 func TestTheFingerprintOfEachBuiltInDecoderHolds(t *testing.T) {
 	l, _ := releasedLab(t)
 	for settings, fingerprint := range map[string]string{
-		"encoder.grid=0":    "3759d20a82264d112ad09cb0e2ef2ef83c3e7f9fdd1c7a01c315ae7ecc6112bb",
-		"decoder.name=lstm": "18b8cd15e8cc2b309b375486a86a20a520784946a5756a915aab9bd0acbf5b99",
-		"decoder.name=attention-lstm decoder.dropout=0.1":                                                                  "5a05d57ccc3df0e1d92a2f03aa20b8e51a12dab3f8b3d6826364b6586b3bfe5a",
-		"decoder.layers=2 decoder.dropout=0.1 decoder.feature_dropout=0.2":                                                 "fa6a1b4055ca5070fdb035fedf0c6d50bcbe88200b45c9a56d3458f1bafa137f",
-		"decoder.norm=post decoder.activation=relu decoder.positions=sinusoidal decoder.tied=false decoder.init_range=0.1": "6b35b099d959aef397be613f446e99a3a8e7aa8f8a4d991f636325243fdc7224",
+		"encoder.grid=0":    "34aef04f9a90023a058248c85e4678d0f30e94df86b9c7276d2e1fb8c388d1fe",
+		"decoder.name=lstm": "a2a1e2f08b069f792a23c3102b97e5a4c9898eecb3caf2bc8a1de03545b51970",
+		"decoder.name=attention-lstm decoder.dropout=0.1":                                                                  "41c82133bc77f994ecdb3097af6b764cacf2b831365aeeb8afd08026810efece",
+		"decoder.layers=2 decoder.dropout=0.1 decoder.feature_dropout=0.2":                                                 "c186ce863dfff3fd9abd1df622b81efc8192c132740e6bd3dd83a3dbf9e4170d",
+		"decoder.norm=post decoder.activation=relu decoder.positions=sinusoidal decoder.tied=false decoder.init_range=0.1": "00ce8359340a40fd6a7a2b3e6ac3fd1d0da3dad66d3cd4c86c87a86eef8eb914",
 	} {
 		stopped, stop := context.WithCancel(t.Context())
 		l.Status = stopAt{"run ", stop}
 		run, err := l.Train(stopped, releasedExperiment(t, strings.Fields(settings)...))
 		require.ErrorIs(t, err, context.Canceled)
-		t.Log(settings, run.Fingerprint, fingerprint)
+		require.Equal(t, fingerprint, run.Fingerprint, settings)
 	}
 }
 
