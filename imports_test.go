@@ -18,8 +18,8 @@ import (
 const module = "github.com/caplab/caplab/"
 
 // dependencies returns all that each of the module's packages links.
-func dependencies(t *testing.T) map[string][]string {
-	listing, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "./...").Output()
+func dependencies(t *testing.T, flags ...string) map[string][]string {
+	listing, err := exec.Command("go", slices.Concat([]string{"list", "-f", `{{.ImportPath}} {{join .Deps " "}}`}, flags, []string{"./..."})...).Output()
 	require.NoError(t, err)
 	all := map[string][]string{}
 	for line := range strings.Lines(strings.ReplaceAll(string(listing), module, "./")) {
@@ -33,6 +33,16 @@ func exported(name string) bool {
 	return strings.HasPrefix(name, "./") && !strings.Contains(name, "/internal/")
 }
 
+// layer returns the folder of internal that holds a package, or "".
+func layer(name string) string {
+	rest, found := strings.CutPrefix(name, "./internal/")
+	if !found {
+		return ""
+	}
+	folder, _, _ := strings.Cut(rest, "/")
+	return folder
+}
+
 func TestImportsFollowTheArchitecturePage(t *testing.T) {
 	page, err := os.ReadFile("docs/architecture.md")
 	require.NoError(t, err)
@@ -44,21 +54,50 @@ func TestImportsFollowTheArchitecturePage(t *testing.T) {
 	}
 	above, _, found := strings.Cut(string(page), "**These link GoMLX")
 	require.True(t, found)
-	layers, light, all := rows(string(page)), rows(above), dependencies(t)
+	order, light, all := rows(string(page)), rows(above), dependencies(t)
 	for name := range all {
-		if exported(name) {
-			require.Contains(t, layers, name, "the page lacks a package")
+		if exported(name) || slices.Contains([]string{"app", "view", "model"}, layer(name)) {
+			require.Contains(t, order, name, "the page lacks a package")
+		} else if layer(name) == "base" {
+			require.Contains(t, string(page), "`"+filepath.Base(name)+"`", "the page lacks a package")
 		}
 	}
-	for i, name := range layers {
+	for i, name := range order {
 		require.Contains(t, all, name)
 		for _, dependency := range all[name] {
-			require.NotContains(t, layers[i:], dependency, "%s imports a package below it", name)
+			require.NotContains(t, order[i:], dependency, "%s imports a package below it", name)
 			if slices.Contains(light, name) {
 				require.NotRegexp(t, "gomlx/gomlx|go-xla/pkg/pjrt", dependency, name)
 			}
 		}
 	}
+}
+
+func TestTheLayersHold(t *testing.T) {
+	for name, links := range dependencies(t) {
+		require.Contains(t, []string{"", "app", "view", "model", "base", "testenv"}, layer(name), name)
+		for _, link := range links {
+			switch {
+			case !strings.HasPrefix(link, "./") || layer(name) == "testenv":
+			case layer(name) == "base":
+				require.Equal(t, "base", layer(link), "%s links %s", name, link)
+			case layer(name) == "model":
+				require.NotContains(t, []string{"app", "view", "testenv"}, layer(link), "%s links %s", name, link)
+			case layer(name) != "app" && strings.HasPrefix(name, "./"):
+				require.NotContains(t, []string{"app", "testenv"}, layer(link), "%s links %s", name, link)
+			}
+		}
+	}
+}
+
+func TestOnlyTheCommandAndCellsTuneTheAllocator(t *testing.T) {
+	const allocator = "./lib/allocator"
+	for name, links := range dependencies(t) {
+		if layer(name) != "testenv" {
+			require.Equal(t, name+"/" == module, slices.Contains(links, allocator), name)
+		}
+	}
+	require.Contains(t, dependencies(t, "-tags=caplab_allocator")["./lib/lab"], allocator)
 }
 
 func TestEveryExportedPackageHasADocAndAnExampleThatRuns(t *testing.T) {

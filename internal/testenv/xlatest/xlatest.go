@@ -12,6 +12,7 @@ import (
 	"github.com/gomlx/gomlx/pkg/core/tensors"
 	"github.com/stretchr/testify/require"
 
+	_ "github.com/caplab/caplab/lib/allocator" // as the command line has it
 	"github.com/caplab/caplab/lib/nn"
 )
 

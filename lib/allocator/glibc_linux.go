@@ -1,4 +1,4 @@
-package device
+package allocator
 
 /*
 #include <limits.h>
@@ -72,6 +72,8 @@ import "C"
 import (
 	"math"
 	"sync"
+
+	"github.com/caplab/caplab/internal/base/device"
 )
 
 var (
@@ -79,12 +81,14 @@ var (
 	plugs   *C.plug
 )
 
-// Compile runs XLA's compiler, and tidies the heap after it.
+func init() { device.Compile = compileAndTidy }
+
+// compileAndTidy runs XLA's compiler, and tidies the heap after it.
 //
 // The compiler leaves thousands of holes there. Each block of a matrix product
 // then has malloc search through them for its scratch memory, and gets a place
 // that is not in the cache. So the holes are plugged until the compiler next runs.
-func Compile(compile func()) {
+func compileAndTidy(compile func()) {
 	replug(false)
 	defer replug(true)
 	compile()

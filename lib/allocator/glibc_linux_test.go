@@ -1,4 +1,4 @@
-package device
+package allocator
 
 import (
 	"os"
@@ -8,13 +8,15 @@ import (
 	"github.com/gomlx/gomlx/pkg/core/graph"
 	"github.com/gomlx/gomlx/pkg/core/shapes"
 	"github.com/stretchr/testify/require"
+
+	"github.com/caplab/caplab/internal/base/device"
 )
 
 func TestPlugsAreHeldOnlyBetweenCompilations(t *testing.T) {
 	if _, set := os.LookupEnv("MALLOC_ARENA_MAX"); set {
 		t.Skip("MALLOC_ARENA_MAX turns the plugs off")
 	}
-	choice, err := Choose(CPU)
+	choice, err := device.Choose(device.CPU)
 	require.NoError(t, err)
 	backend, err := choice.Open(t.Context(), nil)
 	require.NoError(t, err)
@@ -25,9 +27,9 @@ func TestPlugsAreHeldOnlyBetweenCompilations(t *testing.T) {
 		x = graph.Softmax(graph.MatMul(x, x))
 	}
 
-	Compile(func() { g.Compile(x) })
+	device.Compile(func() { g.Compile(x) })
 	require.NotNil(t, plugs)
-	Compile(func() { require.Nil(t, plugs, "the compiler gets the memory back") })
-	require.Panics(t, func() { Compile(func() { panic("a graph that does not compile") }) })
+	device.Compile(func() { require.Nil(t, plugs, "the compiler gets the memory back") })
+	require.Panics(t, func() { device.Compile(func() { panic("a graph that does not compile") }) })
 	require.NotNil(t, plugs)
 }
