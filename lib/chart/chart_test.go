@@ -37,8 +37,12 @@ func record(t *testing.T, store track.Store, name string, seed int, accuracy flo
 	return run
 }
 
-// drawn is the option of the first chart of a report.
-const drawn = `echarts.getInstanceByDom($(".plot")).getOption()`
+const (
+	echarts = `(await import(await Object.entries(caplabImports.urls).find(([key]) => key.startsWith("echarts/"))[1])).default`
+	// firstChart is that of a report, and drawn its option.
+	firstChart = echarts + `.getInstanceByDom($(".plot"))`
+	drawn      = firstChart + ".getOption()"
+)
 
 func TestTheReportInChromium(t *testing.T) {
 	store := track.Open(t.TempDir())
@@ -110,7 +114,7 @@ func TestTheReportInChromium(t *testing.T) {
 		tab.Click("[name=" + kind + "]")
 		tab.Wait(fmt.Sprintf(`$("main[aria-busy=false]") && $("[name=%s]").ariaSelected === "true" && %s.series.at(-1).data.length === 4`, kind, drawn))
 	}
-	tab.Wait(`echarts.getInstanceByDom($(".plot")).dispatchAction({type: "showTip", seriesIndex: 1, dataIndex: 0}) ?? $(".tip")`)
+	tab.Wait(firstChart + `.dispatchAction({type: "showTip", seriesIndex: 1, dataIndex: 0}) ?? $(".tip")`)
 	tab.Click("[name=details]")
 	tab.Wait(`$(".run dd")`)
 	require.Zero(t, browser.Eval[int](tab, `$$("img").length`))

@@ -31,31 +31,31 @@ type Tab struct {
 	Kind  Kind   `json:"kind"`
 	// Most is how many of the selected runs it shows. With 0 it needs no data,
 	// and shows all the runs that pass the filter.
-	Most int `json:"most,omitempty"`
+	Most int `json:"maxRuns,omitempty"`
 	// PerRun says that its data is a map with an entry for each run.
 	PerRun bool `json:"perRun,omitempty"`
 }
 
-// mostCharted is the most runs whose curves are overlaid.
-const mostCharted = 100
+// maxCharted is the most runs whose curves are overlaid.
+const maxCharted = 100
 
 // Tabs returns those that any tracked runs have, with more before the last.
 func Tabs(more ...Tab) []Tab {
 	tabs := []Tab{
-		{Title: "Curves", Kind: Curves, Most: mostCharted, PerRun: true},
+		{Title: "Curves", Kind: Curves, Most: maxCharted, PerRun: true},
 		{Title: "Leaderboard", Kind: Leaderboard},
 		{Title: "Parallel coordinates", Kind: Parallel},
 		{Title: "Score against time", Kind: Tradeoff},
 	}
-	return append(append(tabs, more...), Tab{Title: "Details", Kind: Details, Most: mostCharted, PerRun: true})
+	return append(append(tabs, more...), Tab{Title: "Details", Kind: Details, Most: maxCharted, PerRun: true})
 }
 
 // Report returns a site that holds the runs, and the data of [Tabs] for the last of them.
 func Report(runs []*track.Run, more ...Tab) (*Site, error) {
 	site := &Site{Title: "caplab report", Tabs: Tabs(more...), Runs: runview.DescribeAll(runs), Data: map[Kind]json.RawMessage{}}
-	if len(runs) > mostCharted {
-		site.Warnings = []string{fmt.Sprintf("This report has the curves and details of only the last %d of its %d runs; caplab serve has them all.", mostCharted, len(runs))}
-		runs = runs[len(runs)-mostCharted:]
+	if len(runs) > maxCharted {
+		site.Warnings = []string{fmt.Sprintf("This report has the curves and details of only the last %d of its %d runs; caplab serve has them all.", maxCharted, len(runs))}
+		runs = runs[len(runs)-maxCharted:]
 	}
 	details := map[string]runview.Details{}
 	for _, run := range runs {
@@ -69,28 +69,33 @@ func Report(runs []*track.Run, more ...Tab) (*Site, error) {
 	return site, err
 }
 
-// Write writes the site as one page. Its policy lets no other script run, and
-// lets nothing load from anywhere but a live page's own server.
+// Write writes the site as one page. Its policy lets only the loader and the
+// modules that it makes run, and lets nothing load from anywhere but a live
+// page's own server.
 func (s *Site) Write(w io.Writer) error {
 	site, err := json.Marshal(s)
 	if err != nil {
 		return err
 	}
-	start := "((exports) => {\n" + scripts() + `return exports;
-})({}).openPage(document.querySelector("[data-caplab]"), echarts, JSON.parse(document.getElementById("site").textContent));`
-	policy := "default-src 'none'; style-src 'unsafe-inline'; script-src " + digest(echarts) + " " + digest(start) + "; img-src data:"
+	entries := []string{"page/page.js"}
+	for _, tab := range s.Tabs {
+		entries = append(entries, tab.Kind.module())
+	}
+	start := fmt.Sprintf(`%s
+importBundle(%s).then(([{ openPage }, ...views]) =>
+  openPage(document.querySelector("[data-caplab]"), JSON.parse(document.getElementById("site").textContent), views.map((view) => view.default)));`, loader, bundleJSON(entries...))
+	policy := "default-src 'none'; style-src 'unsafe-inline'; script-src blob: " + digest(start) + "; img-src data:"
 	if s.Live {
 		policy += " 'self'; connect-src 'self'"
 	}
 	return document(w, s.Title, policy, "margin: 0", fmt.Sprintf(`<div data-caplab><noscript>This page is drawn by a script.</noscript></div>
 <script type="application/json" id="site">%s</script>
-<script>%s</script>
-<script>%s</script>`, site, echarts, start))
+<script>%s</script>`, site, start))
 }
 
 // Document writes fragments as one page that loads nothing from anywhere.
 func Document(w io.Writer, title string, fragments []string) error {
-	const policy = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline' 'unsafe-eval'; img-src data:"
+	const policy = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline' blob:; img-src data:"
 	return document(w, title, policy, "display: grid; gap: 28px; max-width: 1200px; margin: 24px auto; padding: 0 20px", strings.Join(fragments, "\n"))
 }
 

@@ -3,8 +3,11 @@ package web
 import (
 	"encoding/json"
 	"fmt"
+	"io/fs"
 	"math"
 	"math/rand/v2"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -15,12 +18,43 @@ import (
 )
 
 func TestNoScriptParsesTextAsHTML(t *testing.T) {
-	require.NotRegexp(t, `innerHTML|outerHTML|insertAdjacentHTML|document\.write|setHTML`, scripts()+loader)
+	const parsers = `innerHTML|outerHTML|insertAdjacentHTML|document\.write|setHTML`
+	require.NotRegexp(t, parsers, loader)
+	for _, file := range ourModules(t) {
+		require.NotRegexp(t, parsers, embedded(file), file)
+	}
+}
+
+func ourModules(t *testing.T) []string {
+	files, err := fs.Glob(sources, "*/*.js")
+	require.NoError(t, err)
+	return slices.DeleteFunc(files, func(file string) bool { return strings.HasPrefix(file, "echarts/") })
+}
+
+func TestAFragmentHoldsOnlyWhatItsViewImports(t *testing.T) {
+	for kind, limit := range map[Kind]int{Table: 20_000, Gallery: 35_000, Leaderboard: 35_000, Curves: 490_000} {
+		fragment, err := Widget[struct{}]{Kind: kind}.HTML()
+		require.NoError(t, err)
+		t.Log(kind, len(fragment))
+		require.Less(t, len(fragment), limit, kind)
+	}
+}
+
+// importing returns a script that gives each export of the modules a global name.
+func importing(files ...string) string {
+	return fmt.Sprintf("<script>%s importBundle(%s).then((all) => Object.assign(globalThis, ...all, {modules: all}))</script>", loader, bundleJSON(files...))
 }
 
 func TestScripts(t *testing.T) {
 	tab := browser.Open(t)
-	tab.Visit("file://" + testenv.Write(t, t.TempDir(), "page.html", `<meta charset="utf-8"><script>const exports = {};`+scripts()+"</script>"))
+	tab.Visit("file://" + testenv.Write(t, t.TempDir(), "page.html", `<meta charset="utf-8">`+importing(ourModules(t)...)))
+	tab.Wait("modules")
+
+	t.Run("export a view from each file in views", func(t *testing.T) {
+		for i, file := range ourModules(t) {
+			require.Equal(t, strings.HasPrefix(file, "views/"), browser.Eval[bool](tab, fmt.Sprintf(`typeof modules[%d].default === "function"`, i)), file)
+		}
+	})
 
 	t.Run("draw the lines that Go does", func(t *testing.T) {
 		random := rand.New(rand.NewPCG(1, 1))
@@ -34,7 +68,7 @@ func TestScripts(t *testing.T) {
 			encoded, err := json.Marshal(all)
 			require.NoError(t, err)
 			got := browser.Eval[[][3]float64](tab, fmt.Sprintf(
-				`meanLine(%s.map((s) => lineOf(s, "step", %g))).filter((v) => v.seeds).map((v) => [v.x, v.y, v.deviation])`, encoded, smooth))
+				`meanLine(%s.map((s) => smoothedLine(s, "step", %g))).filter((v) => v.seeds).map((v) => [v.x, v.y, v.deviation])`, encoded, smooth))
 			for _, want := range runview.Mean(lines) {
 				if !math.IsNaN(want.Y) {
 					require.InDeltaSlice(t, []float64{want.X, want.Y, want.Deviation}, got[0][:], 1e-5)

@@ -9,19 +9,18 @@
  * @param {...Child} children
  * @returns {HTMLElementTagNameMap[Tag]}
  */
-function el(tag, properties, ...children) {
+export function el(tag, properties, ...children) {
   const element = document.createElement(tag);
   Object.assign(element, properties);
-  fill(element, ...children);
+  setChildren(element, ...children);
   return element;
 }
 
 /**
  * @param {string} className
  * @param {...Child} children
- * @returns {HTMLDivElement}
  */
-function box(className, ...children) {
+export function box(className, ...children) {
   return el("div", { className }, ...children);
 }
 
@@ -30,7 +29,7 @@ function box(className, ...children) {
  * @param {Element} parent
  * @param {...Child} children
  */
-function fill(parent, ...children) {
+export function setChildren(parent, ...children) {
   parent.replaceChildren(...children.filter((child) => child !== false && child !== undefined));
 }
 
@@ -39,41 +38,29 @@ function fill(parent, ...children) {
  * @param {HTMLElement} parent
  * @param {HTMLElement[]} children
  */
-function arrange(parent, children) {
-  if (!same(children, [...parent.children])) {
-    fill(parent, ...children);
+export function syncChildren(parent, children) {
+  if (!sameItems(children, [...parent.children])) {
+    setChildren(parent, ...children);
   }
 }
 
-/**
- * @param {string} colour
- * @returns {HTMLElement}
- */
-function swatch(colour) {
+/** @param {string} colour */
+export function swatch(colour) {
   return el("i", { className: "swatch", style: `background: ${colour}` });
 }
 
-/**
- * @param {string} text
- * @returns {HTMLElement}
- */
-function warning(text) {
+/** @param {string} text */
+export function warning(text) {
   return el("p", { className: "warning", role: "alert" }, text);
 }
 
-/**
- * @param {string} text
- * @returns {HTMLElement}
- */
-function note(text) {
+/** @param {string} text */
+export function note(text) {
   return el("p", { className: "note" }, text);
 }
 
-/**
- * @param {string} status
- * @returns {HTMLElement}
- */
-function statusBadge(status) {
+/** @param {string} status */
+export function statusBadge(status) {
   const badge = el("span", { className: "status" }, status);
   badge.dataset.status = status;
   return badge;
@@ -81,10 +68,9 @@ function statusBadge(status) {
 
 /**
  * Whether two lists hold the very same objects.
- * @param {object[]} a
- * @param {object[]} b
- * @returns {boolean}
+ * @param {unknown[]} a
+ * @param {unknown[]} b
  */
-function same(a, b) {
+export function sameItems(a, b) {
   return a.length === b.length && a.every((item, i) => item === b[i]);
 }

@@ -1,6 +1,9 @@
 // The text that filters a list of runs.
 
-const filterHelp = "Words match a name, id, tag or status. Conditions test a setting or a score: layers=2 val.cider>0.6";
+import { compareText } from "./format.js";
+/** @import { Run } from "./types.js" */
+
+export const filterHelp = "Words match a name, id, tag or status. Conditions test a setting or a score: layers=2 val.cider>0.6";
 
 /** @type {Record<string, (order: number) => boolean>} */
 const comparisons = {
@@ -17,28 +20,25 @@ const comparisons = {
  * be the end of a longer one, as "layers" is of "decoder.layers".
  * @param {Run[]} runs
  * @param {string} text
- * @returns {Run[]}
  */
-function filterRuns(runs, text) {
+export function filterRuns(runs, text) {
   const terms = text.replace(/\s*([<>!=]=|[<>=])\s*/g, "$1").replaceAll("==", "=").split(/\s+/).filter(Boolean);
-  return runs.filter((run) => terms.every((term) => mentions(run, term) || satisfies(run, term)));
+  return runs.filter((run) => terms.every((term) => matchesWord(run, term) || matchesCondition(run, term)));
 }
 
 /**
  * @param {Run} run
  * @param {string} word
- * @returns {boolean}
  */
-function mentions(run, word) {
+function matchesWord(run, word) {
   return [run.label, run.id, run.status, ...(run.tags ?? [])].some((text) => text.toLowerCase().includes(word.toLowerCase()));
 }
 
 /**
  * @param {Run} run
  * @param {string} condition
- * @returns {boolean}
  */
-function satisfies(run, condition) {
+function matchesCondition(run, condition) {
   const [, key, operator, wanted] = condition.match(/^(.+?)([<>!]=|[<>=])(.+)$/) ?? [];
   if (!key) {
     return false;

@@ -1,11 +1,12 @@
 // Numbers as text.
 
+/** @import { Interval } from "./types.js" */
+
 /**
  * Four significant digits, for a value of any size.
  * @param {number} value
- * @returns {string}
  */
-function formatValue(value) {
+export function formatValue(value) {
   const size = Math.abs(value);
   if (Number.isFinite(value) && size !== 0 && (size < 1e-3 || size >= 1e7)) {
     return Number(value.toPrecision(3)).toExponential().replace("+", "");
@@ -16,34 +17,26 @@ function formatValue(value) {
 /**
  * Three decimals, so that a column of scores lines up.
  * @param {number} value
- * @returns {string}
  */
-function formatScore(value) {
+export function formatScore(value) {
   return Math.abs(value) < 1000 ? value.toFixed(3) : formatValue(value);
 }
 
 /**
  * @param {Interval} interval
  * @param {(value: number) => string} [format]
- * @returns {string}
  */
-function formatInterval({ low, high }, format = formatScore) {
+export function formatInterval({ low, high }, format = formatScore) {
   return `[${format(low)}, ${format(high)}]`;
 }
 
-/**
- * @param {number} count
- * @returns {string}
- */
-function formatCount(count) {
+/** @param {number} count */
+export function formatCount(count) {
   return count.toLocaleString("en-US");
 }
 
-/**
- * @param {number} seconds
- * @returns {string}
- */
-function formatDuration(seconds) {
+/** @param {number} seconds */
+export function formatDuration(seconds) {
   if (seconds < 59.5) {
     return `${Number(seconds.toPrecision(2))}s`;
   }
@@ -56,8 +49,7 @@ function formatDuration(seconds) {
  * Orders text as numbers where both are, and otherwise as a reader would.
  * @param {string} a
  * @param {string} b
- * @returns {number}
  */
-function compareText(a, b) {
+export function compareText(a, b) {
   return Number(a) - Number(b) || a.localeCompare(b, "en", { numeric: true });
 }

@@ -1,11 +1,16 @@
 // A titled ECharts chart that follows its size and saves itself as a file.
 
-/** @typedef {(theme: Theme) => object} Drawing makes an ECharts option */
+import echarts from "../echarts/echarts.min.js";
+import { box, el, swatch } from "./dom.js";
+import { themeOf, themes } from "./theme.js";
+/** @import { Theme } from "./theme.js" */
+
+/** @typedef {(theme: Theme) => object} OptionBuilder */
 /** @typedef {{label: string, colour: string}} LegendEntry */
 
-class Plot {
-  /** @type {Drawing} */
-  #drawing = () => ({});
+export class Plot {
+  /** @type {OptionBuilder} */
+  #buildOption = () => ({});
   /** @type {LegendEntry[]} */
   #legend = [];
   #title = el("span", {});
@@ -23,14 +28,14 @@ class Plot {
 
   /**
    * @param {string} title
-   * @param {Drawing} drawing
+   * @param {OptionBuilder} buildOption
    * @param {LegendEntry[]} [legend] is drawn only in a saved file, as a view has its own
    */
-  draw(title, drawing, legend = []) {
+  draw(title, buildOption, legend = []) {
     this.#title.textContent = this.area.ariaLabel = title;
-    this.#drawing = drawing;
+    this.#buildOption = buildOption;
     this.#legend = legend;
-    this.chart.setOption({ animation: false, ...drawing(themeOf(this.element)) }, true);
+    this.chart.setOption({ animation: false, ...buildOption(themeOf(this.element)) }, true);
   }
 
   /**
@@ -43,7 +48,7 @@ class Plot {
     const legend = this.#legend.slice(0, Math.floor((height - 50) / 20));
     const margin = legend.length > 0 ? 230 : 24;
     /** @type {{grid?: object}} */
-    const option = this.#drawing(themes.light);
+    const option = this.#buildOption(themes.light);
     const whole = {
       ...option,
       animation: false,
@@ -65,13 +70,12 @@ class Plot {
 }
 
 /**
- * The look that all axes share.
+ * The style that all axes share.
  * @param {Theme} theme
  * @param {((value: number) => string) | ((value: string) => string)} formatter
  * @param {object} [label] more for the labels
- * @returns {object}
  */
-function axisLook(theme, formatter, label = {}) {
+export function axisStyle(theme, formatter, label = {}) {
   return {
     nameLocation: "middle",
     nameGap: 26,
@@ -89,9 +93,8 @@ function axisLook(theme, formatter, label = {}) {
  * @param {Theme} theme
  * @param {"axis" | "item"} trigger
  * @param {(target: Target) => HTMLElement} formatter
- * @returns {object}
  */
-function tooltip(theme, trigger, formatter) {
+export function tooltip(theme, trigger, formatter) {
   return {
     trigger,
     formatter,
@@ -108,9 +111,8 @@ function tooltip(theme, trigger, formatter) {
  * The content of a tooltip.
  * @param {string} title
  * @param {[label: string, value: string, colour?: string][]} rows
- * @returns {HTMLElement}
  */
-function tip(title, rows) {
+export function tooltipContent(title, rows) {
   const cells = rows.flatMap(([label, value, colour]) => [el("span", {}, colour && swatch(colour), label), el("b", {}, value)]);
   return box("tip", el("header", {}, title), ...cells);
 }
@@ -120,7 +122,7 @@ function tip(title, rows) {
  * @param {number} seconds
  * @returns {{interval?: number, max?: number}}
  */
-function timeTicks(seconds) {
+export function timeTicks(seconds) {
   const interval = [15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 43200, 86400].find((step) => 6 * step >= seconds);
   return seconds > 45 && interval ? { interval, max: Math.ceil(seconds / interval) * interval } : {};
 }

@@ -1,28 +1,33 @@
 // Light and dark, and the colours of runs.
 
+import { palette } from "./assets.js";
+/** @import { Host, Run } from "./types.js" */
+
 /** @typedef {{text: string, faint: string, line: string, card: string}} Theme */
 
 /** @type {{light: Theme, dark: Theme}} */
-const themes = {
+export const themes = {
   light: { text: "#1d2330", faint: "#626b7a", line: "#e3e6eb", card: "#ffffff" },
   dark: { text: "#e4e7ec", faint: "#98a1af", line: "#333842", card: "#1d2026" },
 };
+
+/** The themes as CSS variables. */
+export const themeStyle = `.root { ${Object.entries(themes.light).map(([name, light]) => `--${name}: light-dark(${light}, ${Reflect.get(themes.dark, name)});`).join(" ")} }`;
 
 /**
  * The theme of the view that holds an element.
  * @param {Element} element
  * @returns {Theme}
  */
-function themeOf(element) {
+export function themeOf(element) {
   return element.closest(".dark") ? themes.dark : themes.light;
 }
 
 /**
  * Light text means a dark page, whichever notebook program drew it.
  * @param {Element} element
- * @returns {boolean}
  */
-function isOnDarkPage(element) {
+export function isOnDarkPage(element) {
   const [red = 0, green = 0, blue = 0] = (getComputedStyle(element).color.match(/[\d.]+/g) ?? []).map(Number);
   return red + green + blue > 3 * 128;
 }
@@ -35,17 +40,19 @@ const colours = new Map();
  * and then in the document. Seeds share a colour, and a run never loses its own.
  * @param {Run[]} runs
  */
-function claimColours(runs) {
+export function assignColours(runs) {
   const groups = [...new Set(runs.map((run) => run.group))];
   const uses = new Map(palette.map((colour) => [colour, 0]));
   /** @type {(colour: string, weight: number) => void} */
   const use = (colour, weight) => uses.set(colour, (uses.get(colour) ?? 0) + weight);
-  const near = colours.size + 1;
-  colours.forEach((colour, group) => use(colour, groups.includes(group) ? near : 1));
+  const weightHere = colours.size + 1;
+  for (const [group, colour] of colours) {
+    use(colour, groups.includes(group) ? weightHere : 1);
+  }
   for (const group of groups.filter((group) => !colours.has(group))) {
     const [[colour]] = [...uses].sort((a, b) => a[1] - b[1]);
     colours.set(group, colour);
-    use(colour, near);
+    use(colour, weightHere);
   }
 }
 
@@ -53,8 +60,7 @@ function claimColours(runs) {
  * A run's colour, or grey while a page does not have it selected.
  * @param {Run} run
  * @param {Host} [host]
- * @returns {string}
  */
-function colourOf(run, host) {
+export function colourOf(run, host) {
   return (host?.selection?.has(run) !== false && colours.get(run.group)) || "#9aa1ac80";
 }

@@ -40,7 +40,7 @@
  * @property {Options} options
  * @property {(change: Partial<Options>) => void} change sets options, and draws again
  * @property {RunSelection} [selection] on a page
- * @property {<T>(name: string, query: Record<string, string>) => Promise<T>} [ask] where there is a server
+ * @property {<T>(name: string, query: Record<string, string>) => Promise<T>} [fetchJSON] where there is a server
  */
 
 /**
@@ -55,17 +55,3 @@
  * @template Data
  * @typedef {(root: HTMLElement, host: Host) => (runs: Run[], data: Data) => void} View
  */
-
-/**
- * The part of ECharts that is used.
- * @typedef {object} Chart
- * @property {(option: object, replace: boolean) => void} setOption
- * @property {(action: object) => void} dispatchAction
- * @property {<Event>(name: string, listener: (event: Event) => void) => void} on
- * @property {(size: {width: number, height: number}) => void} resize
- * @property {() => void} dispose
- * @property {() => string} renderToSVGString
- * @property {(options: {pixelRatio: number}) => string} getDataURL
- */
-
-/** @typedef {{init: (element: HTMLElement | null, theme?: null, options?: object) => Chart}} ECharts */

@@ -1,5 +1,7 @@
 // A page's state, which lives in its address so that it can be reloaded and shared.
 
+/** @import { Options } from "../core/types.js" */
+
 /**
  * @typedef {object} PageState
  * @property {string} tab
@@ -12,7 +14,7 @@
  * @param {Options} defaults
  * @returns {PageState}
  */
-function readAddress(defaults) {
+export function readAddress(defaults) {
   const query = new URLSearchParams(location.hash.slice(1));
   /** @type {(key: keyof Options) => string} */
   const option = (key) => query.get(key) ?? String(defaults[key]);
@@ -37,7 +39,7 @@ function readAddress(defaults) {
  * @param {PageState} state
  * @param {Options} defaults
  */
-function writeAddress({ tab, filter, runs, options }, defaults) {
+export function writeAddress({ tab, filter, runs, options }, defaults) {
   const query = new URLSearchParams([
     ...Object.entries({ tab, filter }).filter(([, value]) => value),
     ...Object.entries(options).filter(([key, value]) => value !== Reflect.get(defaults, key)).map(([key, value]) => [key, String(value)]),

@@ -1,19 +1,32 @@
 // The report and the dashboard: a list of runs beside a tab for each view.
 
+import { palette } from "../core/assets.js";
+import { box, el, note, sameItems, setChildren, warning } from "../core/dom.js";
+import { filterRuns } from "../core/filter.js";
+import { formatCount } from "../core/format.js";
+import { createRoot } from "../core/mount.js";
+import { groupSeeds } from "../core/runs.js";
+import { assignColours } from "../core/theme.js";
+import { readAddress, writeAddress } from "./address.js";
+import { runPicker } from "./picker.js";
+import { embeddedSource, fetchJSON, serverSource } from "./source.js";
+/** @import { Host, Run, RunSelection, View } from "../core/types.js" */
+/** @import { PageState } from "./address.js" */
+/** @import { Site } from "./source.js" */
+
 /**
  * @param {HTMLElement} element
- * @param {ECharts} library
  * @param {Site} site
+ * @param {View<unknown>[]} views one for each tab
  */
-async function openPage(element, library, site) {
-  echarts = library;
+export async function openPage(element, site, views) {
   const source = site.live ? serverSource() : embeddedSource(site);
   let state = readAddress(site.options);
   /** @type {Set<string>} in the order of their selection */
   let selected = new Set();
-  let turn = 0;
-  /** @type {object[]} what the open tab was last drawn from */
-  let drawn = [];
+  let latestDraw = 0;
+  /** @type {unknown[]} what the open tab was last drawn from */
+  let lastInputs = [];
 
   /** @param {Partial<PageState>} change */
   const update = (change) => {
@@ -25,7 +38,9 @@ async function openPage(element, library, site) {
   const selection = {
     has: (run) => selected.has(run.id),
     set(runs, chosen) {
-      runs.forEach(({ id }) => (chosen ? selected.add(id) : selected.delete(id)));
+      for (const { id } of runs) {
+        selected[chosen ? "add" : "delete"](id);
+      }
       update({ runs: [...selected] });
     },
   };
@@ -36,57 +51,61 @@ async function openPage(element, library, site) {
     },
     change: (change) => update({ options: { ...state.options, ...change } }),
     selection,
-    ask: site.live ? ask : undefined,
+    fetchJSON: site.live ? fetchJSON : undefined,
   };
 
   const picker = runPicker(selection, (filter) => update({ filter }));
-  const panels = site.tabs.map((tab) => {
+  const panels = site.tabs.map((tab, i) => {
     const body = el("div", { role: "tabpanel", hidden: true });
     const button = el("button", { role: "tab", name: tab.kind, onclick: () => update({ tab: tab.kind }) }, tab.title);
-    return { tab, body, button, view: allViews()[tab.kind](body, host) };
+    return { tab, body, button, render: views[i](body, host) };
   });
   const messages = box("");
   const connection = el("span", { className: "note" });
   const main = el("main", {}, messages, ...panels.map(({ body }) => body));
   const tabs = el("nav", { role: "tablist" }, ...panels.map(({ button }) => button));
-  isolate(element, () => draw()).append(box("page", el("h1", {}, site.title), el("header", {}, tabs, connection), picker.element, main));
+  createRoot(element, () => draw()).append(box("page", el("h1", {}, site.title), el("header", {}, tabs, connection), picker.element, main));
 
-  /** @param {boolean} [onlyNews] leaves the open tab alone if what it shows has not changed */
-  async function draw(onlyNews = false) {
-    const mine = ++turn;
+  /** @param {boolean} [onlyIfChanged] leaves the open tab alone if what it shows has not changed */
+  async function draw(onlyIfChanged = false) {
+    const thisDraw = ++latestDraw;
     const byID = new Map(source.runs.map((run) => [run.id, run]));
     selected = new Set(state.runs ?? latestRuns(source.runs).map((run) => run.id));
     const chosen = [...selected].flatMap((id) => byID.get(id) ?? []);
     const matching = filterRuns(source.runs, state.filter);
     const panel = panels.find(({ tab }) => tab.kind === state.tab) ?? panels[0];
-    const { most } = panel.tab;
-    const runs = most ? chosen.slice(-most) : matching;
-    claimColours(chosen);
+    const { maxRuns } = panel.tab;
+    const runs = maxRuns ? chosen.slice(-maxRuns) : matching;
+    assignColours(chosen);
     picker.show(source.runs, matching, state.filter);
-    panels.forEach(({ button }) => (button.ariaSelected = String(button === panel.button)));
+    for (const { button } of panels) {
+      button.ariaSelected = String(button === panel.button);
+    }
     main.ariaBusy = "true";
     const outcome = await source.load(panel.tab, runs).then((data) => ({ data }), (/** @type {Error} */ error) => ({ error }));
-    if (mine !== turn) {
+    if (thisDraw !== latestDraw) {
       return;
     }
     const ready = "data" in outcome && runs.length > 0;
     main.ariaBusy = "false";
-    panels.forEach(({ body }) => (body.hidden = body !== panel.body || !ready));
-    fill(messages,
+    for (const { body } of panels) {
+      body.hidden = body !== panel.body || !ready;
+    }
+    setChildren(messages,
       ...source.warnings.map(warning),
       "error" in outcome && warning(outcome.error.message),
-      runs.length === 0 && note(source.runs.length === 0 ? "There are no runs yet." : most ? "Select some runs in the list." : "No run matches the filter."),
-      most !== undefined && chosen.length > most && note(`This shows the last ${most} of the ${formatCount(chosen.length)} selected runs.`));
-    const basis = !ready ? [] : [panel, state, ...(most && !panel.tab.perRun ? [outcome.data] : runs)];
-    if (ready && !(onlyNews && same(basis, drawn))) {
-      panel.view(runs, outcome.data);
+      runs.length === 0 && note(source.runs.length === 0 ? "There are no runs yet." : maxRuns ? "Select some runs in the list." : "No run matches the filter."),
+      maxRuns !== undefined && chosen.length > maxRuns && note(`This shows the last ${maxRuns} of the ${formatCount(chosen.length)} selected runs.`));
+    const inputs = !ready ? [] : [panel, state, ...(maxRuns && !panel.tab.perRun ? [outcome.data] : runs)];
+    if (ready && !(onlyIfChanged && sameItems(inputs, lastInputs))) {
+      panel.render(runs, outcome.data);
     }
-    drawn = basis;
+    lastInputs = inputs;
   }
 
   addEventListener("hashchange", () => update(readAddress(site.options)));
   if (source.refresh) {
-    await follow(source.refresh, connection, () => draw(true));
+    await poll(source.refresh, connection, () => draw(true));
   } else {
     await draw();
   }
@@ -95,23 +114,24 @@ async function openPage(element, library, site) {
 /**
  * The runs that are selected at first: the latest, with all their seeds, until the colours run out.
  * @param {Run[]} runs
- * @returns {Run[]}
  */
 function latestRuns(runs) {
   return groupSeeds(runs, false).slice(-palette.length).flatMap((group) => group.runs);
 }
 
 /**
- * Asks the server for news for as long as the page is open. Slow rounds are
+ * Asks the server for changes for as long as the page is open. Slow rounds are
  * spaced out, so that watching never takes much from training.
  * @param {() => Promise<boolean>} refresh
  * @param {HTMLElement} connection says whether the server answers
  * @param {() => Promise<void>} draw
  */
-async function follow(refresh, connection, draw) {
+async function poll(refresh, connection, draw) {
   let pressed = false; // drawing now would swallow the click, or end the drag
   for (const name of /** @type {const} */ (["pointerdown", "pointerup", "pointermove"])) {
-    addEventListener(name, ({ buttons }) => (pressed = buttons === 1));
+    addEventListener(name, ({ buttons }) => {
+      pressed = buttons === 1;
+    });
   }
   for (let first = true; ; first = false) {
     const began = performance.now();

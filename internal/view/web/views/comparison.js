@@ -1,9 +1,16 @@
 // Runs side by side, each tested against the first.
 
+import { imageSetMenu, seedsToggle } from "../core/controls.js";
+import { box, el, note, setChildren, swatch, warning } from "../core/dom.js";
+import { formatCount, formatInterval, formatScore } from "../core/format.js";
+import { colourOf } from "../core/theme.js";
+/** @import { Child } from "../core/dom.js" */
+/** @import { Interval, Run, View } from "../core/types.js" */
+
 /** @typedef {{delta: number, p: number, interval: Interval}} Difference */
 
 /**
- * @typedef {object} Side a run, or several seeds
+ * @typedef {object} ComparisonRow a run, or several seeds
  * @property {string} name
  * @property {string} [run]
  * @property {string[]} [runs]
@@ -14,87 +21,86 @@
  * @property {Record<string, number>} health
  */
 
-/** @typedef {{rows: Side[], settings: {key: string, values: string[]}[], warnings?: string[], seeds?: Comparison}} Comparison */
-/** @typedef {{split: string, runs: string[], images: number, metrics: string[], comparison: Comparison}} Contest */
+/** @typedef {{rows: ComparisonRow[], settings: {key: string, values: string[]}[], warnings?: string[], seeds?: Comparison}} Comparison */
+/** @typedef {{split: string, runs: string[], images: number, metrics: string[], comparison: Comparison}} ComparisonSet */
 
-/** @type {(share: number) => string} */
-const formatShare = (share) => `${(100 * share).toFixed(1)}%`;
+/** @type {(fraction: number) => string} */
+const formatPercent = (fraction) => `${(100 * fraction).toFixed(1)}%`;
 
 /** @type {[key: string, title: string, format: (value: number) => string][]} */
 const healthRows = [
   ["mean_length", "mean length", (length) => length.toFixed(1)],
   ["vocabulary", "words used", formatCount],
-  ["distinct", "distinct", formatShare],
-  ["copied", "copied from train", formatShare],
-  ["repeated", "repeat a phrase", formatShare],
-  ["dangling", "dangling end", formatShare],
+  ["distinct", "distinct", formatPercent],
+  ["copied", "copied from train", formatPercent],
+  ["repeated", "repeat a phrase", formatPercent],
+  ["dangling", "dangling end", formatPercent],
   ["empty", "empty captions", formatCount],
 ];
 
-/** @type {View<{sets: Contest[], warnings?: string[]}>} */
-function comparisonView(root, host) {
+/** @type {View<{sets: ComparisonSet[], warnings?: string[]}>} */
+export default function comparisonView(root, host) {
   const setMenu = imageSetMenu(host);
-  const seeds = toggle("Mean of seeds", (on) => host.change({ each: !on }));
+  const seeds = seedsToggle(host);
   const body = box("");
   root.append(box("controls", setMenu.element, seeds.element), body);
 
   return (runs, { sets, warnings = [] }) => {
-    const contest = setMenu.choose(sets, runs);
-    seeds.show(!host.options.each, Boolean(contest?.comparison.seeds));
-    if (!contest) {
-      fill(body, ...warnings.map(warning), note("None of these runs has stored captions."));
+    const imageSet = setMenu.choose(sets, runs);
+    seeds.show(Boolean(imageSet?.comparison.seeds));
+    if (!imageSet) {
+      setChildren(body, ...warnings.map(warning), note("None of these runs has stored captions."));
       return;
     }
-    const comparison = (!host.options.each && contest.comparison.seeds) || contest.comparison;
-    const grouped = comparison !== contest.comparison;
-    const apart = runs.filter((run) => !contest.runs.includes(run.id) && sets.some((set) => set.runs.includes(run.id)));
-    fill(body,
-      ...[...warnings, ...(contest.comparison.warnings ?? [])].map(warning),
-      box("card sheet snug", comparisonTable(comparison, contest.metrics, runs)),
-      note(`On the ${formatCount(contest.images)} ${contest.split} images. Differences are from ${comparison.rows[0].name}, with their 95% intervals as bars, and in colour where p < 0.05. ${
+    const comparison = (!host.options.each && imageSet.comparison.seeds) || imageSet.comparison;
+    const grouped = comparison !== imageSet.comparison;
+    const excluded = runs.filter((run) => !imageSet.runs.includes(run.id) && sets.some((set) => set.runs.includes(run.id)));
+    setChildren(body,
+      ...[...warnings, ...(imageSet.comparison.warnings ?? [])].map(warning),
+      box("card sheet snug", comparisonTable(comparison, imageSet.metrics, runs)),
+      note(`On the ${formatCount(imageSet.images)} ${imageSet.split} images. Differences are from ${comparison.rows[0].name}, with their 95% intervals as bars, and in colour where p < 0.05. ${
         grouped ? "Seeds show as their mean ± standard deviation, and are tested by Welch's t-test." : "The test is a paired bootstrap over images, and does not cover the luck of a seed."}`),
-      apart.length > 0 && note(`Not scored on these images and references: ${apart.map((run) => run.label).join(", ")}.`));
+      excluded.length > 0 && note(`Not scored on these images and references: ${excluded.map((run) => run.label).join(", ")}.`));
   };
 }
 
 /**
  * @param {Comparison} comparison
  * @param {string[]} metrics
- * @param {Run[]} runs those that are shown; the first side always is
- * @returns {HTMLElement}
+ * @param {Run[]} runs those that are shown; the first row always is
  */
 function comparisonTable({ rows, settings }, metrics, runs) {
-  /** @type {(side: Side) => Run | undefined} */
-  const runOf = (side) => runs.find(({ id }) => id === side.run || side.runs?.includes(id));
-  const sides = rows.filter((side, i) => i === 0 || runOf(side));
-  /** @type {(title: string, cell: (side: Side) => Child[]) => HTMLElement} */
-  const row = (title, cell) => el("tr", {}, el("th", { scope: "row" }, title), ...sides.map((side) => el("td", {}, ...cell(side))));
+  /** @type {(row: ComparisonRow) => Run | undefined} */
+  const runOf = (row) => runs.find(({ id }) => id === row.run || row.runs?.includes(id));
+  const shown = rows.filter((row, i) => i === 0 || runOf(row));
+  /** @type {(title: string, cell: (row: ComparisonRow) => Child[]) => HTMLElement} */
+  const tableRow = (title, cell) => el("tr", {}, el("th", { scope: "row" }, title), ...shown.map((row) => el("td", {}, ...cell(row))));
   /** @type {(title: string, rows: HTMLElement[]) => Child} */
   const section = (title, rows) => rows.length > 0 &&
-    el("tbody", {}, el("tr", {}, el("th", { scope: "rowgroup", colSpan: sides.length + 1 }, title)), ...rows);
-  const headings = sides.map((side) => {
-    const run = runOf(side);
-    return el("th", {}, run && swatch(colourOf(run)), side.name, side.runs && el("small", {}, `${side.runs.length} seeds`));
+    el("tbody", {}, el("tr", {}, el("th", { scope: "rowgroup", colSpan: shown.length + 1 }, title)), ...rows);
+  const headings = shown.map((row) => {
+    const run = runOf(row);
+    return el("th", {}, run && swatch(colourOf(run)), row.name, row.runs && el("small", {}, `${row.runs.length} seeds`));
   });
-  const differing = settings.filter(({ values }) => sides.some((side) => values[rows.indexOf(side)] !== values[0]));
+  const differing = settings.filter(({ values }) => shown.some((row) => values[rows.indexOf(row)] !== values[0]));
   return el("table", { className: "comparison" },
     el("thead", {}, el("tr", {}, el("th", {}), ...headings)),
     section("Scores", metrics.map((metric) => {
-      const ends = sides.flatMap(({ differences }) => Object.values(differences?.[metric]?.interval ?? {}));
-      return row(metric, (side) => scoreCell(side, metric, Math.max(...ends.map(Math.abs), 1e-9)));
+      const ends = shown.flatMap(({ differences }) => Object.values(differences?.[metric]?.interval ?? {}));
+      return tableRow(metric, (row) => scoreCell(row, metric, Math.max(...ends.map(Math.abs), 1e-9)));
     })),
-    section("Settings that differ", differing.map(({ key, values }) => row(key, (side) => [values[rows.indexOf(side)]]))),
-    section("Captions", healthRows.filter(([key]) => sides.some(({ health }) => key in health)).map(([key, title, format]) =>
-      row(title, ({ health }) => [key in health && format(health[key])]))));
+    section("Settings that differ", differing.map(({ key, values }) => tableRow(key, (row) => [values[rows.indexOf(row)]]))),
+    section("Captions", healthRows.filter(([key]) => shown.some(({ health }) => key in health)).map(([key, title, format]) =>
+      tableRow(title, ({ health }) => [key in health && format(health[key])]))));
 }
 
 /**
- * @param {Side} side
+ * @param {ComparisonRow} row
  * @param {string} metric
- * @param {number} reach the difference at either end of a bar
+ * @param {number} extent the difference at either end of the bar
  * @returns {Child[]}
  */
-function scoreCell({ scores, intervals, deviations, differences }, metric, reach) {
+function scoreCell({ scores, intervals, deviations, differences }, metric, extent) {
   if (!(metric in scores)) {
     return [];
   }
@@ -108,7 +114,7 @@ function scoreCell({ scores, intervals, deviations, differences }, metric, reach
   if (delta === 0) {
     return [score, box("difference", "tie")];
   }
-  const bar = box("bar", el("i", { style: `left: ${50 + (50 * low) / reach}%; right: ${50 - (50 * high) / reach}%` }));
+  const bar = box("bar", el("i", { style: `left: ${50 + (50 * low) / extent}%; right: ${50 - (50 * high) / extent}%` }));
   bar.title = formatInterval(difference.interval);
   const verdict = p >= 0.05 ? "" : delta > 0 ? "gain" : "loss";
   return [score, box(`difference ${verdict}`, bar, `${delta < 0 ? "−" : "+"}${formatScore(Math.abs(delta))}, p ${p < 0.001 ? "< 0.001" : `= ${p.toFixed(3)}`}`)];

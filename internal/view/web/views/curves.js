@@ -1,12 +1,23 @@
 // A chart for each metric, with the runs overlaid.
 
+import { menu, searchBox, seedsToggle, toggle } from "../core/controls.js";
+import { curveOption } from "../core/curve.js";
+import { box, el, note, setChildren, syncChildren, warning } from "../core/dom.js";
+import { gapMarks, meanLine, smoothedLine } from "../core/lines.js";
+import { Plot } from "../core/plot.js";
+import { getOwn, groupSeeds, hasSeeds, isSystem, keysOf } from "../core/runs.js";
+import { colourOf } from "../core/theme.js";
+/** @import { Axes, Trace } from "../core/curve.js" */
+/** @import { Axis, Series } from "../core/lines.js" */
+/** @import { Run, View } from "../core/types.js" */
+
 /** @typedef {{series?: Record<string, Series>, error?: string}} RunCurves */
 
 /** For lines that share a colour, as seeds do. @type {(number[] | "solid")[]} */
 const dashes = ["solid", [6, 3], [2, 2], [8, 3, 2, 3], [12, 4]];
 
 /** @type {View<Record<string, RunCurves>>} */
-function curvesView(root, host) {
+export default function curvesView(root, host) {
   /** @type {Map<string, Plot>} */
   const plots = new Map();
   /** @type {Set<string>} the labels that were clicked off in the legend */
@@ -25,20 +36,21 @@ function curvesView(root, host) {
   const smooth = el("input", { type: "range", name: "Smoothing", min: "0", max: "0.99", step: "0.01", oninput: () => host.change({ smooth: smooth.valueAsNumber }) });
   const smoothValue = el("output", {});
   const log = toggle("Log scale", (log) => host.change({ log }));
-  const seeds = toggle("Mean of seeds", (on) => host.change({ each: !on }));
+  const seeds = seedsToggle(host);
   const search = searchBox("Find a metric", () => host.change({}));
   const reset = el("button", { onclick: () => zoom() }, "Reset zoom");
   const hint = el("span", { className: "note" }, "Drag to zoom");
   const [messages, legend, main, system] = [box(""), box("legend"), box("charts"), box("charts")];
-  const machine = el("details", {}, el("summary", {}, "System"), system);
+  const systemSection = el("details", {}, el("summary", {}, "System"), system);
   const controls = box("controls", axisMenu.element, el("label", {}, "Smoothing", smooth, smoothValue), log.element, seeds.element, search, reset, hint);
-  root.append(controls, messages, legend, main, machine);
+  root.append(controls, messages, legend, main, systemSection);
 
   /** @type {(metric: string) => Plot} */
   const plotOf = (metric) => {
     let plot = plots.get(metric);
     if (!plot) {
-      plots.set(metric, (plot = new Plot(230)));
+      plot = new Plot(230);
+      plots.set(metric, plot);
       plot.area.ondblclick = () => zoom();
       plot.chart.on("brushEnd", (/** @type {{areas: {coordRange: [number, number]}[]}} */ { areas: [area] }) => {
         if (area && !isSystem(metric)) {
@@ -52,7 +64,7 @@ function curvesView(root, host) {
   return (runs, data) => {
     const { options } = host;
     /** @type {(run: Run, metric: string) => Series | undefined} */
-    const seriesOf = (run, metric) => own(data[run.id]?.series, metric);
+    const seriesOf = (run, metric) => getOwn(data[run.id]?.series, metric);
     const charted = runs.filter((run) => keysOf([data[run.id]?.series]).length > 0);
     const metrics = keysOf(charted.map((run) => data[run.id].series)).sort((a, b) => metricRank(a) - metricRank(b));
     // Epochs line up runs of different batch sizes, if all the runs count them.
@@ -68,13 +80,13 @@ function curvesView(root, host) {
     axisMenu.show([["step", "step"], ["epoch", "epoch"], ["time", "time"]], axis);
     smooth.value = smoothValue.value = options.smooth.toFixed(2);
     log.show(options.log);
-    seeds.show(!options.each, hasSeeds(charted));
+    seeds.show(hasSeeds(charted));
     search.hidden = metrics.length <= 8 && !search.value;
     [reset.hidden, hint.hidden] = [!range, Boolean(range)];
-    fill(messages,
+    setChildren(messages,
       ...runs.map((run) => data[run.id]?.error !== undefined && warning(`The curves of ${run.label} are missing: ${data[run.id].error}`)),
       charted.length === 0 && note("No points have been logged yet."));
-    fill(legend, ...groups.map(({ label, colour, dash }) => legendEntry(label, colour, dash, hidden.has(label), () => {
+    setChildren(legend, ...groups.map(({ label, colour, dash }) => legendEntry(label, colour, dash, hidden.has(label), () => {
       if (!hidden.delete(label)) {
         hidden.add(label);
       }
@@ -82,20 +94,20 @@ function curvesView(root, host) {
     })));
 
     const shown = metrics.filter((metric) => metric.toLowerCase().includes(search.value.toLowerCase()));
-    arrange(main, shown.filter((metric) => !isSystem(metric)).map((metric) => plotOf(metric).element));
-    arrange(system, shown.filter(isSystem).map((metric) => plotOf(metric).element));
-    machine.hidden = system.childElementCount === 0;
-    machine.open ||= !machine.hidden && main.childElementCount === 0 && !runs.some((run) => run.status === "running");
+    syncChildren(main, shown.filter((metric) => !isSystem(metric)).map((metric) => plotOf(metric).element));
+    syncChildren(system, shown.filter(isSystem).map((metric) => plotOf(metric).element));
+    systemSection.hidden = system.childElementCount === 0;
+    systemSection.open ||= !systemSection.hidden && main.childElementCount === 0 && !runs.some((run) => run.status === "running");
     for (const metric of shown) {
       // The machine is sampled by the clock, and not by the step.
-      /** @type {Frame} */
-      const frame = isSystem(metric) ? { axis: "time", log: false } : { axis, log: options.log, range };
-      const traces = groups.filter(({ label }) => !hidden.has(label)).flatMap(({ runs, ...look }) => {
+      /** @type {Axes} */
+      const axes = isSystem(metric) ? { axis: "time", log: false } : { axis, log: options.log, range };
+      const traces = groups.filter(({ label }) => !hidden.has(label)).flatMap(({ runs, ...style }) => {
         const all = runs.flatMap((run) => seriesOf(run, metric) ?? []);
-        return all.length > 0 ? [{ ...look, ...traceOf(all, frame, options.smooth) }] : [];
+        return all.length > 0 ? [{ ...style, ...traceOf(all, axes, options.smooth) }] : [];
       });
       const plot = plotOf(metric);
-      plot.draw(metric, (theme) => curveOption(traces, frame, theme), traces);
+      plot.draw(metric, (theme) => curveOption(traces, axes, theme), traces);
       plot.area.dataset.points = String(traces.reduce((sum, { line }) => sum + line.length, 0));
       plot.chart.dispatchAction({ type: "takeGlobalCursor", key: "brush", brushOption: { brushType: !isSystem(metric) && "lineX" } });
     }
@@ -104,23 +116,22 @@ function curvesView(root, host) {
 
 /**
  * @param {Series[]} all one for each seed
- * @param {Frame} frame
+ * @param {Axes} axes
  * @param {number} smooth
  * @returns {Pick<Trace, "line" | "raw" | "marks">}
  */
 function traceOf(all, { axis, log }, smooth) {
-  const lines = all.map((series) => lineOf(series, axis, smooth));
+  const lines = all.map((series) => smoothedLine(series, axis, smooth));
   return {
     line: all.length > 1 ? meanLine(lines) : lines[0],
-    raw: all.length === 1 && smooth > 0 ? lineOf(all[0], axis, 0) : [],
-    marks: all.flatMap((series) => marksOf(series, axis, log)),
+    raw: all.length === 1 && smooth > 0 ? smoothedLine(all[0], axis, 0) : [],
+    marks: all.flatMap((series) => gapMarks(series, axis, log)),
   };
 }
 
 /**
- * Losses come first, and then results, before a run's inner workings.
+ * Losses come first, and then results, before the other training metrics.
  * @param {string} metric
- * @returns {number}
  */
 function metricRank(metric) {
   return metric.endsWith("loss") ? 0 : metric.startsWith("train") ? 2 : 1;
@@ -132,11 +143,13 @@ function metricRank(metric) {
  * @param {number[] | "solid"} dash
  * @param {boolean} off
  * @param {() => void} onclick
- * @returns {HTMLElement}
  */
 function legendEntry(label, colour, dash, off, onclick) {
   let end = 0;
-  const stops = (dash === "solid" ? [20] : dash).map((length, i) => `${i % 2 ? "transparent" : colour} ${end}px ${(end += length)}px`);
+  const stops = (dash === "solid" ? [20] : dash).map((length, i) => {
+    end += length;
+    return `${i % 2 ? "transparent" : colour} ${end - length}px ${end}px`;
+  });
   const stroke = el("i", { style: `background: repeating-linear-gradient(90deg, ${stops.join()})` });
   return el("button", { ariaPressed: String(!off), title: "Show or hide", onclick }, stroke, label);
 }

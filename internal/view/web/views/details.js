@@ -1,5 +1,10 @@
 // All that is recorded of each run.
 
+import { box, el, setChildren, statusBadge, swatch, syncChildren } from "../core/dom.js";
+import { colourOf } from "../core/theme.js";
+/** @import { Child } from "../core/dom.js" */
+/** @import { Run, View } from "../core/types.js" */
+
 /**
  * @typedef {object} RunDetails
  * @property {Record<string, unknown>} record
@@ -8,17 +13,19 @@
  */
 
 /** @type {View<Record<string, RunDetails>>} */
-function detailsView(root, host) {
+export default function detailsView(root, host) {
   /** @type {Map<string, {card: HTMLDetailsElement, details: RunDetails}>} */
   const cards = new Map();
   return (runs, data) => {
-    arrange(root, runs.filter((run) => data[run.id]).map((run, i) => {
-      const known = cards.get(run.id);
-      const card = known?.card ?? el("details", { className: "card run", open: i === 0 });
-      if (known?.details !== data[run.id]) {
+    syncChildren(root, runs.filter((run) => data[run.id]).map((run, i) => {
+      const cached = cards.get(run.id);
+      const card = cached?.card ?? el("details", { className: "card run", open: i === 0 });
+      if (cached?.details !== data[run.id]) {
         const scrolled = Array.from(card.querySelectorAll("dl, .log"), (part) => part.scrollTop);
-        fill(card, el("summary", {}, swatch(colourOf(run, host)), run.label, statusBadge(run.status)), runDetails(run, data[run.id]));
-        card.querySelectorAll("dl, .log").forEach((part, i) => part.scrollTo(0, scrolled[i] ?? 0));
+        setChildren(card, el("summary", {}, swatch(colourOf(run, host)), run.label, statusBadge(run.status)), runDetails(run, data[run.id]));
+        for (const [k, part] of card.querySelectorAll("dl, .log").entries()) {
+          part.scrollTop = scrolled[k] ?? 0;
+        }
       }
       cards.set(run.id, { card, details: data[run.id] });
       return card;
@@ -29,7 +36,6 @@ function detailsView(root, host) {
 /**
  * @param {Run} run
  * @param {RunDetails} details
- * @returns {HTMLElement}
  */
 function runDetails(run, { record, log, files = [] }) {
   /** @type {(title: string, rows: [Child, Child][]) => Child} */
@@ -40,7 +46,7 @@ function runDetails(run, { record, log, files = [] }) {
   return el("div", {},
     box("sections",
       section("Settings", Object.entries(run.settings).filter(([, value]) => value)),
-      section("Record", leaves("", record)),
+      section("Record", flatten("", record)),
       section("Files", files.map(({ path, size }) => [el("a", { href: address(path), target: "_blank" }, path), size]))),
     log !== undefined && el("section", {}, el("h3", {}, "Log"), box("log", el("pre", {}, log))));
 }
@@ -51,12 +57,12 @@ function runDetails(run, { record, log, files = [] }) {
  * @param {unknown} value
  * @returns {[string, string][]}
  */
-function leaves(path, value) {
+function flatten(path, value) {
   if (Array.isArray(value) && value.every((item) => typeof item !== "object")) {
     return [[path, value.join(" ")]];
   }
   if (typeof value === "object") {
-    return Object.entries(value ?? {}).flatMap(([key, inner]) => leaves(path ? `${path}.${key}` : key, inner));
+    return Object.entries(value ?? {}).flatMap(([key, inner]) => flatten(path ? `${path}.${key}` : key, inner));
   }
   return [[path, String(value)]];
 }

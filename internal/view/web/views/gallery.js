@@ -1,5 +1,15 @@
 // Images with their references, and each run's caption and score.
 
+import { imageSetMenu, menu, pager, searchBox } from "../core/controls.js";
+import { box, el, note, setChildren, swatch, warning } from "../core/dom.js";
+import { formatCount, formatScore } from "../core/format.js";
+import { meanAndDeviation } from "../core/runs.js";
+import { colourOf } from "../core/theme.js";
+import { closeup, picture, referenceList } from "./closeups.js";
+/** @import { Child } from "../core/dom.js" */
+/** @import { Run, View } from "../core/types.js" */
+/** @import { ImageDetail, Photo } from "./closeups.js" */
+
 /**
  * An Album is the images of one split, for the runs that share them.
  * @typedef {object} Album
@@ -11,48 +21,20 @@
  * @property {Photo[]} photos
  */
 
-const photosAtOnce = 24;
-
 /**
  * Each order's name, and the rank that it gives an image: the lowest comes first.
  * @type {Record<string, {text: string, rank: (scores: number[], photo: Photo) => number}>}
  */
 const photoOrders = {
-  worst: { text: "worst first", rank: (scores) => spread(scores).mean },
-  best: { text: "best first", rank: (scores) => -spread(scores).mean },
+  worst: { text: "worst first", rank: (scores) => meanAndDeviation(scores).mean },
+  best: { text: "best first", rank: (scores) => -meanAndDeviation(scores).mean },
   disagreement: { text: "largest disagreement", rank: (scores) => Math.min(...scores) - Math.max(...scores) },
   attention: { text: "with attention first", rank: (_, photo) => (photo.attended ? 0 : 1) },
 };
 
-/**
- * The menu that chooses among sets of images, each shared by some of the runs.
- * @param {Host} host
- * @returns {{element: HTMLElement, choose: <T extends {split: string, runs: string[], images: number}>(sets: T[], runs: Run[]) => T | undefined}}
- */
-function imageSetMenu(host) {
-  let chosen = "";
-  const { element, show } = menu("Images", (key) => {
-    chosen = key;
-    host.change({});
-  });
-  return {
-    element,
-    choose(sets, runs) {
-      const choices = sets.flatMap((set) => {
-        const names = runs.filter((run) => set.runs.includes(run.id)).map((run) => run.label);
-        const text = `${set.split}, ${formatCount(set.images)} images: ${names[0]}${names.length > 1 ? ` and ${names.length - 1} more` : ""}`;
-        return names.length > 0 ? [{ set, text, key: `${set.split} ${set.runs[0]}`, count: names.length }] : [];
-      });
-      const choice = choices.find(({ key }) => key === chosen) ?? choices.toSorted((a, b) => b.count - a.count)[0];
-      show(choices.map(({ key, text }) => [key, text]), choice?.key);
-      return choice?.set;
-    },
-  };
-}
-
 /** @type {View<{sets: Album[], warnings?: string[]}>} */
-function galleryView(root, host) {
-  let limit = photosAtOnce;
+export default function galleryView(root, host) {
+  const pages = pager(24, () => host.change({}));
   const setMenu = imageSetMenu(host);
   const orderMenu = menu("Order", (order) => host.change({ order }));
   const search = searchBox("Find a word or an image", () => host.change({}));
@@ -63,14 +45,14 @@ function galleryView(root, host) {
   /** @type {(album: Album, photo: Photo, runs: Run[]) => Promise<void>} */
   const open = async ({ split }, photo, runs) => {
     /** @type {(...children: Child[]) => void} */
-    const show = (...children) => fill(dialog, el("button", { className: "close", onclick: () => dialog.close() }, "Close"), ...children);
+    const show = (...children) => setChildren(dialog, el("button", { className: "close", onclick: () => dialog.close() }, "Close"), ...children);
     show(closeup(photo, runs));
     dialog.showModal();
     try {
-      if (host.ask) {
-        /** @type {Record<string, Insight>} */
-        const insights = await host.ask("insights", { runs: runs.map((run) => run.id).join(), split, image: photo.id });
-        show(closeup({ ...photo, insights }, runs));
+      if (host.fetchJSON) {
+        /** @type {Record<string, ImageDetail>} */
+        const details = await host.fetchJSON("insights", { runs: runs.map((run) => run.id).join(), split, image: photo.id });
+        show(closeup({ ...photo, insights: details }, runs));
       }
     } catch (error) {
       show(warning(String(error)), closeup(photo, runs));
@@ -79,10 +61,10 @@ function galleryView(root, host) {
 
   return (all, { sets, warnings = [] }) => {
     const album = setMenu.choose(sets, all);
-    fill(messages, ...warnings.map(warning), !album && note("None of these runs has stored captions."));
+    setChildren(messages, ...warnings.map(warning), !album && note("None of these runs has stored captions."));
     if (!album) {
-      fill(cards);
-      fill(footer);
+      setChildren(cards);
+      setChildren(footer);
       return;
     }
     const runs = all.filter((run) => album.runs.includes(run.id));
@@ -97,13 +79,10 @@ function galleryView(root, host) {
       const found = [photo.id, ...(photo.references ?? []), ...captions.map(({ text }) => text)].some((text) => text.toLowerCase().includes(wanted));
       return found ? [{ photo, rank: photoOrders[order].rank(captions.map(({ score }) => score), photo) }] : [];
     }).sort((a, b) => a.rank - b.rank);
-    const shown = ranked.slice(0, album.depth ?? limit);
-    fill(cards, ...shown.map(({ photo }) => photoCard(photo, runs, () => open(album, photo, runs))));
-    fill(footer,
-      !album.depth && moreButton(ranked.length - limit, () => {
-        limit += photosAtOnce;
-        host.change({});
-      }),
+    const shown = ranked.slice(0, album.depth ?? pages.limit);
+    setChildren(cards, ...shown.map(({ photo }) => photoCard(photo, runs, () => open(album, photo, runs))));
+    setChildren(footer,
+      !album.depth && pages.button(ranked.length),
       note(`Each score is the image's ${album.metric}, on the ${album.split} split. Click an image to see it up close.${
         album.depth ? ` Of the ${formatCount(album.images)} images, this holds the first ${album.depth} in each order; caplab serve shows them all.` : ""}`));
   };
@@ -113,7 +92,6 @@ function galleryView(root, host) {
  * @param {Photo} photo
  * @param {Run[]} runs
  * @param {() => void} onclick
- * @returns {HTMLElement}
  */
 function photoCard(photo, runs, onclick) {
   const captions = runs.flatMap((run) => {

@@ -1,6 +1,16 @@
 // A table of runs that sorts and filters.
 
-/** @typedef {{label: string, runs: Run[]}} Entry a run, or several seeds */
+import { pager, runCheckbox, searchBox, seedsToggle } from "../core/controls.js";
+import { box, el, note, setChildren, statusBadge, swatch } from "../core/dom.js";
+import { filterHelp, filterRuns } from "../core/filter.js";
+import { compareText, formatCount, formatDuration, formatInterval, formatScore, formatValue } from "../core/format.js";
+import { bestLogged, differingSettings, getOwn, groupSeeds, hasSeeds, meanAndDeviation, scoreOf, settingValues } from "../core/runs.js";
+import { scoreMenus, signatureWarning } from "../core/scores.js";
+import { colourOf } from "../core/theme.js";
+/** @import { Child } from "../core/dom.js" */
+/** @import { RunGroup } from "../core/runs.js" */
+/** @import { ScoreChoice } from "../core/scores.js" */
+/** @import { Host, View } from "../core/types.js" */
 
 /**
  * @typedef {object} Column
@@ -8,28 +18,27 @@
  * @property {string} title
  * @property {string} className
  * @property {number} sign is 1 if the highest comes first, and else -1
- * @property {(entry: Entry) => number | string | undefined} value
- * @property {(entry: Entry) => Child[]} cell
+ * @property {(group: RunGroup) => number | string | undefined} value
+ * @property {(group: RunGroup) => Child[]} cell
  */
 
-const rowsAtOnce = 100;
 const fewSettings = 4;
 
 /** @type {View<null>} */
-function leaderboardView(root, host) {
+export default function leaderboardView(root, host) {
   let sort = { key: "", reversed: false };
-  let limit = rowsAtOnce;
-  const measures = measureMenus(host);
-  const seeds = toggle("Mean of seeds", (on) => host.change({ each: !on }));
+  const pages = pager(100, () => host.change({}));
+  const menus = scoreMenus(host);
+  const seeds = seedsToggle(host);
   const search = Object.assign(searchBox("Filter runs", () => host.change({})), { title: filterHelp, hidden: Boolean(host.selection) });
   const [messages, sheet, footer] = [box(""), box("card sheet"), box("")];
-  root.append(box("controls", search, measures.data, seeds.element), messages, sheet, footer);
+  root.append(box("controls", search, menus.data, seeds.element), messages, sheet, footer);
 
   return (all) => {
     const runs = filterRuns(all, search.value);
-    const measure = measures.choose(runs);
-    const entries = groupSeeds(runs, host.options.each);
-    const scores = [...new Set([measure.score, ...measure.scores])].filter(Boolean).map((name) => scoreColumn(entries, measure, name));
+    const choice = menus.choose(runs);
+    const groups = groupSeeds(runs, host.options.each);
+    const scores = [...new Set([choice.score, ...choice.scores])].filter(Boolean).map((name) => scoreColumn(groups, choice, name));
     const settings = differingSettings(runs).map(settingColumn);
     // A few settings, as in a sweep, are what the rows are read by. Many would push the scores out of sight.
     const middle = settings.length <= fewSettings ? [...settings, ...scores] : [...scores, ...settings];
@@ -37,8 +46,8 @@ function leaderboardView(root, host) {
     const sorted = columns.find(({ key }) => key === sort.key) ?? scores[0] ?? columns[0];
     const reversed = sorted.key === sort.key && sort.reversed;
     const sign = reversed ? -sorted.sign : sorted.sign;
-    const values = new Map(entries.map((entry) => [entry, sorted.value(entry)]));
-    entries.sort((first, second) => {
+    const values = new Map(groups.map((group) => [group, sorted.value(group)]));
+    groups.sort((first, second) => {
       const [a, b] = [values.get(first), values.get(second)];
       if (a === undefined || b === undefined) {
         return Number(a === undefined) - Number(b === undefined);
@@ -54,19 +63,16 @@ function leaderboardView(root, host) {
       const ariaSort = column !== sorted ? "none" : sign > 0 ? "descending" : "ascending";
       return el("th", { className: column.className, ariaSort }, el("button", { onclick }, column.title));
     });
-    const rows = entries.slice(0, limit).map((entry) => el("tr", {}, ...columns.map(({ className, cell }) => el("td", { className }, ...cell(entry)))));
-    seeds.show(!host.options.each, hasSeeds(runs));
-    fill(messages, unlikeWarning(runs, measure.data));
-    fill(sheet, el("table", { className: "leaderboard" }, el("thead", {}, el("tr", {}, ...headings)), el("tbody", {}, ...rows)));
-    fill(footer,
-      moreButton(entries.length - limit, () => {
-        limit += rowsAtOnce;
-        host.change({});
-      }),
+    const rows = groups.slice(0, pages.limit).map((group) => el("tr", {}, ...columns.map(({ className, cell }) => el("td", { className }, ...cell(group)))));
+    seeds.show(hasSeeds(runs));
+    setChildren(messages, signatureWarning(runs, choice.data));
+    setChildren(sheet, el("table", { className: "leaderboard" }, el("thead", {}, el("tr", {}, ...headings)), el("tbody", {}, ...rows)));
+    setChildren(footer,
+      pages.button(groups.length),
       note([
         runs.length === 0 && "No run matches.",
-        runs.some((run) => own(run.intervals, measure.data)) && "Brackets hold 95% intervals.",
-        entries.length < runs.length && "Seeds show as their mean ± standard deviation, and their count.",
+        runs.some((run) => getOwn(run.intervals, choice.data)) && "Brackets hold 95% intervals.",
+        groups.length < runs.length && "Seeds show as their mean ± standard deviation, and their count.",
       ].filter(Boolean).join(" ")));
   };
 }
@@ -93,27 +99,27 @@ function nameColumn(host) {
 }
 
 /**
- * @param {Entry[]} entries
- * @param {Measure} measure
+ * @param {RunGroup[]} groups
+ * @param {ScoreChoice} choice
  * @param {string} name
  * @returns {Column}
  */
-function scoreColumn(entries, { data, sign }, name) {
-  /** @type {(entry: Entry) => number[]} */
-  const values = ({ runs }) => runs.flatMap((run) => own(scoresOf(run, data), name) ?? []);
-  /** @type {(entry: Entry) => number | undefined} */
-  const value = (entry) => (values(entry).length > 0 ? spread(values(entry)).mean : undefined);
-  const means = entries.flatMap((entry) => value(entry) ?? []);
+function scoreColumn(groups, { data, sign }, name) {
+  /** @type {(group: RunGroup) => number[]} */
+  const values = ({ runs }) => runs.flatMap((run) => scoreOf(run, data, name) ?? []);
+  /** @type {(group: RunGroup) => number | undefined} */
+  const value = (group) => (values(group).length > 0 ? meanAndDeviation(values(group)).mean : undefined);
+  const means = groups.flatMap((group) => value(group) ?? []);
   const best = means.reduce((a, b) => Math.max(a, sign(name) * b), -Infinity);
   const format = means.some((mean) => Math.abs(mean) >= 0.01) ? formatScore : formatValue;
-  /** @type {(entry: Entry) => string | undefined} */
-  const detail = (entry) => {
-    const scored = entry.runs.filter((run) => own(scoresOf(run, data), name) !== undefined);
+  /** @type {(group: RunGroup) => string | undefined} */
+  const detail = (group) => {
+    const scored = group.runs.filter((run) => scoreOf(run, data, name) !== undefined);
     if (scored.length > 1) {
-      return `± ${format(spread(values(entry)).deviation)} (${scored.length})`;
+      return `± ${format(meanAndDeviation(values(group)).deviation)} (${scored.length})`;
     }
-    const interval = own(own(scored[0].intervals, data), name);
-    return data === bestLogged ? `step ${formatCount(own(scored[0].metrics, name)?.best_step ?? 0)}` : interval && formatInterval(interval, format);
+    const interval = getOwn(getOwn(scored[0].intervals, data), name);
+    return data === bestLogged ? `step ${formatCount(getOwn(scored[0].metrics, name)?.best_step ?? 0)}` : interval && formatInterval(interval, format);
   };
   return {
     key: `score ${name}`,
@@ -121,26 +127,26 @@ function scoreColumn(entries, { data, sign }, name) {
     className: "number",
     sign: sign(name),
     value,
-    cell(entry) {
-      const mean = value(entry);
-      const leads = mean !== undefined && entries.length > 1 && sign(name) * mean === best;
-      return mean === undefined ? [] : [el(leads ? "strong" : "span", {}, format(mean)), el("small", {}, detail(entry))];
+    cell(group) {
+      const mean = value(group);
+      const isBest = mean !== undefined && groups.length > 1 && sign(name) * mean === best;
+      return mean === undefined ? [] : [el(isBest ? "strong" : "span", {}, format(mean)), el("small", {}, detail(group))];
     },
   };
 }
 
 /** @returns {Column[]} */
 function runColumns() {
-  /** @type {(entry: Entry) => number} */
-  const elapsed = ({ runs }) => spread(runs.map((run) => run.elapsed)).mean;
-  /** @type {(entry: Entry) => number} */
+  /** @type {(group: RunGroup) => number} */
+  const elapsed = ({ runs }) => meanAndDeviation(runs.map((run) => run.elapsed)).mean;
+  /** @type {(group: RunGroup) => number} */
   const started = ({ runs }) => Date.parse(runs[0].created);
-  /** @type {(entry: Entry) => string[]} */
+  /** @type {(group: RunGroup) => string[]} */
   const statuses = ({ runs }) => [...new Set(runs.map((run) => run.status))];
   return [
-    { key: "started", title: "started", className: "", sign: 1, value: started, cell: (entry) => [new Date(started(entry)).toLocaleString("sv").slice(0, 16)] },
-    { key: "time", title: "time", className: "number", sign: -1, value: elapsed, cell: (entry) => [formatDuration(elapsed(entry))] },
-    { key: "status", title: "status", className: "", sign: -1, value: (entry) => statuses(entry).join(), cell: (entry) => statuses(entry).map(statusBadge) },
+    { key: "started", title: "started", className: "", sign: 1, value: started, cell: (group) => [new Date(started(group)).toLocaleString("sv").slice(0, 16)] },
+    { key: "time", title: "time", className: "number", sign: -1, value: elapsed, cell: (group) => [formatDuration(elapsed(group))] },
+    { key: "status", title: "status", className: "", sign: -1, value: (group) => statuses(group).join(), cell: (group) => statuses(group).map(statusBadge) },
   ];
 }
 
@@ -149,14 +155,14 @@ function runColumns() {
  * @returns {Column}
  */
 function settingColumn(key) {
-  /** @type {(entry: Entry) => string} */
-  const text = ({ runs }) => [...new Set(runs.map((run) => settingOf(run, key)))].sort(compareText).join(", ");
+  /** @type {(group: RunGroup) => string} */
+  const text = ({ runs }) => settingValues(runs, key).join(", ");
   return {
     key: `setting ${key}`,
     title: key,
     className: "setting",
     sign: -1,
-    value: (entry) => text(entry) || undefined,
-    cell: (entry) => [el("span", { title: text(entry) }, text(entry))],
+    value: (group) => text(group) || undefined,
+    cell: (group) => [el("span", { title: text(group) }, text(group))],
   };
 }

@@ -1,29 +1,35 @@
 // Parallel coordinates: a line for each run, through its settings to its score.
 
-const mostAxes = 8;
-const mostCategories = 12;
+import { palette } from "../core/assets.js";
+import { box, el, note, setChildren, swatch } from "../core/dom.js";
+import { formatValue } from "../core/format.js";
+import { Plot, tooltip, tooltipContent } from "../core/plot.js";
+import { differingSettings, groupSeeds, scoresOf, settingOf, settingValues } from "../core/runs.js";
+import { scoreChart } from "../core/scores.js";
+import { colourOf, themeOf } from "../core/theme.js";
+/** @import { LegendEntry } from "../core/plot.js" */
+/** @import { Host, Run, View } from "../core/types.js" */
+
+const maxAxes = 8;
+const maxCategories = 12;
 
 /** @type {View<null>} */
-function parallelView(root, host) {
-  const measures = measureMenus(host);
-  const plot = new Plot(420);
-  const [messages, legend, footer] = [box(""), box("legend"), box("")];
-  root.append(box("controls", measures.data, measures.score), messages, legend, plot.element, footer);
+export default function parallelView(root, host) {
+  const [legend, plot, footer] = [box("legend"), new Plot(420), box("")];
+  const chooseScore = scoreChart(root, host, legend, plot.element, footer);
   let drawn = "";
 
   return (all) => {
-    const { data, score } = measures.choose(all);
-    const runs = all.filter((run) => own(scoresOf(run, data), score) !== undefined);
+    const { data, score, runs } = chooseScore(all);
     const differing = differingSettings(runs);
-    const axes = tellingSettings(runs, differing).map((key) => settingAxis(key, runs));
+    const axes = mostVariedSettings(runs, differing).map((key) => settingAxis(key, runs));
     plot.element.hidden = axes.length === 0;
-    fill(messages, unlikeWarning(runs, data));
-    fill(legend, ...colourKey(runs, host).map(({ label, colour }) => el("span", {}, swatch(colour), label)));
-    fill(footer, note(axes.length === 0 ? "This needs scored runs whose settings differ." : `Drag along an axis to pick out runs.${
+    setChildren(legend, ...legendEntries(runs, host).map(({ label, colour }) => el("span", {}, swatch(colour), label)));
+    setChildren(footer, note(axes.length === 0 ? "This needs scored runs whose settings differ." : `Drag along an axis to pick out runs.${
       differing.length > axes.length ? ` Of the ${differing.length} settings that differ, these ${axes.length} tell the runs apart best.` : ""}`));
 
     const lines = runs.map((run) => ({
-      value: [...axes.map(({ place }) => place(run)), scoresOf(run, data)[score]],
+      value: [...axes.map(({ coordinate }) => coordinate(run)), scoresOf(run, data)[score]],
       lineStyle: { color: colourOf(run, host) },
     }));
     // Drawing again would drop the ranges that were dragged out.
@@ -48,7 +54,7 @@ function parallelView(root, host) {
         const run = runs[dataIndex];
         /** @type {[string, string][]} */
         const settings = axes.map(({ key }) => [key, settingOf(run, key)]);
-        return tip(run.label, [[score, formatValue(scoresOf(run, data)[score])], ...settings]);
+        return tooltipContent(run.label, [[score, formatValue(scoresOf(run, data)[score])], ...settings]);
       }),
     }));
   };
@@ -59,40 +65,38 @@ function parallelView(root, host) {
  * name and its options do, only the first is kept if there are too many.
  * @param {Run[]} runs
  * @param {string[]} keys
- * @returns {string[]}
  */
-function tellingSettings(runs, keys) {
-  if (keys.length <= mostAxes) {
+function mostVariedSettings(runs, keys) {
+  if (keys.length <= maxAxes) {
     return keys;
   }
   const settings = keys.map((key) => {
-    const places = new Map([...new Set(runs.map((run) => settingOf(run, key)))].map((value, i) => [value, i]));
-    return { key, variety: places.size - (places.has("") ? 0.5 : 0), division: runs.map((run) => places.get(settingOf(run, key))).join() };
+    const indices = new Map([...new Set(runs.map((run) => settingOf(run, key)))].map((value, i) => [value, i]));
+    return { key, cardinality: indices.size - (indices.has("") ? 0.5 : 0), partition: runs.map((run) => indices.get(settingOf(run, key))).join() };
   });
-  const divisions = Map.groupBy(settings.sort((a, b) => b.variety - a.variety), ({ division }) => division);
-  return Array.from(divisions.values(), ([{ key }]) => key).slice(0, mostAxes).sort();
+  const partitions = Map.groupBy(settings.sort((a, b) => b.cardinality - a.cardinality), ({ partition }) => partition);
+  return Array.from(partitions.values(), ([{ key }]) => key).slice(0, maxAxes).sort();
 }
 
 /**
  * An axis with a tick for each value of a setting, or a scale if it has many numbers.
  * @param {string} key
  * @param {Run[]} runs
- * @returns {{key: string, axis: {name: string, type: string, data?: string[], scale?: boolean}, place: (run: Run) => number}}
+ * @returns {{key: string, axis: {name: string, type: string, data?: string[], scale?: boolean}, coordinate: (run: Run) => number}}
  */
 function settingAxis(key, runs) {
   const name = key.replace(".", ".\n");
-  const values = [...new Set(runs.map((run) => settingOf(run, key)))].sort(compareText);
-  if (values.length <= mostCategories || !values.every((value) => value !== "" && Number.isFinite(Number(value)))) {
-    return { key, axis: { name, type: "category", data: values }, place: (run) => values.indexOf(settingOf(run, key)) };
+  const values = settingValues(runs, key);
+  if (values.length <= maxCategories || !values.every((value) => value !== "" && Number.isFinite(Number(value)))) {
+    return { key, axis: { name, type: "category", data: values }, coordinate: (run) => values.indexOf(settingOf(run, key)) };
   }
   const wide = Number(values[0]) > 0 && Number(values.at(-1)) >= 30 * Number(values[0]);
-  return { key, axis: { name, type: wide ? "log" : "value", scale: true }, place: (run) => Number(settingOf(run, key)) };
+  return { key, axis: { name, type: wide ? "log" : "value", scale: true }, coordinate: (run) => Number(settingOf(run, key)) };
 }
 
 /**
  * Keeps the end of a long value, which is what tells paths and models apart.
  * @param {string} value
- * @returns {string}
  */
 function shorten(value) {
   return value.length > 18 ? `…${value.slice(-17)}` : value || "unset";
@@ -104,7 +108,7 @@ function shorten(value) {
  * @param {Host} host
  * @returns {LegendEntry[]}
  */
-function colourKey(runs, host) {
+function legendEntries(runs, host) {
   const groups = groupSeeds(runs.filter((run) => host.selection?.has(run) ?? true), false);
   return groups.length > 2 * palette.length ? [] : groups.map(({ label, runs }) => ({ label, colour: colourOf(runs[0]) }));
 }

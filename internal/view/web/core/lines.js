@@ -1,5 +1,8 @@
-// From a metric's points to the line that is drawn. Package board does the same
-// in Go for figures, and a test holds the two together.
+// From a metric's points to the line that is drawn. Go does the same for
+// figures, and a test holds the two together.
+
+import { meanAndDeviation } from "./runs.js";
+/** @import { Value } from "./types.js" */
 
 /**
  * A thinned series also has, for each point, the mean and count of the finite
@@ -14,28 +17,28 @@
  */
 
 /** @typedef {"step" | "epoch" | "time"} Axis */
-/** @typedef {{x: number, y: number, deviation?: number, seeds?: number}} Vertex y is NaN at a gap */
+/** @typedef {{x: number, y: number, deviation?: number, seeds?: number}} Point y is NaN at a gap */
 
 /** The most points that are each drawn with a dot. So few would only lag if smoothed. */
-const fewPoints = 40;
+export const fewPoints = 40;
 
 /**
- * Smooths by a moving average that is divided by the weight gathered so far,
+ * Smooths by an exponential moving average with bias correction,
  * so that it starts at the first value and not at zero.
  * @param {Series} series
  * @param {Axis} axis
  * @param {number} smooth from 0 up to 1
- * @returns {Vertex[]}
+ * @returns {Point[]}
  */
-function lineOf(series, axis, smooth) {
+export function smoothedLine(series, axis, smooth) {
   let sum = 0;
   let weight = 0;
   const line = series.value.map((value, i) => {
     const mean = series.mean?.[i] ?? value;
     if (typeof mean === "number") {
-      const kept = smooth ** (series.count?.[i] ?? 1);
-      sum = kept * sum + (1 - kept) * mean;
-      weight = kept * weight + (1 - kept);
+      const decay = smooth ** (series.count?.[i] ?? 1);
+      sum = decay * sum + (1 - decay) * mean;
+      weight = decay * weight + (1 - decay);
     }
     return { x: Number(series[axis][i]), y: typeof value !== "number" ? NaN : smooth > 0 && series.value.length > fewPoints ? sum / weight : value };
   });
@@ -43,12 +46,11 @@ function lineOf(series, axis, smooth) {
 }
 
 /**
- * The index of the first vertex at or past x.
- * @param {Vertex[]} line
+ * The index of the first point at or past x.
+ * @param {Point[]} line
  * @param {number} x
- * @returns {number}
  */
-function indexAt(line, x) {
+export function indexAt(line, x) {
   let [low, high] = [0, line.length];
   while (low < high) {
     const middle = (low + high) >> 1;
@@ -58,7 +60,7 @@ function indexAt(line, x) {
 }
 
 /**
- * @param {Vertex[]} line
+ * @param {Point[]} line
  * @param {number} x
  * @returns {number} NaN beyond the line's ends
  */
@@ -73,14 +75,14 @@ function interpolate(line, x) {
 
 /**
  * The mean and deviation, at each x of any line, of the lines that have a value there.
- * @param {Vertex[][]} lines
- * @returns {Vertex[]}
+ * @param {Point[][]} lines
+ * @returns {Point[]}
  */
-function meanLine(lines) {
+export function meanLine(lines) {
   const xs = [...new Set(lines.flat().map(({ x }) => x))].sort((a, b) => a - b);
   return xs.map((x) => {
     const values = lines.map((line) => interpolate(line, x)).filter(Number.isFinite);
-    const { mean, deviation } = spread(values);
+    const { mean, deviation } = meanAndDeviation(values);
     return { x, y: mean, deviation, seeds: values.length };
   });
 }
@@ -92,7 +94,7 @@ function meanLine(lines) {
  * @param {boolean} log
  * @returns {{x: number, name: string}[]}
  */
-function marksOf(series, axis, log) {
+export function gapMarks(series, axis, log) {
   const names = series.value.map((value) => (typeof value !== "number" ? value : !log || value > 0 ? "" : value < 0 ? "< 0" : "0"));
   return names.flatMap((name, i) => (name && name !== names[i - 1] ? [{ x: Number(series[axis][i]), name }] : []));
 }

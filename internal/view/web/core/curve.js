@@ -1,28 +1,33 @@
 // One metric's chart, as an ECharts option.
 
+import { formatDuration, formatValue } from "./format.js";
+import { fewPoints, indexAt } from "./lines.js";
+import { axisStyle, timeTicks, tooltip, tooltipContent } from "./plot.js";
+/** @import { Axis, Point } from "./lines.js" */
+/** @import { Theme } from "./theme.js" */
+
 /**
  * A Trace is one run's line, or the mean of several seeds'.
  * @typedef {object} Trace
  * @property {string} label
  * @property {string} colour
  * @property {number[] | "solid"} dash
- * @property {Vertex[]} line
- * @property {Vertex[]} raw is drawn faintly behind a line that is smoothed
+ * @property {Point[]} line
+ * @property {Point[]} raw is drawn faintly behind a line that is smoothed
  * @property {{x: number, name: string}[]} marks
  */
 
-/** @typedef {{axis: Axis, log: boolean, range?: [number, number]}} Frame */
+/** @typedef {{axis: Axis, log: boolean, range?: [number, number]}} Axes */
 
-const mostMarks = 20;
+const maxMarks = 20;
 
 /**
  * @param {Trace[]} traces
- * @param {Frame} frame
+ * @param {Axes} axes
  * @param {Theme} theme
- * @returns {object}
  */
-function curveOption(traces, { axis, log, range }, theme) {
-  /** @type {(line: Vertex[]) => Vertex[]} with a vertex more at each end, so that the line reaches the edge */
+export function curveOption(traces, { axis, log, range }, theme) {
+  /** @type {(line: Point[]) => Point[]} with a point more at each end, so that the line reaches the edge */
   const visible = (line) => (range ? line.slice(Math.max(indexAt(line, range[0]) - 1, 0), indexAt(line, range[1]) + 1) : line);
   /** @type {(y: number) => boolean} */
   const drawable = (y) => Number.isFinite(y) && (!log || y > 0);
@@ -33,7 +38,7 @@ function curveOption(traces, { axis, log, range }, theme) {
     series,
     grid: { left: 52, right: 16, top: 12, bottom: 42 },
     xAxis: {
-      ...axisLook(theme, formatX, range && { showMinLabel: false, showMaxLabel: false }),
+      ...axisStyle(theme, formatX, range && { showMinLabel: false, showMaxLabel: false }),
       name: axis,
       min: range?.[0],
       max: range?.[1],
@@ -41,8 +46,8 @@ function curveOption(traces, { axis, log, range }, theme) {
       splitLine: { show: false },
       axisPointer: { snap: false },
     },
-    yAxis: ticks.length === 0 ? { ...axisLook(theme, formatValue), scale: true } : {
-      ...axisLook(theme, formatValue, { customValues: ticks }),
+    yAxis: ticks.length === 0 ? { ...axisStyle(theme, formatValue), scale: true } : {
+      ...axisStyle(theme, formatValue, { customValues: ticks }),
       axisTick: { show: false, customValues: ticks },
       type: "log",
       min: 0.999 * ticks[0], // or rounding could lose the end ticks
@@ -51,7 +56,7 @@ function curveOption(traces, { axis, log, range }, theme) {
     toolbox: { show: false },
     brush: { xAxisIndex: 0, seriesIndex: [], transformable: false, brushStyle: { color: "#88888833", borderWidth: 0 } },
     tooltip: tooltip(theme, "axis", (/** @type {{axisValue: number}[]} */ [{ axisValue }]) =>
-      tip(`${axis} ${formatX(axisValue)}`, readings(traces, axisValue))),
+      tooltipContent(`${axis} ${formatX(axisValue)}`, tooltipRows(traces, axisValue))),
   };
 }
 
@@ -61,7 +66,7 @@ function curveOption(traces, { axis, log, range }, theme) {
  * @returns {({data: [number, number | null][]} & Record<string, unknown>)[]}
  */
 function traceSeries({ label, colour, dash, line, raw, marks }, drawable) {
-  /** @type {(line: Vertex[]) => [number, number | null][]} */
+  /** @type {(line: Point[]) => [number, number | null][]} */
   const points = (line) => line.map(({ x, y }) => [x, drawable(y) ? y : null]);
   const shared = { name: label, type: "line", color: colour, emphasis: { focus: "none" } };
   const main = {
@@ -75,7 +80,7 @@ function traceSeries({ label, colour, dash, line, raw, marks }, drawable) {
       silent: true,
       symbol: "none",
       label: { position: "insideEndTop", color: colour, formatter: "{b}" },
-      data: marks.slice(0, mostMarks).map(({ x, name }) => ({ xAxis: x, name })),
+      data: marks.slice(0, maxMarks).map(({ x, name }) => ({ xAxis: x, name })),
     },
   };
   const faint = { ...shared, data: points(raw), symbol: "none", silent: true, z: 1, lineStyle: { width: 1, opacity: 0.3 } };
@@ -92,7 +97,7 @@ function traceSeries({ label, colour, dash, line, raw, marks }, drawable) {
     z: 1,
     /** @type {(item: {dataIndex: number}, api: {coord: (point: number[]) => number[]}) => object | undefined} */
     renderItem: ({ dataIndex }, { coord }) =>
-      dataIndex > 0 ? undefined : { type: "polygon", shape: { points: outline.map((point) => coord(point)) }, style: { fill: colour, opacity: 0.18 } },
+      dataIndex > 0 ? undefined : { type: "polygon", shape: { points: outline.map((corner) => coord(corner)) }, style: { fill: colour, opacity: 0.18 } },
   };
   return [main, ...[faint, band].filter(({ data }) => data.length > 0)];
 }
@@ -103,7 +108,7 @@ function traceSeries({ label, colour, dash, line, raw, marks }, drawable) {
  * @param {number[]} values
  * @returns {number[]}
  */
-function logTicks(values) {
+export function logTicks(values) {
   const low = values.reduce((a, b) => Math.min(a, b), Infinity);
   const high = values.reduce((a, b) => Math.max(a, b), 0);
   const decades = Math.log10(high) - Math.log10(low);
@@ -124,12 +129,12 @@ function logTicks(values) {
  * @param {number} x
  * @returns {[string, string, string][]}
  */
-function readings(traces, x) {
+function tooltipRows(traces, x) {
   const found = traces.flatMap((trace) => {
     const i = indexAt(trace.line, x);
     const [before, after] = [trace.line[i - 1], trace.line[i]];
-    const vertex = before && after && x - before.x < after.x - x ? before : after;
-    return vertex && (before || vertex.x === x) ? [{ ...trace, ...vertex }] : [];
+    const point = before && after && x - before.x < after.x - x ? before : after;
+    return point && (before || point.x === x) ? [{ ...trace, ...point }] : [];
   });
   return found.sort((a, b) => b.y - a.y).slice(0, 12).map(({ label, colour, y, deviation = 0, seeds = 1 }) => {
     const value = Number.isFinite(y) ? formatValue(y) : "not finite";

@@ -1,0 +1,74 @@
+// Choosing the score by which runs are ranked.
+
+import { menu } from "./controls.js";
+import { box, el, note, setChildren } from "./dom.js";
+import { bestLogged, getOwn, keysOf, scoreOf, scoresOf } from "./runs.js";
+/** @import { Child } from "./dom.js" */
+/** @import { Host, Run } from "./types.js" */
+
+/**
+ * @typedef {object} ScoreChoice
+ * @property {string} data
+ * @property {string} score
+ * @property {string[]} scores all that the data has
+ * @property {(score: string) => number} sign is 1 where higher is better, and else -1
+ */
+
+/**
+ * The menus that choose a score. They start on validation data, which is what
+ * runs should be chosen on.
+ * @param {Host} host
+ * @returns {{data: HTMLElement, score: HTMLElement, choose: (runs: Run[]) => ScoreChoice}}
+ */
+export function scoreMenus(host) {
+  const dataMenu = menu("Scores on", (data) => host.change({ data }));
+  const scoreMenu = menu("Score", (score) => host.change({ score }));
+  /** @type {(choices: string[], ...wanted: string[]) => string} */
+  const prefer = (choices, ...wanted) => wanted.find((name) => choices.includes(name)) ?? choices[0] ?? "";
+  return {
+    data: dataMenu.element,
+    score: scoreMenu.element,
+    choose(runs) {
+      const sets = [...keysOf(runs.map((run) => run.scores)), bestLogged];
+      const data = prefer(sets, host.options.data, "val");
+      const scores = keysOf(runs.map((run) => scoresOf(run, data)));
+      const score = prefer(scores, ...[host.options.score, ...(host.options.headlines ?? []), "loss"].flatMap((name) => [name, `val/${name}`]));
+      dataMenu.show(sets.map((name) => [name, name]), data);
+      scoreMenu.show(scores.map((name) => [name, name]), score);
+      const minimized = new Set(runs.flatMap((run) => run.minimize ?? []));
+      return { data, score, scores, sign: (name) => (minimized.has(name) || minimized.has(`${data}/${name}`) ? -1 : 1) };
+    },
+  };
+}
+
+/**
+ * Warns if the runs' scores on some data do not all have one signature.
+ * @param {Run[]} runs
+ * @param {string} data
+ * @returns {Child}
+ */
+export function signatureWarning(runs, data) {
+  const signed = runs.filter((run) => getOwn(run.signatures, data) !== undefined);
+  const groups = Map.groupBy(signed, (run) => getOwn(run.signatures, data));
+  return groups.size > 1 && el("details", { className: "warning" },
+    el("summary", {}, `The scores on ${data} were not all measured alike, so take care in comparing them.`),
+    ...Array.from(groups, ([signature, runs]) => note(`${runs.slice(0, 20).map((run) => run.label).join(", ")}: ${signature}`)));
+}
+
+/**
+ * Puts a chart under the menus that choose its score.
+ * @param {HTMLElement} root
+ * @param {Host} host
+ * @param {HTMLElement[]} chart
+ * @returns {(all: Run[]) => ScoreChoice & {runs: Run[]}} gives the runs that have the score
+ */
+export function scoreChart(root, host, ...chart) {
+  const [menus, messages] = [scoreMenus(host), box("")];
+  root.append(box("controls", menus.data, menus.score), messages, ...chart);
+  return (all) => {
+    const choice = menus.choose(all);
+    const runs = all.filter((run) => scoreOf(run, choice.data, choice.score) !== undefined);
+    setChildren(messages, signatureWarning(runs, choice.data));
+    return { ...choice, runs };
+  };
+}

@@ -1,3 +1,0 @@
-// Go puts these in front of the scripts, when it joins them into one.
-declare const style: string;
-declare const palette: string[];
