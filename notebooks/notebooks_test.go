@@ -5,12 +5,15 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/caplab/caplab/internal/testenv"
+	"github.com/caplab/caplab/internal/testenv/browser"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/track"
 	"github.com/caplab/caplab/notebooks"
@@ -65,7 +68,54 @@ func TestFlickr8kAndThenYourOwnImages(t *testing.T) {
 func TestCompare(t *testing.T) {
 	p := newProject(t)
 	outcomes := p.pass(p.edit("4-compare.ipynb", "3000", "60", "train.epochs=8", "train.epochs=1", "Seeds: 3", "Seeds: 2", "2e-3,5e-3", "5e-3"))
-	require.Contains(t, outcomes[len(outcomes)-1].text, "4 runs,")
+	runs := p.runs(`status == "finished"`)
+	require.Len(t, runs, 4)
+	cider := func(run *track.Run) float64 { return run.Scores["val"]["cider"] }
+	// means has the mean CIDEr of each width's two seeds, as a view prints it.
+	var means []string
+	for _, width := range []int{32, 64} {
+		seeds := p.runs(fmt.Sprint("decoder.width == ", width))
+		require.Len(t, seeds, 2)
+		means = append(means, fmt.Sprintf("%.3f", (cider(seeds[0])+cider(seeds[1]))/2))
+	}
+	tab := browser.Open(t)
+	tab.Patience = 2 * time.Minute // other notebooks train meanwhile
+	show := func(cell int, drawn string) {
+		tab.Visit("file://" + testenv.Write(t, p.dir, "cell.html", `<meta charset="utf-8">`+outcomes[cell].html))
+		tab.Wait(drawn)
+	}
+	const comparedCider = `$$(".comparison tr").find((row) => row.firstChild.textContent === "cider").querySelectorAll("b")`
+	compared := func() []string {
+		return browser.Eval[[]string](tab, "Array.from("+comparedCider+", (b) => b.textContent)")
+	}
+
+	t.Log("the leaderboard, the curves and the comparison each join a width's seeds")
+	show(0, `$(".leaderboard")`)
+	column := slices.Index(tab.Texts(".leaderboard th"), "cider") + 1
+	require.ElementsMatch(t, means, tab.Texts(fmt.Sprintf(".leaderboard td:nth-child(%d) > :first-child", column)))
+	show(1, `$(".plot canvas")`)
+	require.Equal(t, []string{"train/loss", "val/object_f1"}, tab.Texts("figcaption span"))
+	require.Regexp(t, `^.*32.* \(2 seeds\)\n.*64.* \(2 seeds\)$`, strings.Join(tab.Texts(".legend button"), "\n"))
+	show(2, `$$(".plot canvas").length === 2`)
+	require.Equal(t, []string{"Settings and cider (val)", "cider (val) against training time"}, tab.Texts("figcaption span"))
+	show(3, `$(".comparison")`)
+	require.Equal(t, means, compared())
+
+	t.Log("the worst run and the best are compared, image by image")
+	show(4, `$(".comparison") && $(".photo")`)
+	require.NoError(t, track.Sort(runs, "scores.val.cider"))
+	require.Equal(t, []string{fmt.Sprintf("%.3f", cider(runs[0])), fmt.Sprintf("%.3f", cider(runs[3]))}, compared())
+	require.Len(t, tab.Texts(".captions b"), 2*len(tab.Texts(".photo")))
+	require.Empty(t, tab.Errors())
+
+	t.Log("the export has every logged point")
+	points := 0
+	for _, run := range runs {
+		for _, metric := range run.Metrics {
+			points += int(metric.Count)
+		}
+	}
+	require.Regexp(t, fmt.Sprintf(`4 runs, %d points and [1-9]\d* captions`, points), outcomes[5].text)
 }
 
 func TestYourOwnModel(t *testing.T) {

@@ -1,12 +1,15 @@
 package figure
 
 import (
+	"cmp"
 	"encoding/xml"
 	"fmt"
 	"image/png"
 	"math"
 	"os"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -65,12 +68,70 @@ func TestAFigureMarksWhatItCannotDrawAndKeepsTextAsText(t *testing.T) {
 	require.Equal(t, 1020, config.Width)
 }
 
+// A drawing is what a chart of one run shows.
+type drawing struct {
+	shape string // "dot", "rises", "falls", "flat", or "" for no line
+	marks string // the values that are named, as they cannot be drawn
+}
+
+// readSVG also checks that all the paths lie on the page.
+func readSVG(t *testing.T, content []byte) (d drawing) {
+	var svg struct {
+		Paths []struct {
+			D     string `xml:"d,attr"`
+			Style string `xml:"style,attr"`
+		} `xml:"g>path"`
+		Upright []string `xml:"g>g>text"`
+	}
+	require.NoError(t, xml.Unmarshal(content, &svg))
+	require.Equal(t, "loss", svg.Upright[0])
+	d.marks = strings.Join(svg.Upright[1:], ", ")
+	point := regexp.MustCompile(`[ML]([^,]+),([^MLAZ]+)`)
+	for i, path := range svg.Paths {
+		var heights []float64
+		for _, found := range point.FindAllStringSubmatch(path.D, -1) {
+			for _, text := range found[1:] {
+				coordinate, err := strconv.ParseFloat(text, 64)
+				require.NoError(t, err)
+				require.True(t, coordinate >= 0 && coordinate <= chartWidth.Points(), path.D)
+			}
+			height, _ := strconv.ParseFloat(found[2], 64)
+			heights = append(heights, height)
+		}
+		const blue = "#4E79A7"
+		isLegend := i == len(svg.Paths)-1
+		if strings.Contains(path.Style, "fill:"+blue) {
+			d.shape += "dot"
+		} else if strings.Contains(path.Style, "stroke:"+blue) && !strings.Contains(path.Style, "dasharray") && !isLegend {
+			require.Len(t, heights, 2)
+			d.shape += []string{"falls", "flat", "rises"}[1+cmp.Compare(heights[1], heights[0])]
+		}
+	}
+	return d
+}
+
 func TestAnyValuesCanBeDrawn(t *testing.T) {
 	dir := t.TempDir()
-	for _, losses := range [][]float64{{math.NaN()}, {0, 0}, {-1, -2}, {7}, {1e-300, 1e300}, {1, 1 + 1e-15}, {-1.7e308, 1.7e308}, {5e-324, 1.79e308}} {
-		runs := []*track.Run{record(dir, "a", 1, losses...)}
-		for _, log := range []bool{false, true} {
-			require.NoError(t, Save(filepath.Join(dir, "a.svg"), chart.Curves{Runs: runs, Log: log}), losses)
+	for _, test := range []struct {
+		losses      []float64
+		linear, log drawing
+	}{
+		{[]float64{math.NaN()}, drawing{"", "NaN"}, drawing{"", "NaN"}},
+		{[]float64{0, 0}, drawing{"flat", ""}, drawing{"", "0"}},
+		{[]float64{-1, -2}, drawing{"falls", ""}, drawing{"", "< 0"}},
+		{[]float64{7}, drawing{"dot", ""}, drawing{"dot", ""}},
+		{[]float64{1e-300, 1e300}, drawing{"rises", ""}, drawing{"rises", ""}},
+		{[]float64{1, 1 + 1e-15}, drawing{"rises", ""}, drawing{"flat", ""}},
+		{[]float64{-1.7e308, 1.7e308}, drawing{"", "-1.7e+308, 1.7e+308"}, drawing{"", "< 0, 1.7e+308"}},
+		{[]float64{5e-324, 1.79e308}, drawing{"dot", "1.79e+308"}, drawing{"", "4.94e-324, 1.79e+308"}},
+	} {
+		runs := []*track.Run{record(dir, "a", 1, test.losses...)}
+		for log, want := range map[bool]drawing{false: test.linear, true: test.log} {
+			t.Run(fmt.Sprint(test.losses, " log=", log), func(t *testing.T) {
+				content, err := Draw("a.svg", chart.Curves{Runs: runs, Log: log})
+				require.NoError(t, err)
+				require.Equal(t, want, readSVG(t, content))
+			})
 		}
 	}
 }
