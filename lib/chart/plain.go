@@ -68,7 +68,7 @@ func (h Histogram[T]) HTML() (string, error) {
 }
 
 func (h Histogram[T]) bars() Bars {
-	const mostBins = 50
+	const maxBins = 50
 	var values []float64
 	whole := true
 	for _, value := range h.Values {
@@ -82,7 +82,7 @@ func (h Histogram[T]) bars() Bars {
 	}
 	low, high := slices.Min(values), slices.Max(values)
 	// Two bins are spare, for edges that are rounded outward. No bin is finer than its label.
-	least := max(high/(mostBins-2)-low/(mostBins-2), max(-low, high)*1e-9, 1e-300)
+	least := max(high/(maxBins-2)-low/(maxBins-2), max(-low, high)*1e-9, 1e-300)
 	if whole {
 		least = max(least, 1)
 	}

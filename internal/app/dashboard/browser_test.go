@@ -83,7 +83,7 @@ func TestTheDashboardInChromium(t *testing.T) {
 		tab.Set("[name=Order]", "attention")
 		tab.Wait(`$(".photo").querySelector(".tag")`)
 		tab.Click(".photo button")
-		tab.Wait(`$$("dialog .gazes").length === 2 && $$("dialog .epochs").length === 2`)
+		tab.Wait(`$$("dialog .attention").length === 2 && $$("dialog .epochs").length === 2`)
 		tab.Screenshot(name + "-closeup")
 		tab.Click(".close")
 		tab.Click("[name=leaderboard]")

@@ -20,7 +20,7 @@ import (
 	"github.com/caplab/caplab/lib/track"
 )
 
-const mostWarnings = 5
+const maxWarnings = 5
 
 // A catalog follows the runs in a folder. It reads again only those that are
 // live or whose files have changed, and tells a page only what is new to it.
@@ -112,8 +112,8 @@ func (c *catalog) refresh() {
 	for _, run := range runs {
 		warnings = warn(warnings, c.listed[run.ID].err)
 	}
-	if more := len(warnings) - mostWarnings; more > 0 {
-		warnings = append(warnings[:mostWarnings], fmt.Sprintf("%d more runs are damaged", more))
+	if more := len(warnings) - maxWarnings; more > 0 {
+		warnings = append(warnings[:maxWarnings], fmt.Sprintf("%d more runs are damaged", more))
 	}
 	c.warnings = warnings
 }

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	mostFiles = 1000
+	maxFiles = 1000
 	// logTail is how many bytes are shown from the end of a log.
 	logTail   = 32 << 10
 	imageSide = 480
@@ -27,7 +27,7 @@ func details(run *track.Run) runview.Details {
 	d := runview.DetailsOf(run)
 	_ = fs.WalkDir(os.DirFS(run.Dir), ".", func(path string, entry fs.DirEntry, err error) error {
 		switch {
-		case err != nil || len(d.Files) == mostFiles:
+		case err != nil || len(d.Files) == maxFiles:
 			return fs.SkipDir
 		case entry.IsDir() && path != "." && strings.HasPrefix(entry.Name(), "."):
 			return fs.SkipDir
@@ -97,11 +97,11 @@ func (s *server) image(w http.ResponseWriter, r *http.Request) {
 	}
 	var jpeg []byte
 	id := r.FormValue("image")
-	img, err := imagefile.Decode(s.library.Path(run, id))
+	img, err := imagefile.Decode(s.index.Path(run, id))
 	if err == nil {
 		jpeg, err = imagefile.Thumbnail(img, imageSide)
-	} else if record, readErr := captionview.ReadRecord(run, r.FormValue("split")); readErr == nil && len(record.Sampled(id)) > 0 {
-		jpeg, err = record.Sampled(id), nil
+	} else if record, readErr := captionview.ReadRecord(run, r.FormValue("split")); readErr == nil && len(record.Thumbnail(id)) > 0 {
+		jpeg, err = record.Thumbnail(id), nil
 	}
 	if err != nil {
 		http.Error(w, "the run's data has no such image", http.StatusNotFound)

@@ -15,15 +15,15 @@ import (
 )
 
 const (
-	// mostCaptioned is the most runs whose captions are set side by side.
-	mostCaptioned = 20
+	// maxCaptioned is the most runs whose captions are set side by side.
+	maxCaptioned = 20
 	// reportDepth is how many images a report holds in each order, shared among its sets.
 	reportDepth = 24
 )
 
 var captionTabs = []web.Tab{
-	{Title: "Gallery", Kind: web.Gallery, Most: mostCaptioned},
-	{Title: "Compare", Kind: web.Comparison, Most: mostCaptioned},
+	{Title: "Gallery", Kind: web.Gallery, MaxRuns: maxCaptioned},
+	{Title: "Compare", Kind: web.Comparison, MaxRuns: maxCaptioned},
 }
 
 // Report writes the runs as one page that loads nothing from anywhere. What
@@ -46,34 +46,34 @@ func Report(w io.Writer, runs []*track.Run) error {
 	for i, run := range runs {
 		site.Warnings = warn(site.Warnings, captionview.AddIntervals(&site.Runs[i], run))
 	}
-	sets, warnings := gather(captioned[max(len(captioned)-mostCaptioned, 0):])
-	if len(captioned) > mostCaptioned {
-		warnings = append(warnings, fmt.Sprintf("This report has the captions of only the last %d of %d runs; caplab serve has them all.", mostCaptioned, len(captioned)))
+	sets, warnings := readSets(captioned[max(len(captioned)-maxCaptioned, 0):])
+	if len(captioned) > maxCaptioned {
+		warnings = append(warnings, fmt.Sprintf("This report has the captions of only the last %d of %d runs; caplab serve has them all.", maxCaptioned, len(captioned)))
 	}
-	var library captionview.Library
-	gallery := albums(sets, warnings, func(set captionview.Set) (captionview.Album, error) {
-		return set.Embedded(max(reportDepth/len(sets), 4), &library)
+	var index captionview.ImageIndex
+	embedded := galleries(sets, warnings, func(set captionview.Set) (captionview.Gallery, error) {
+		return set.Embedded(max(reportDepth/len(sets), 4), &index)
 	})
-	if site.Data[web.Gallery], err = json.Marshal(gallery); err != nil {
+	if site.Data[web.Gallery], err = json.Marshal(embedded); err != nil {
 		return err
 	}
-	if site.Data[web.Comparison], err = json.Marshal(contests(sets, warnings)); err != nil {
+	if site.Data[web.Comparison], err = json.Marshal(comparisons(sets, warnings)); err != nil {
 		return err
 	}
 	return site.Write(w)
 }
 
-// gather returns the runs' sets on val, and then on test.
-func gather(runs []*track.Run) (all []captionview.Set, warnings []string) {
+// readSets returns the runs' sets on val, and then on test.
+func readSets(runs []*track.Run) (all []captionview.Set, warnings []string) {
 	for _, split := range []string{dataset.Val, dataset.Test} {
-		sets, err := captionview.Gather(captionview.Captioned(runs, split), split)
+		sets, err := captionview.ReadSets(captionview.Captioned(runs, split), split)
 		all, warnings = append(all, sets...), warn(warnings, err)
 	}
 	return all, warnings
 }
 
-func albums(sets []captionview.Set, warnings []string, fill func(captionview.Set) (captionview.Album, error)) captionview.Sets[captionview.Album] {
-	all := captionview.Sets[captionview.Album]{Sets: make([]captionview.Album, len(sets)), Warnings: warnings}
+func galleries(sets []captionview.Set, warnings []string, fill func(captionview.Set) (captionview.Gallery, error)) captionview.Sets[captionview.Gallery] {
+	all := captionview.Sets[captionview.Gallery]{Sets: make([]captionview.Gallery, len(sets)), Warnings: warnings}
 	for i, set := range sets {
 		var err error
 		all.Sets[i], err = fill(set)
@@ -82,13 +82,13 @@ func albums(sets []captionview.Set, warnings []string, fill func(captionview.Set
 	return all
 }
 
-// contests has those on test first, since a comparison is a final result.
-func contests(sets []captionview.Set, warnings []string) captionview.Sets[captionview.Contest] {
-	all := captionview.Sets[captionview.Contest]{Sets: []captionview.Contest{}, Warnings: warnings}
+// comparisons has those on test first, since a comparison is a final result.
+func comparisons(sets []captionview.Set, warnings []string) captionview.Sets[captionview.Comparison] {
+	all := captionview.Sets[captionview.Comparison]{Sets: []captionview.Comparison{}, Warnings: warnings}
 	for _, split := range []string{dataset.Test, dataset.Val} {
 		for _, set := range sets {
 			if set.Split == split {
-				all.Sets = append(all.Sets, set.Contest())
+				all.Sets = append(all.Sets, set.Compare())
 			}
 		}
 	}

@@ -40,18 +40,18 @@ func Serve(ctx context.Context, store track.Store, where string, port uint16, re
 type server struct {
 	routes  http.ServeMux
 	catalog catalog
-	library captionview.Library
+	index   captionview.ImageIndex
 }
 
 func newServer(store track.Store, where string) *server {
 	s := &server{catalog: catalog{dir: store.Dir(), where: where}}
 	s.routes.HandleFunc("GET /{$}", s.page)
 	s.routes.HandleFunc("GET /api/runs", func(w http.ResponseWriter, r *http.Request) { reply(w, s.catalog.since(r.FormValue("since"))) })
-	s.routes.HandleFunc("GET /api/curves", ofRun(s, func(run *track.Run) runview.Curves { return runview.ReadCurves(run, nil, runview.MostPoints) }))
+	s.routes.HandleFunc("GET /api/curves", ofRun(s, func(run *track.Run) runview.Curves { return runview.ReadCurves(run, nil, runview.MaxPoints) }))
 	s.routes.HandleFunc("GET /api/details", ofRun(s, details))
 	s.routes.HandleFunc("GET /api/gallery", ofRuns(s, gallery))
 	s.routes.HandleFunc("GET /api/comparison", ofRuns(s, comparison))
-	s.routes.HandleFunc("GET /api/insights", ofRuns(s, insights))
+	s.routes.HandleFunc("GET /api/imageDetails", ofRuns(s, imageDetails))
 	s.routes.HandleFunc("GET /images/{run}", s.image)
 	s.routes.HandleFunc("GET /files/{run}/{path...}", s.file)
 	return s
@@ -108,8 +108,8 @@ func ofRun[T any](s *server, answer func(*track.Run) T) http.HandlerFunc {
 func ofRuns[T any](s *server, answer func([]*track.Run, url.Values) (T, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		ids := strings.FieldsFunc(r.FormValue("runs"), func(r rune) bool { return r == ',' })
-		if len(ids) > mostCaptioned {
-			http.Error(w, fmt.Sprintf("%d runs are over the limit of %d", len(ids), mostCaptioned), http.StatusBadRequest)
+		if len(ids) > maxCaptioned {
+			http.Error(w, fmt.Sprintf("%d runs are over the limit of %d", len(ids), maxCaptioned), http.StatusBadRequest)
 			return
 		}
 		runs := make([]*track.Run, len(ids))
@@ -126,27 +126,27 @@ func ofRuns[T any](s *server, answer func([]*track.Run, url.Values) (T, error)) 
 	}
 }
 
-func gallery(runs []*track.Run, _ url.Values) (captionview.Sets[captionview.Album], error) {
-	sets, warnings := gather(runs)
-	return albums(sets, warnings, func(set captionview.Set) (captionview.Album, error) {
+func gallery(runs []*track.Run, _ url.Values) (captionview.Sets[captionview.Gallery], error) {
+	sets, warnings := readSets(runs)
+	return galleries(sets, warnings, func(set captionview.Set) (captionview.Gallery, error) {
 		return set.Linked(func(run *track.Run, image string) string {
 			return "images/" + url.PathEscape(run.ID) + "?" + url.Values{"split": {set.Split}, "image": {image}}.Encode()
 		})
 	}), nil
 }
 
-func comparison(runs []*track.Run, _ url.Values) (captionview.Sets[captionview.Contest], error) {
-	return contests(gather(runs)), nil
+func comparison(runs []*track.Run, _ url.Values) (captionview.Sets[captionview.Comparison], error) {
+	return comparisons(readSets(runs)), nil
 }
 
-func insights(runs []*track.Run, query url.Values) (map[string]captionview.Insight, error) {
-	all := map[string]captionview.Insight{}
+func imageDetails(runs []*track.Run, query url.Values) (map[string]captionview.ImageDetail, error) {
+	all := map[string]captionview.ImageDetail{}
 	for _, run := range runs {
 		record, err := captionview.ReadRecord(run, query.Get("split"))
 		if err != nil {
 			return nil, err
 		}
-		if all[run.ID], err = record.Insight(query.Get("image")); err != nil {
+		if all[run.ID], err = record.ImageDetail(query.Get("image")); err != nil {
 			return nil, err
 		}
 	}

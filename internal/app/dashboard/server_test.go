@@ -74,7 +74,7 @@ func TestOnlyARunsOwnFilesAndListedImagesAreServed(t *testing.T) {
 	}
 	require.Equal(t, http.StatusNotFound, get(s, "localhost", image(val[1].ID)).Code)
 	require.Equal(t, "image/jpeg", http.DetectContentType(get(s, "localhost", image(val[0].ID)).Body.Bytes()), "from the run's sample")
-	require.Equal(t, http.StatusBadRequest, get(s, "localhost", "/api/gallery?runs="+strings.Repeat(run.ID+",", mostCaptioned+1)).Code)
+	require.Equal(t, http.StatusBadRequest, get(s, "localhost", "/api/gallery?runs="+strings.Repeat(run.ID+",", maxCaptioned+1)).Code)
 }
 
 // plant writes the records of finished runs, with three seeds of each setting.

@@ -30,9 +30,9 @@ type Sets[T any] struct {
 	Warnings []string `json:"warnings,omitempty"`
 }
 
-// Gather reads the runs' evaluations on a split. A run without one hides no
-// other: Gather returns the rest, with an error that names it.
-func Gather(runs []*track.Run, split string) (sets []Set, err error) {
+// ReadSets reads the runs' evaluations on a split. A run without one hides no
+// other: ReadSets returns the rest, with an error that names it.
+func ReadSets(runs []*track.Run, split string) (sets []Set, err error) {
 	identities := runview.Identify(runs)
 	for _, run := range runs {
 		e, readErr := results.Of(run, split)
@@ -89,19 +89,19 @@ func AddIntervals(described *runview.Run, run *track.Run) error {
 	return err
 }
 
-// A Contest is a set's comparison.
-type Contest struct {
+// A Comparison is a set's comparison.
+type Comparison struct {
 	Set
 	Metrics    []score.Metric     `json:"metrics"`
 	Comparison results.Comparison `json:"comparison"`
 }
 
-// Contest tests each of the set's runs against the first.
-func (s Set) Contest() Contest {
+// Compare tests each of the set's runs against the first.
+func (s Set) Compare() Comparison {
 	metrics := slices.DeleteFunc(score.Metrics(), func(metric score.Metric) bool {
 		return !slices.ContainsFunc(s.entries, func(e results.Entry) bool { return has(e, metric) })
 	})
-	return Contest{s, metrics, results.Compare(s.entries)}
+	return Comparison{s, metrics, results.Compare(s.entries)}
 }
 
 func has(entry results.Entry, metric score.Metric) bool {

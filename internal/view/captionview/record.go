@@ -11,16 +11,16 @@ import (
 	"github.com/caplab/caplab/lib/track"
 )
 
-// An Insight is what one run did with one image, beyond its final caption.
-type Insight struct {
-	Gaze   *Gaze          `json:"gaze,omitempty"`
-	Epochs []EpochCaption `json:"epochs,omitempty"`
+// An ImageDetail is what one run did with one image, beyond its final caption.
+type ImageDetail struct {
+	Attention *AttentionWeights `json:"attention,omitempty"`
+	Epochs    []EpochCaption    `json:"epochs,omitempty"`
 	// Best is the epoch whose weights were kept.
 	Best int `json:"best,omitempty"`
 }
 
-// A Gaze is a square grid of weights for each word, as in a [results.Sample].
-type Gaze struct {
+// AttentionWeights are a square grid of weights for each word, as in a [results.Sample].
+type AttentionWeights struct {
 	Words   []string    `json:"words"`
 	Weights [][]float32 `json:"weights"`
 	Width   float32     `json:"width"`
@@ -79,29 +79,29 @@ func recordOf(run *track.Run, split string, evaluation *results.Evaluation) (*Re
 	return r, err
 }
 
-// Insight returns all that the run kept of an image.
-func (r *Record) Insight(image string) (Insight, error) {
+// ImageDetail returns all that the run kept of an image.
+func (r *Record) ImageDetail(image string) (ImageDetail, error) {
 	epochs, err := r.Epochs()
-	insight := Insight{Gaze: r.gaze(image), Epochs: epochs[image]}
+	detail := ImageDetail{Attention: r.attention(image), Epochs: epochs[image]}
 	if r.evaluation != nil {
-		insight.Best = r.evaluation.Source.Epoch
+		detail.Best = r.evaluation.Source.Epoch
 	}
-	return insight, err
+	return detail, err
 }
 
-func (r *Record) gaze(image string) *Gaze {
+func (r *Record) attention(image string) *AttentionWeights {
 	sample := r.samples[image]
 	if len(sample.Words) == 0 || len(sample.Attention) == 0 || len(sample.Attention)%len(sample.Words) != 0 {
 		return nil
 	}
 	weights := slices.Collect(slices.Chunk(sample.Attention, len(sample.Attention)/len(sample.Words)))
-	return &Gaze{sample.Words, weights, sample.Width, sample.Height}
+	return &AttentionWeights{sample.Words, weights, sample.Width, sample.Height}
 }
 
-// Attended lists the images over which the run kept its attention.
-func (r *Record) Attended() (images []string) {
+// ImagesWithAttention lists the images over which the run kept its attention.
+func (r *Record) ImagesWithAttention() (images []string) {
 	for image := range r.samples {
-		if r.gaze(image) != nil {
+		if r.attention(image) != nil {
 			images = append(images, image)
 		}
 	}
@@ -109,12 +109,12 @@ func (r *Record) Attended() (images []string) {
 	return images
 }
 
-// Sampled returns the run's own thumbnail of an image, or nil.
-func (r *Record) Sampled(image string) []byte { return r.samples[image].Thumbnail }
+// Thumbnail returns the run's own thumbnail of an image, or nil.
+func (r *Record) Thumbnail(image string) []byte { return r.samples[image].Thumbnail }
 
-// Photo returns an image with its references, and the given insight into it.
-func (r *Record) Photo(image string, insight Insight, library *Library) Photo {
-	photo := Photo{ID: image, Source: library.source(image, []*Record{r}), Insights: map[string]Insight{r.run.ID: insight}}
+// Photo returns an image with its references, and the given detail.
+func (r *Record) Photo(image string, detail ImageDetail, index *ImageIndex) Photo {
+	photo := Photo{ID: image, Source: index.source(image, []*Record{r}), Details: map[string]ImageDetail{r.run.ID: detail}}
 	if r.evaluation != nil {
 		for _, item := range r.evaluation.Items {
 			if item.ID == image {

@@ -13,8 +13,8 @@ import (
 	"github.com/caplab/caplab/lib/track"
 )
 
-// MostPoints is how many a curve is thinned to: about two to a pixel of a wide chart.
-const MostPoints = 2000
+// MaxPoints is how many a curve is thinned to: about two to a pixel of a wide chart.
+const MaxPoints = 2000
 
 // Curves are one run's series by metric, or the reason that they are missing.
 type Curves struct {
@@ -74,7 +74,7 @@ func ReadCurves(run *track.Run, metrics []string, limit int) Curves {
 func ReadAllCurves(runs []*track.Run, metrics []string) map[string]Curves {
 	all := map[string]Curves{}
 	for _, run := range runs {
-		all[run.ID] = ReadCurves(run, metrics, min(max(8*MostPoints/len(runs), MostPoints/8), MostPoints))
+		all[run.ID] = ReadCurves(run, metrics, min(max(8*MaxPoints/len(runs), MaxPoints/8), MaxPoints))
 	}
 	return all
 }

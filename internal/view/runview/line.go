@@ -10,10 +10,10 @@ import (
 
 // A Line is what is drawn of a series, from left to right. The browser works it
 // out in lines.js, and a test holds the two together.
-type Line []Vertex
+type Line []Point
 
-// A Vertex has a Y of NaN at a gap. A mean of several lines has their Deviation.
-type Vertex struct{ X, Y, Deviation float64 }
+// A Point has a Y of NaN at a gap. A mean of several lines has their Deviation.
+type Point struct{ X, Y, Deviation float64 }
 
 // fewPoints is the most that are left as they are, since so few would only lag if smoothed.
 const fewPoints = 40
@@ -48,16 +48,16 @@ func (s Series) Line(axis string, smooth float64) (line Line) {
 			value = sum / weight
 		}
 		if x := s.X(axis, i); Finite(x) {
-			line = append(line, Vertex{X: x, Y: value})
+			line = append(line, Point{X: x, Y: value})
 		}
 	}
-	slices.SortStableFunc(line, func(a, b Vertex) int { return cmp.Compare(a.X, b.X) })
+	slices.SortStableFunc(line, func(a, b Point) int { return cmp.Compare(a.X, b.X) })
 	return line
 }
 
 // at interpolates, and is NaN beyond the line's ends.
 func (l Line) at(x float64) float64 {
-	i, found := slices.BinarySearchFunc(l, x, func(v Vertex, x float64) int { return cmp.Compare(v.X, x) })
+	i, found := slices.BinarySearchFunc(l, x, func(v Point, x float64) int { return cmp.Compare(v.X, x) })
 	switch {
 	case found:
 		return l[i].Y
@@ -71,8 +71,8 @@ func (l Line) at(x float64) float64 {
 // line, of the lines that have a value there.
 func Mean(lines []Line) (mean Line) {
 	var xs []float64
-	for _, vertex := range slices.Concat(lines...) {
-		xs = append(xs, vertex.X)
+	for _, point := range slices.Concat(lines...) {
+		xs = append(xs, point.X)
 	}
 	slices.Sort(xs)
 	for _, x := range slices.Compact(xs) {
@@ -82,11 +82,11 @@ func Mean(lines []Line) (mean Line) {
 				values = append(values, y)
 			}
 		}
-		vertex := Vertex{X: x, Y: stat.Mean(values, nil)}
+		point := Point{X: x, Y: stat.Mean(values, nil)}
 		if len(values) > 1 {
-			vertex.Deviation = stat.StdDev(values, nil)
+			point.Deviation = stat.StdDev(values, nil)
 		}
-		mean = append(mean, vertex)
+		mean = append(mean, point)
 	}
 	return mean
 }

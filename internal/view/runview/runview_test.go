@@ -26,8 +26,8 @@ func TestThinningKeepsASpikeInAMillionPoints(t *testing.T) {
 		values[i] = math.Sin(float64(i))
 	}
 	values[123_457], values[123_458], values[700_001] = 50, math.NaN(), -50
-	s := thin(pointsOf(values), MostPoints)
-	require.Less(t, len(s.Step), MostPoints+10)
+	s := thin(pointsOf(values), MaxPoints)
+	require.Less(t, len(s.Step), MaxPoints+10)
 	require.Subset(t, s.Step, []int64{0, 123_457, 123_458, 700_001, 999_999})
 }
 
@@ -54,8 +54,8 @@ func TestSmoothingIsNotPulledTowardZero(t *testing.T) {
 		values := rapid.SliceOfN(rapid.Float64Range(5, 6), fewPoints+1, 300).Draw(t, "values")
 		line := thin(pointsOf(values), 100).Line("step", rapid.Float64Range(0, 0.999).Draw(t, "smooth"))
 		require.InDelta(t, values[0], line[0].Y, 1e-9)
-		for _, vertex := range line {
-			require.InDelta(t, 5.5, vertex.Y, 0.5+1e-9)
+		for _, point := range line {
+			require.InDelta(t, 5.5, point.Y, 0.5+1e-9)
 		}
 	})
 }
@@ -65,12 +65,12 @@ func TestSmoothingSeesThePointsThatThinningDropped(t *testing.T) {
 	for i := 0; i < len(values); i += 10 {
 		values[i] = 10 // the extremes average 5, and the values 1
 	}
-	line := thin(pointsOf(values), MostPoints).Line("step", 0.99)
+	line := thin(pointsOf(values), MaxPoints).Line("step", 0.99)
 	require.InDelta(t, 1, line[len(line)-1].Y, 0.1)
 }
 
 func TestAFewPointsAreNotSmoothed(t *testing.T) {
-	require.Equal(t, Line{{X: 0, Y: 9}, {X: 1, Y: 1}}, thin(pointsOf([]float64{9, 1}), MostPoints).Line("step", 0.9))
+	require.Equal(t, Line{{X: 0, Y: 9}, {X: 1, Y: 1}}, thin(pointsOf([]float64{9, 1}), MaxPoints).Line("step", 0.9))
 }
 
 func TestAMeanUsesTheLinesThatReachEachPlace(t *testing.T) {

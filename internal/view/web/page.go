@@ -29,9 +29,9 @@ type Site struct {
 type Tab struct {
 	Title string `json:"title"`
 	Kind  Kind   `json:"kind"`
-	// Most is how many of the selected runs it shows. With 0 it needs no data,
+	// MaxRuns is how many of the selected runs it shows. With 0 it needs no data,
 	// and shows all the runs that pass the filter.
-	Most int `json:"maxRuns,omitempty"`
+	MaxRuns int `json:"maxRuns,omitempty"`
 	// PerRun says that its data is a map with an entry for each run.
 	PerRun bool `json:"perRun,omitempty"`
 }
@@ -42,12 +42,12 @@ const maxCharted = 100
 // Tabs returns those that any tracked runs have, with more before the last.
 func Tabs(more ...Tab) []Tab {
 	tabs := []Tab{
-		{Title: "Curves", Kind: Curves, Most: maxCharted, PerRun: true},
+		{Title: "Curves", Kind: Curves, MaxRuns: maxCharted, PerRun: true},
 		{Title: "Leaderboard", Kind: Leaderboard},
 		{Title: "Parallel coordinates", Kind: Parallel},
 		{Title: "Score against time", Kind: Tradeoff},
 	}
-	return append(append(tabs, more...), Tab{Title: "Details", Kind: Details, Most: maxCharted, PerRun: true})
+	return append(append(tabs, more...), Tab{Title: "Details", Kind: Details, MaxRuns: maxCharted, PerRun: true})
 }
 
 // Report returns a site that holds the runs, and the data of [Tabs] for the last of them.

@@ -27,9 +27,9 @@ const (
 	chartWidth  = 3.4 * vg.Inch
 	chartHeight = 2.4 * vg.Inch
 	margin      = 8
-	mostColumns = 3
-	mostCharts  = 24
-	mostLines   = 30
+	maxColumns  = 3
+	maxCharts   = 24
+	maxLines    = 30
 )
 
 var canvases = map[string]func(width, height vg.Length) vg.CanvasWriterTo{
@@ -62,7 +62,7 @@ func Draw(path string, curves chart.Curves) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot draw %s: %w", path, err)
 	}
-	columns := min(len(f.Metrics), mostColumns)
+	columns := min(len(f.Metrics), maxColumns)
 	rows := (len(f.Metrics) + columns - 1) / columns
 	plots := make([][]*plot.Plot, rows)
 	for row := range plots {
@@ -113,10 +113,10 @@ func prepare(curves chart.Curves) (f figure, err error) {
 	switch f.traces = tracesOf(f.Runs, f.Each); {
 	case len(f.Runs) == 0:
 		return f, errors.New("these runs have logged no points")
-	case len(f.Metrics) > mostCharts:
-		return f, fmt.Errorf("%d metrics are over the limit of %d; name some of them", len(f.Metrics), mostCharts)
-	case len(f.traces) > mostLines:
-		return f, fmt.Errorf("%d lines are over the limit of %d; name fewer runs", len(f.traces), mostLines)
+	case len(f.Metrics) > maxCharts:
+		return f, fmt.Errorf("%d metrics are over the limit of %d; name some of them", len(f.Metrics), maxCharts)
+	case len(f.traces) > maxLines:
+		return f, fmt.Errorf("%d lines are over the limit of %d; name fewer runs", len(f.traces), maxLines)
 	}
 	f.points = runview.ReadAllCurves(f.Runs, f.Metrics)
 	inEpochs := true

@@ -66,7 +66,7 @@ const (
 func newLegend(traces []trace, width vg.Length) legend {
 	l, place := legend{traces: traces}, vg.Point{X: margin, Y: legendLine / 2}
 	for _, t := range traces {
-		length := legendStroke + 4 + lettering.Width(t.label)
+		length := legendStroke + 4 + textStyle.Width(t.label)
 		if place.X > margin && place.X+length > width-margin {
 			place = vg.Point{X: margin, Y: place.Y + legendLine}
 		}
@@ -78,7 +78,7 @@ func newLegend(traces []trace, width vg.Length) legend {
 }
 
 func (l legend) draw(c draw.Canvas) {
-	style := lettering
+	style := textStyle
 	style.YAlign = text.YCenter
 	for i, t := range l.traces {
 		x, y := l.places[i].X, l.height-l.places[i].Y

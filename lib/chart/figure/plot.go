@@ -19,9 +19,9 @@ import (
 	"github.com/caplab/caplab/lib/chart"
 )
 
-const mostMarks = 20
+const maxMarks = 20
 
-var lettering = text.Style{Color: color.Black, Font: font.Font{Typeface: "Liberation", Variant: "Sans", Size: 8}, Handler: plot.DefaultTextHandler}
+var textStyle = text.Style{Color: color.Black, Font: font.Font{Typeface: "Liberation", Variant: "Sans", Size: 8}, Handler: plot.DefaultTextHandler}
 
 // plot returns one metric's chart.
 func (f figure) plot(metric string) *plot.Plot {
@@ -31,7 +31,7 @@ func (f figure) plot(metric string) *plot.Plot {
 		p.X.Label.Text = "time (s)"
 	}
 	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
-		axis.Label.TextStyle.Font, axis.Tick.Label.Font = lettering.Font, lettering.Font
+		axis.Label.TextStyle.Font, axis.Tick.Label.Font = textStyle.Font, textStyle.Font
 		axis.Label.Padding, axis.Padding, axis.Tick.Length, axis.Tick.Marker = 3, 2, 3, roundTicks{}
 	}
 	grid := plotter.NewGrid()
@@ -63,7 +63,7 @@ func (f figure) drawable(y float64) bool { return math.Abs(y) <= 1e300 && (!f.Lo
 // addLine adds each stretch of a line between its gaps, in its band if it has one.
 func (f figure) addLine(p *plot.Plot, line runview.Line, style draw.LineStyle) {
 	var middle, upper, lower plotter.XYs
-	for _, v := range append(line, runview.Vertex{Y: math.NaN()}) {
+	for _, v := range append(line, runview.Point{Y: math.NaN()}) {
 		if f.drawable(v.Y) {
 			edge := func(y float64) plotter.XY {
 				if !f.drawable(y) {
@@ -103,7 +103,7 @@ func (f figure) marks(series runview.Series, style draw.LineStyle) marks {
 		} else if !f.drawable(value) {
 			name = strconv.FormatFloat(value, 'g', 3, 64)
 		}
-		if x := series.X(string(f.X), i); name != "" && name != last && runview.Finite(x) && len(m.xs) < mostMarks {
+		if x := series.X(string(f.X), i); name != "" && name != last && runview.Finite(x) && len(m.xs) < maxMarks {
 			m.xs, m.names = append(m.xs, x), append(m.names, name)
 		}
 		last = name
@@ -113,7 +113,7 @@ func (f figure) marks(series runview.Series, style draw.LineStyle) marks {
 
 func (m marks) Plot(c draw.Canvas, p *plot.Plot) {
 	across, _ := p.Transforms(&c)
-	label := lettering
+	label := textStyle
 	label.Color, label.Rotation, label.XAlign = m.colour, math.Pi/2, text.XRight
 	for i, x := range m.xs {
 		c.StrokeLine2(draw.LineStyle{Color: m.colour, Width: 0.5, Dashes: dashes[2]}, across(x), c.Min.Y, across(x), c.Max.Y)

@@ -42,7 +42,7 @@ func (e Epochs) HTML() (string, error) {
 	if epochs[id] == nil {
 		return "", fmt.Errorf("run %s (%s) has no validation image %q; did you mean %s?", e.Run.ID, e.Run.Name, id, suggest.Nearest(id, images))
 	}
-	return closeups(e.Run, record, []string{id}, func(insight *captionview.Insight) { insight.Gaze = nil })
+	return closeups(e.Run, record, []string{id}, func(detail *captionview.ImageDetail) { detail.Attention = nil })
 }
 
 func variety(epochs []captionview.EpochCaption) int {
@@ -53,7 +53,7 @@ func variety(epochs []captionview.EpochCaption) int {
 	return len(captions)
 }
 
-// Attention is where a run looked as it chose each word, over the images that
+// Attention is a run's attention weights for each word, over the images that
 // its evaluation sampled. For any other image, see [Gaze].
 type Attention struct {
 	Run *track.Run
@@ -69,7 +69,7 @@ func (a Attention) HTML() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	attended := record.Attended()
+	attended := record.ImagesWithAttention()
 	if len(attended) == 0 {
 		return "", fmt.Errorf("run %s (%s) has stored no attention: that takes a finished run with encoder.grid above 0, and a decoder that attends", a.Run.ID, a.Run.Name)
 	}
@@ -81,7 +81,7 @@ func (a Attention) HTML() (string, error) {
 			return "", fmt.Errorf("run %s (%s) stored attention for %d images, such as %s, but not for %q", a.Run.ID, a.Run.Name, len(attended), suggest.Nearest(id, attended), id)
 		}
 	}
-	return closeups(a.Run, record, a.Images, func(insight *captionview.Insight) { insight.Epochs = nil })
+	return closeups(a.Run, record, a.Images, func(detail *captionview.ImageDetail) { detail.Epochs = nil })
 }
 
 func recordOf(run *track.Run, split string) (*captionview.Record, error) {
@@ -91,17 +91,17 @@ func recordOf(run *track.Run, split string) (*captionview.Record, error) {
 	return captionview.ReadRecord(run, split)
 }
 
-// closeups draws images with what trim leaves of the run's insight into each.
-func closeups(run *track.Run, record *captionview.Record, images []string, trim func(*captionview.Insight)) (string, error) {
+// closeups draws images with what trim leaves of the run's detail of each.
+func closeups(run *track.Run, record *captionview.Record, images []string, trim func(*captionview.ImageDetail)) (string, error) {
 	widget := web.Widget[[]captionview.Photo]{Kind: web.Closeups, Runs: runview.DescribeAll([]*track.Run{run})}
-	var library captionview.Library
+	var index captionview.ImageIndex
 	for _, id := range images {
-		insight, err := record.Insight(id)
+		detail, err := record.ImageDetail(id)
 		if err != nil {
 			return "", err
 		}
-		trim(&insight)
-		widget.Data = append(widget.Data, record.Photo(id, insight, &library))
+		trim(&detail)
+		widget.Data = append(widget.Data, record.Photo(id, detail, &index))
 	}
 	return widget.HTML()
 }
@@ -135,7 +135,7 @@ func (g Gaze) HTML() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	gaze := &captionview.Gaze{Words: append([]string{}, g.Words...), Weights: g.Weights, Width: cmp.Or(g.Width, 1), Height: cmp.Or(g.Height, 1)}
-	photo := captionview.Photo{Source: source, Insights: map[string]captionview.Insight{"": {Gaze: gaze}}} // of no run
+	gaze := &captionview.AttentionWeights{Words: append([]string{}, g.Words...), Weights: g.Weights, Width: cmp.Or(g.Width, 1), Height: cmp.Or(g.Height, 1)}
+	photo := captionview.Photo{Source: source, Details: map[string]captionview.ImageDetail{"": {Attention: gaze}}} // of no run
 	return web.Widget[[]captionview.Photo]{Kind: web.Closeups, Data: []captionview.Photo{photo}}.HTML()
 }

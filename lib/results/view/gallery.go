@@ -23,7 +23,7 @@ const (
 	Disagreement Order = "disagreement"
 )
 
-const mostImages = 100
+const maxImages = 100
 
 // A Gallery is images with their references, and each run's caption and score.
 // The reader can change the order, and click an image for its [Epochs] and [Attention].
@@ -44,21 +44,21 @@ func (g Gallery) HTML() (string, error) {
 		return "", err
 	case !slices.Contains([]Order{"", Worst, Best, Disagreement}, g.Order):
 		return "", fmt.Errorf("the order %q should be worst, best or disagreement", g.Order)
-	case g.Images < 0 || g.Images > mostImages:
-		return "", fmt.Errorf("a gallery shows from 1 to %d images, not %d; caplab serve shows them all", mostImages, g.Images)
+	case g.Images < 0 || g.Images > maxImages:
+		return "", fmt.Errorf("a gallery shows from 1 to %d images, not %d; caplab serve shows them all", maxImages, g.Images)
 	}
-	sets, err := captionview.Gather(runs, cmp.Or(g.Split, captionview.SharedSplit(runs, dataset.Val, dataset.Test)))
+	sets, err := captionview.ReadSets(runs, cmp.Or(g.Split, captionview.SharedSplit(runs, dataset.Val, dataset.Test)))
 	if err != nil {
 		return "", err
 	}
-	widget := web.Widget[captionview.Sets[captionview.Album]]{Kind: web.Gallery, Options: web.Options{Order: string(g.Order)}, Runs: runview.DescribeAll(runs)}
-	var library captionview.Library
+	widget := web.Widget[captionview.Sets[captionview.Gallery]]{Kind: web.Gallery, Options: web.Options{Order: string(g.Order)}, Runs: runview.DescribeAll(runs)}
+	var index captionview.ImageIndex
 	for _, set := range sets {
-		album, err := set.Embedded(cmp.Or(g.Images, 8), &library)
+		gallery, err := set.Embedded(cmp.Or(g.Images, 8), &index)
 		if err != nil {
 			return "", err
 		}
-		widget.Data.Sets = append(widget.Data.Sets, album)
+		widget.Data.Sets = append(widget.Data.Sets, gallery)
 	}
 	return widget.HTML()
 }

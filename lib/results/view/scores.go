@@ -50,13 +50,13 @@ func (c Comparison) HTML() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	sets, err := captionview.Gather(runs, cmp.Or(c.Split, captionview.SharedSplit(runs, dataset.Test, dataset.Val)))
+	sets, err := captionview.ReadSets(runs, cmp.Or(c.Split, captionview.SharedSplit(runs, dataset.Test, dataset.Val)))
 	if err != nil {
 		return "", err
 	}
-	widget := web.Widget[captionview.Sets[captionview.Contest]]{Kind: web.Comparison, Options: web.Options{Each: c.Each}, Runs: runview.DescribeAll(runs)}
+	widget := web.Widget[captionview.Sets[captionview.Comparison]]{Kind: web.Comparison, Options: web.Options{Each: c.Each}, Runs: runview.DescribeAll(runs)}
 	for _, set := range sets {
-		widget.Data.Sets = append(widget.Data.Sets, set.Contest())
+		widget.Data.Sets = append(widget.Data.Sets, set.Compare())
 	}
 	return widget.HTML()
 }

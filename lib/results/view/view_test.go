@@ -58,11 +58,11 @@ func TestViewsInChromium(t *testing.T) {
 	require.Equal(t, first(func(a, b float64) float64 { return min(a, b) - max(a, b) }), browser.Eval[[]string](tab, shown))
 	tab.Set("[name=Order]", "attention")
 	tab.Click(".photo button")
-	require.Equal(t, []string{"left", runtest.Hostile, "left", runtest.Hostile}, tab.Texts("dialog .gazes figcaption"))
+	require.Equal(t, []string{"left", runtest.Hostile, "left", runtest.Hostile}, tab.Texts("dialog .attention figcaption"))
 	require.Equal(t, a.Items[0].References, tab.Texts("dialog .references li"))
 
 	show("closeups", Attention{Run: poor}, Epochs{Run: poor}, Gaze{Path: val[1].Path, Words: []string{"top"}, Weights: [][]float32{{1, 1, 0, 0}}})
-	shades := browser.Eval[[][]int](tab, `$$(".lit canvas").map((c) => [...c.getContext("2d").getImageData(0, 0, 2, 2).data].filter((_, i) => i % 4 === 3))`)
+	shades := browser.Eval[[][]int](tab, `$$(".masked canvas").map((c) => [...c.getContext("2d").getImageData(0, 0, 2, 2).data].filter((_, i) => i % 4 === 3))`)
 	require.Equal(t, [][]int{{0, 215, 0, 215}, {215, 215, 215, 0}, {0, 0, 215, 215}}, shades)
 	require.Equal(t, []string{"epoch 1", "epoch 2", "epoch 3"}, tab.Texts(".epochs dt"))
 	require.Equal(t, []string{"best epoch"}, tab.Texts(".epochs dd:nth-of-type(2) .tag"))

@@ -15,7 +15,7 @@ import { colourOf } from "../core/theme.js";
  */
 
 /** @typedef {{epoch: number, caption: string}} EpochCaption */
-/** @typedef {{gaze?: AttentionWeights, epochs?: EpochCaption[], best?: number}} ImageDetail what one run did with one image */
+/** @typedef {{attention?: AttentionWeights, epochs?: EpochCaption[], best?: number}} ImageDetail what one run did with one image */
 
 /**
  * @typedef {object} Photo
@@ -23,8 +23,8 @@ import { colourOf } from "../core/theme.js";
  * @property {string} [source]
  * @property {string[]} [references]
  * @property {Record<string, {text: string, score: number}>} [captions] by run
- * @property {Record<string, ImageDetail>} [insights] by run
- * @property {boolean} [attended]
+ * @property {Record<string, ImageDetail>} [details] by run
+ * @property {boolean} [hasAttention]
  */
 
 /** @type {View<Photo[]>} */
@@ -37,9 +37,9 @@ export default function closeupsView(root) {
  * @param {Run[]} runs
  */
 export function closeup(photo, runs) {
-  const details = photo.insights ?? {};
+  const details = photo.details ?? {};
   /** @type {(detail: ImageDetail) => Child[]} */
-  const parts = ({ gaze, epochs, best }) => [gaze && attentionMaps(gaze, photo.source), epochs && epochList(epochs, best)];
+  const parts = ({ attention, epochs, best }) => [attention && attentionMaps(attention, photo.source), epochs && epochList(epochs, best)];
   const sections = runs.filter((run) => details[run.id] || photo.captions?.[run.id]).map((run) =>
     el("section", {}, el("h3", {}, swatch(colourOf(run)), run.label), el("p", {}, photo.captions?.[run.id]?.text), ...parts(details[run.id] ?? {})));
   return box("closeup",
@@ -68,7 +68,7 @@ export function referenceList({ references = [] }) {
  * @param {string} [source]
  */
 function attentionMaps({ words, weights, width, height }, source) {
-  return box("gazes", ...words.map((word, i) => {
+  return box("attention", ...words.map((word, i) => {
     const side = Math.round(Math.sqrt(weights[i].length));
     const peak = Math.max(...weights[i]) || 1;
     const mask = new ImageData(side, side);
@@ -79,7 +79,7 @@ function attentionMaps({ words, weights, width, height }, source) {
     const canvas = el("canvas", { width: side, height: side, style: `width: ${100 * width}%; height: ${100 * height}%` });
     canvas.getContext("2d")?.putImageData(mask, 0, 0);
     const title = `The highest weight is ${formatValue(peak)}`;
-    return el("figure", { title }, box("lit", source ? el("img", { src: source, alt: "" }) : box("missing"), canvas), el("figcaption", {}, word));
+    return el("figure", { title }, box("masked", source ? el("img", { src: source, alt: "" }) : box("missing"), canvas), el("figcaption", {}, word));
   }));
 }
 

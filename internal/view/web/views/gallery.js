@@ -11,8 +11,8 @@ import { closeup, picture, referenceList } from "./closeups.js";
 /** @import { ImageDetail, Photo } from "./closeups.js" */
 
 /**
- * An Album is the images of one split, for the runs that share them.
- * @typedef {object} Album
+ * A Gallery is the images of one split, for the runs that share them.
+ * @typedef {object} Gallery
  * @property {string} split
  * @property {string[]} runs
  * @property {number} images how many the split has
@@ -29,10 +29,10 @@ const photoOrders = {
   worst: { text: "worst first", rank: (scores) => meanAndDeviation(scores).mean },
   best: { text: "best first", rank: (scores) => -meanAndDeviation(scores).mean },
   disagreement: { text: "largest disagreement", rank: (scores) => Math.min(...scores) - Math.max(...scores) },
-  attention: { text: "with attention first", rank: (_, photo) => (photo.attended ? 0 : 1) },
+  attention: { text: "with attention first", rank: (_, photo) => (photo.hasAttention ? 0 : 1) },
 };
 
-/** @type {View<{sets: Album[], warnings?: string[]}>} */
+/** @type {View<{sets: Gallery[], warnings?: string[]}>} */
 export default function galleryView(root, host) {
   const pages = pager(24, () => host.change({}));
   const setMenu = imageSetMenu(host);
@@ -42,7 +42,7 @@ export default function galleryView(root, host) {
   const dialog = el("dialog", { className: "card", onclick: ({ target }) => target === dialog && dialog.close() });
   root.append(box("controls", setMenu.element, orderMenu.element, search), messages, cards, footer, dialog);
 
-  /** @type {(album: Album, photo: Photo, runs: Run[]) => Promise<void>} */
+  /** @type {(gallery: Gallery, photo: Photo, runs: Run[]) => Promise<void>} */
   const open = async ({ split }, photo, runs) => {
     /** @type {(...children: Child[]) => void} */
     const show = (...children) => setChildren(dialog, el("button", { className: "close", onclick: () => dialog.close() }, "Close"), ...children);
@@ -51,8 +51,8 @@ export default function galleryView(root, host) {
     try {
       if (host.fetchJSON) {
         /** @type {Record<string, ImageDetail>} */
-        const details = await host.fetchJSON("insights", { runs: runs.map((run) => run.id).join(), split, image: photo.id });
-        show(closeup({ ...photo, insights: details }, runs));
+        const details = await host.fetchJSON("imageDetails", { runs: runs.map((run) => run.id).join(), split, image: photo.id });
+        show(closeup({ ...photo, details }, runs));
       }
     } catch (error) {
       show(warning(String(error)), closeup(photo, runs));
@@ -60,31 +60,31 @@ export default function galleryView(root, host) {
   };
 
   return (all, { sets, warnings = [] }) => {
-    const album = setMenu.choose(sets, all);
-    setChildren(messages, ...warnings.map(warning), !album && note("None of these runs has stored captions."));
-    if (!album) {
+    const gallery = setMenu.choose(sets, all);
+    setChildren(messages, ...warnings.map(warning), !gallery && note("None of these runs has stored captions."));
+    if (!gallery) {
       setChildren(cards);
       setChildren(footer);
       return;
     }
-    const runs = all.filter((run) => album.runs.includes(run.id));
+    const runs = all.filter((run) => gallery.runs.includes(run.id));
     const orders = Object.keys(photoOrders).filter((name) =>
-      (name !== "disagreement" || runs.length > 1) && (name !== "attention" || album.photos.some((photo) => photo.attended)));
+      (name !== "disagreement" || runs.length > 1) && (name !== "attention" || gallery.photos.some((photo) => photo.hasAttention)));
     const order = orders.find((name) => name === host.options.order) ?? "worst";
     orderMenu.show(orders.map((name) => [name, photoOrders[name].text]), order);
 
     const wanted = search.value.toLowerCase();
-    const ranked = album.photos.flatMap((photo) => {
+    const ranked = gallery.photos.flatMap((photo) => {
       const captions = runs.flatMap((run) => photo.captions?.[run.id] ?? []);
       const found = [photo.id, ...(photo.references ?? []), ...captions.map(({ text }) => text)].some((text) => text.toLowerCase().includes(wanted));
       return found ? [{ photo, rank: photoOrders[order].rank(captions.map(({ score }) => score), photo) }] : [];
     }).sort((a, b) => a.rank - b.rank);
-    const shown = ranked.slice(0, album.depth ?? pages.limit);
-    setChildren(cards, ...shown.map(({ photo }) => photoCard(photo, runs, () => open(album, photo, runs))));
+    const shown = ranked.slice(0, gallery.depth ?? pages.limit);
+    setChildren(cards, ...shown.map(({ photo }) => photoCard(photo, runs, () => open(gallery, photo, runs))));
     setChildren(footer,
-      !album.depth && pages.button(ranked.length),
-      note(`Each score is the image's ${album.metric}, on the ${album.split} split. Click an image to see it up close.${
-        album.depth ? ` Of the ${formatCount(album.images)} images, this holds the first ${album.depth} in each order; caplab serve shows them all.` : ""}`));
+      !gallery.depth && pages.button(ranked.length),
+      note(`Each score is the image's ${gallery.metric}, on the ${gallery.split} split. Click an image to see it up close.${
+        gallery.depth ? ` Of the ${formatCount(gallery.images)} images, this holds the first ${gallery.depth} in each order; caplab serve shows them all.` : ""}`));
   };
 }
 
@@ -100,7 +100,7 @@ function photoCard(photo, runs, onclick) {
     return [swatch(colourOf(run)), el("span", {}, text || el("em", {}, "empty"), author), el("b", {}, formatScore(score))];
   });
   return el("figure", { className: "card photo" },
-    el("button", { title: photo.id, onclick }, picture(photo), photo.attended && el("span", { className: "tag" }, "attention")),
+    el("button", { title: photo.id, onclick }, picture(photo), photo.hasAttention && el("span", { className: "tag" }, "attention")),
     box("captions", ...captions),
     referenceList(photo));
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/caplab/caplab/lib/track"
 )
 
-// An Album is a set's images, with each run's caption and score.
-type Album struct {
+// A Gallery is a set's images, with each run's caption and score.
+type Gallery struct {
 	Set
 	Metric score.Metric `json:"metric"`
 	// Depth is set if Photos has only so many from the head of each order.
@@ -22,13 +22,13 @@ type Album struct {
 
 // A Photo is one image. Its maps are by run.
 type Photo struct {
-	ID         string             `json:"id"`
-	Source     string             `json:"source,omitempty"`
-	References []string           `json:"references,omitempty"`
-	Captions   map[string]Caption `json:"captions,omitempty"`
-	Insights   map[string]Insight `json:"insights,omitempty"`
-	// Attended says that some run kept its attention over the image.
-	Attended bool `json:"attended,omitempty"`
+	ID         string                 `json:"id"`
+	Source     string                 `json:"source,omitempty"`
+	References []string               `json:"references,omitempty"`
+	Captions   map[string]Caption     `json:"captions,omitempty"`
+	Details    map[string]ImageDetail `json:"details,omitempty"`
+	// HasAttention says that some run kept its attention over the image.
+	HasAttention bool `json:"hasAttention,omitempty"`
 }
 
 // A Caption is what one run said of an image.
@@ -37,7 +37,7 @@ type Caption struct {
 	Score float64 `json:"score"`
 }
 
-// photos returns all of the set's images, with neither sources nor insights.
+// photos returns all of the set's images, with neither sources nor details.
 func (s Set) photos(records []*Record) []Photo {
 	metric := s.metric()
 	photos := make([]Photo, s.Images)
@@ -45,7 +45,7 @@ func (s Set) photos(records []*Record) []Photo {
 		photos[i] = Photo{ID: item.ID, References: item.References, Captions: map[string]Caption{}}
 		for k, entry := range s.entries {
 			photos[i].Captions[entry.Run.ID] = Caption{entry.Evaluation.Items[i].Caption, entry.Evaluation.PerImage[item.ID][metric]}
-			photos[i].Attended = photos[i].Attended || records[k].gaze(item.ID) != nil
+			photos[i].HasAttention = photos[i].HasAttention || records[k].attention(item.ID) != nil
 		}
 	}
 	return photos
@@ -59,37 +59,37 @@ func (s Set) records() (records []*Record, err error) {
 	return records, err
 }
 
-// Linked returns an album of all the images, which a server has at the addresses
-// that link gives. The album is of use even with an error, which says what it lacks.
-func (s Set) Linked(link func(run *track.Run, image string) string) (Album, error) {
+// Linked returns a gallery of all the images, which a server has at the addresses
+// that link gives. The gallery is of use even with an error, which says what it lacks.
+func (s Set) Linked(link func(run *track.Run, image string) string) (Gallery, error) {
 	records, err := s.records()
-	album := Album{Set: s, Metric: s.metric(), Photos: s.photos(records)}
-	for i, photo := range album.Photos {
+	gallery := Gallery{Set: s, Metric: s.metric(), Photos: s.photos(records)}
+	for i, photo := range gallery.Photos {
 		// Where the data is gone, only a run that sampled the image has it.
 		holder := max(slices.IndexFunc(records, func(r *Record) bool { return r.samples[photo.ID].Thumbnail != nil }), 0)
-		album.Photos[i].Source = link(records[holder].run, photo.ID)
+		gallery.Photos[i].Source = link(records[holder].run, photo.ID)
 	}
-	return album, err
+	return gallery, err
 }
 
-// Embedded returns an album that holds the first depth images in each of the
+// Embedded returns a gallery that holds the first depth images in each of the
 // gallery's orders, and all that it shows of them. The error is as for [Set.Linked].
-func (s Set) Embedded(depth int, library *Library) (Album, error) {
+func (s Set) Embedded(depth int, index *ImageIndex) (Gallery, error) {
 	records, err := s.records()
-	album := Album{Set: s, Metric: s.metric(), Depth: depth, Photos: heads(s.photos(records), s.Runs, depth)}
-	for i := range album.Photos {
-		photo := &album.Photos[i]
-		photo.Source, photo.Insights = library.source(photo.ID, records), map[string]Insight{}
+	gallery := Gallery{Set: s, Metric: s.metric(), Depth: depth, Photos: topRanked(s.photos(records), s.Runs, depth)}
+	for i := range gallery.Photos {
+		photo := &gallery.Photos[i]
+		photo.Source, photo.Details = index.source(photo.ID, records), map[string]ImageDetail{}
 		for _, record := range records {
-			insight, readErr := record.Insight(photo.ID)
-			photo.Insights[record.run.ID], err = insight, cmp.Or(err, readErr)
+			detail, readErr := record.ImageDetail(photo.ID)
+			photo.Details[record.run.ID], err = detail, cmp.Or(err, readErr)
 		}
 	}
-	return album, err
+	return gallery, err
 }
 
-// heads keeps the photos that come among the first in any order. The orders are those of gallery.js.
-func heads(photos []Photo, runs []string, depth int) []Photo {
+// topRanked keeps the photos that come among the first in any order. The orders are those of gallery.js.
+func topRanked(photos []Photo, runs []string, depth int) []Photo {
 	type ranked struct {
 		id        string
 		mean, gap float64
@@ -101,7 +101,7 @@ func heads(photos []Photo, runs []string, depth int) []Photo {
 			scores = append(scores, photo.Captions[run].Score)
 		}
 		all[i] = ranked{photo.ID, stat.Mean(scores, nil), slices.Max(scores) - slices.Min(scores)}
-		if photo.Attended && len(kept) < depth {
+		if photo.HasAttention && len(kept) < depth {
 			kept[photo.ID] = true
 		}
 	}
