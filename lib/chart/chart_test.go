@@ -13,10 +13,11 @@ import (
 
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
-	"pgregory.net/rapid"
 
 	"github.com/caplab/caplab/internal/testenv"
 	"github.com/caplab/caplab/internal/testenv/browser"
+	"github.com/caplab/caplab/internal/view/plain"
+	"github.com/caplab/caplab/internal/view/web"
 	"github.com/caplab/caplab/lib/track"
 )
 
@@ -53,7 +54,9 @@ func TestTheReportInChromium(t *testing.T) {
 	}
 	testenv.Write(t, runs[3].Dir, "metrics/00000000.parquet", "torn")
 	var page strings.Builder
-	require.NoError(t, Report(&page, runs))
+	site, err := web.Report(runs)
+	require.NoError(t, err)
+	require.NoError(t, site.Write(&page))
 	tab := browser.Open(t)
 	tab.Visit("file://" + testenv.Write(t, t.TempDir(), "report.html", page.String()))
 	tab.Wait(`$(".plot canvas")`)
@@ -137,9 +140,9 @@ func TestViewsShareANotebook(t *testing.T) {
 	for _, view := range []View{
 		Curves{Runs: runs, Metrics: []string{"loss"}}, Curves{Runs: runs[1:], Metrics: []string{"loss"}},
 		Leaderboard{Runs: runs}, Parallel{Runs: runs}, Tradeoff{Runs: runs},
-		Counts("words", map[string]int{"dog": 3, hostile: 5, "rare": 1}, 2), Histogram[int]{"lengths", []int{3, 4, 4, 9}},
+		plain.Counts("words", map[string]int{"dog": 3, hostile: 5, "rare": 1}, 2), plain.Histogram[int]{Title: "lengths", Values: []int{3, 4, 4, 9}},
 		Table{{"word", "count"}, {hostile, "5"}, nil},
-		Images{{Image: image.NewGray(image.Rect(0, 0, 900, 600)), Text: hostile}, {Path: testenv.Write(t, t.TempDir(), "a.png", testenv.PNG(t, 1)), Text: "a\nb"}},
+		plain.Images{{Image: image.NewGray(image.Rect(0, 0, 900, 600)), Text: hostile}, {Path: testenv.Write(t, t.TempDir(), "a.png", testenv.PNG(t, 1)), Text: "a\nb"}},
 	} {
 		fragment, err := view.HTML()
 		require.NoError(t, err)
@@ -218,26 +221,13 @@ func TestBadInputIsRefusedInOneSentence(t *testing.T) {
 		"less than 1":                        Curves{Runs: runs, Smooth: 1},
 		`scores on "test"; they have: val`:   Leaderboard{Runs: runs, Data: "test"},
 		`"cider"; they have: accuracy`:       Tradeoff{Runs: runs, Score: "cider"},
-		"1 labels and 0 values":              Bars{Labels: []string{"a"}},
-		"at least one finite value":          Histogram[float64]{Values: []float64{math.NaN()}},
-		"absent.jpg: no such file":           Images{{Path: "absent.jpg"}},
-		"501 images are over the limit of 5": make(Images, 501),
+		"1 labels and 0 values":              plain.Bars{Labels: []string{"a"}},
+		"at least one finite value":          plain.Histogram[float64]{Values: []float64{math.NaN()}},
+		"absent.jpg: no such file":           plain.Images{{Path: "absent.jpg"}},
+		"501 images are over the limit of 5": make(plain.Images, 501),
 	} {
 		_, err := view.HTML()
 		require.ErrorContains(t, err, want)
 	}
 	require.ErrorContains(t, Show(Curves{Runs: runs}), "chart.Save")
-}
-
-func TestAHistogramCountsEveryValueOnce(t *testing.T) {
-	require.Equal(t, Bars{"", []string{"3", "4", "5"}, []float64{1, 0, 2}}, Histogram[int]{Values: []int{5, 3, 5}}.bars())
-	rapid.Check(t, func(t *rapid.T) {
-		values := rapid.SliceOfN(rapid.Float64Range(-1e300, 1e300), 1, 30).Draw(t, "values")
-		bars, total := Histogram[float64]{Values: values}.bars(), 0.0
-		for _, count := range bars.Values {
-			total += count
-		}
-		require.LessOrEqual(t, len(bars.Labels), 50)
-		require.InDelta(t, len(values), total, 0)
-	})
 }

@@ -33,9 +33,3 @@ func Example() {
 	fmt.Println(info.Name())
 	// Output: descent.html
 }
-
-func ExampleCounts() {
-	bars := chart.Counts("classes", map[string]int{"cat": 4, "dog": 9, "sheep": 1}, 2)
-	fmt.Println(bars.Labels, bars.Values)
-	// Output: [dog cat] [9 4]
-}

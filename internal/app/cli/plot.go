@@ -4,8 +4,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/caplab/caplab/internal/base/output"
+	"github.com/caplab/caplab/internal/view/paper"
 	"github.com/caplab/caplab/lib/chart"
-	"github.com/caplab/caplab/lib/chart/figure"
 )
 
 func (a *app) plot() *cobra.Command {
@@ -19,7 +19,7 @@ func (a *app) plot() *cobra.Command {
 			if curves.Runs, err = a.selectRuns(args, where); err != nil {
 				return err
 			}
-			drawn, err := figure.Draw(out, curves)
+			drawn, err := paper.Draw(out, curves)
 			if err != nil {
 				return err
 			}

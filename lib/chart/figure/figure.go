@@ -1,137 +1,22 @@
 package figure
 
 import (
-	"bytes"
 	"context"
-	"errors"
-	"fmt"
-	"path/filepath"
-	"slices"
-	"strings"
-
-	"gonum.org/v1/plot"
-	"gonum.org/v1/plot/vg"
-	"gonum.org/v1/plot/vg/draw"
-	"gonum.org/v1/plot/vg/vgimg"
-	"gonum.org/v1/plot/vg/vgpdf"
-	"gonum.org/v1/plot/vg/vgsvg"
 
 	"github.com/caplab/caplab/internal/base/output"
-	"github.com/caplab/caplab/internal/view/runview"
+	"github.com/caplab/caplab/internal/view/paper"
 	"github.com/caplab/caplab/lib/chart"
-	"github.com/caplab/caplab/lib/track"
 )
-
-// A chart is about as wide as a column of a paper.
-const (
-	chartWidth  = 3.4 * vg.Inch
-	chartHeight = 2.4 * vg.Inch
-	margin      = 8
-	maxColumns  = 3
-	maxCharts   = 24
-	maxLines    = 30
-)
-
-var canvases = map[string]func(width, height vg.Length) vg.CanvasWriterTo{
-	".svg": func(width, height vg.Length) vg.CanvasWriterTo { return vgsvg.New(width, height) },
-	".pdf": func(width, height vg.Length) vg.CanvasWriterTo { return vgpdf.New(width, height) },
-	".png": func(width, height vg.Length) vg.CanvasWriterTo {
-		return vgimg.PngCanvas{Canvas: vgimg.NewWith(vgimg.UseWH(width, height), vgimg.UseDPI(300))}
-	},
-}
 
 // Save draws a chart for each metric, with one legend below them, in the format
 // that path's extension names. It leaves out the system's metrics unless they
 // are named, and takes at most 24 metrics and 30 lines. It replaces only a file
 // that caplab wrote, and that was not edited since.
 func Save(path string, curves chart.Curves) error {
-	drawn, err := Draw(path, curves)
+	drawn, err := paper.Draw(path, curves)
 	if err != nil {
 		return err
 	}
 	return output.WriteBytes(context.Background(), path, false, drawn)
 }
 
-// Draw returns what [Save] would write to path.
-func Draw(path string, curves chart.Curves) ([]byte, error) {
-	newCanvas := canvases[strings.ToLower(filepath.Ext(path))]
-	if newCanvas == nil {
-		return nil, fmt.Errorf("%s should end in .svg, .png or .pdf", path)
-	}
-	f, err := prepare(curves)
-	if err != nil {
-		return nil, fmt.Errorf("cannot draw %s: %w", path, err)
-	}
-	columns := min(len(f.Metrics), maxColumns)
-	rows := (len(f.Metrics) + columns - 1) / columns
-	plots := make([][]*plot.Plot, rows)
-	for row := range plots {
-		plots[row] = make([]*plot.Plot, columns)
-	}
-	for i, metric := range f.Metrics {
-		plots[i/columns][i%columns] = f.plot(metric)
-	}
-	width := vg.Length(columns) * chartWidth
-	key := newLegend(f.traces, width)
-	canvas := newCanvas(width, vg.Length(rows)*chartHeight+key.height)
-	whole := draw.New(canvas)
-	tiles := draw.Tiles{Rows: rows, Cols: columns, PadX: 2 * margin, PadY: margin, PadTop: margin, PadBottom: margin, PadLeft: margin, PadRight: margin}
-	for row, cells := range plot.Align(plots, tiles, draw.Crop(whole, 0, 0, key.height, 0)) {
-		for column, cell := range cells {
-			if p := plots[row][column]; p != nil {
-				p.Draw(cell)
-			}
-		}
-	}
-	key.draw(whole)
-	var drawn bytes.Buffer
-	_, err = canvas.WriteTo(&drawn)
-	return drawn.Bytes(), err
-}
-
-// A figure is curves with their defaults filled in, and their points read.
-type figure struct {
-	chart.Curves
-	traces []trace
-	points map[string]runview.Curves // by run
-}
-
-func prepare(curves chart.Curves) (f figure, err error) {
-	f.Curves = curves
-	if f.Runs, err = runview.Distinct(f.Runs); err != nil {
-		return f, err
-	}
-	if err := runview.CheckCurves(f.Runs, f.Metrics, string(f.X), f.Smooth); err != nil {
-		return f, err
-	}
-	if len(f.Metrics) == 0 {
-		f.Metrics = slices.DeleteFunc(runview.Metrics(f.Runs), func(name string) bool { return strings.HasPrefix(name, "system/") })
-	}
-	f.Runs = slices.DeleteFunc(f.Runs, func(run *track.Run) bool {
-		return !slices.ContainsFunc(f.Metrics, func(name string) bool { return run.Metrics[name].Count > 0 })
-	})
-	switch f.traces = tracesOf(f.Runs, f.Each); {
-	case len(f.Runs) == 0:
-		return f, errors.New("these runs have logged no points")
-	case len(f.Metrics) > maxCharts:
-		return f, fmt.Errorf("%d metrics are over the limit of %d; name some of them", len(f.Metrics), maxCharts)
-	case len(f.traces) > maxLines:
-		return f, fmt.Errorf("%d lines are over the limit of %d; name fewer runs", len(f.traces), maxLines)
-	}
-	f.points = runview.ReadAllCurves(f.Runs, f.Metrics)
-	inEpochs := true
-	for _, run := range f.Runs {
-		if reason := f.points[run.ID].Error; reason != "" {
-			return f, errors.New(reason)
-		}
-		inEpochs = inEpochs && slices.ContainsFunc(f.Metrics, func(name string) bool {
-			return slices.ContainsFunc(f.points[run.ID].Series[name].Epoch, func(epoch float64) bool { return epoch != 0 })
-		})
-	}
-	if f.X == "" && inEpochs {
-		f.X = chart.Epoch
-	} else if f.X == "" {
-		f.X = chart.Step
-	}
-	return f, nil
-}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/caplab/caplab/internal/model/tokenizer"
+	"github.com/caplab/caplab/internal/view/plain"
 	"github.com/caplab/caplab/lib/chart"
 	"github.com/caplab/caplab/lib/dataset"
 )
@@ -54,9 +55,9 @@ func (d Data) HTML() (string, error) {
 		views = append(views, faults)
 	}
 	images := slices.DeleteFunc(d.Dataset.Split(dataset.Train), func(image dataset.Image) bool { return image.Path == "" })
-	var pictures chart.Images
+	var pictures plain.Images
 	for _, i := range spread(len(images), 8) {
-		pictures = append(pictures, chart.Picture{Path: images[i].Path, Text: strings.Join(images[i].Captions[:min(3, len(images[i].Captions))], "\n")})
+		pictures = append(pictures, plain.Picture{Path: images[i].Path, Text: strings.Join(images[i].Captions[:min(3, len(images[i].Captions))], "\n")})
 	}
 	return stack(append(views, pictures)...)
 }
@@ -96,7 +97,7 @@ func (c Classes) HTML() (string, error) {
 	if len(counts) == 0 {
 		return "", errors.New("the data set has no object labels")
 	}
-	return chart.Counts("objects of each class", counts, 40).HTML()
+	return plain.Counts("objects of each class", counts, 40).HTML()
 }
 
 // Words is the lengths of captions, their commonest words, and what each
@@ -126,5 +127,5 @@ func (w Words) HTML() (string, error) {
 		}
 		thresholds = append(thresholds, []string{strconv.Itoa(least), strconv.Itoa(kept), fmt.Sprintf("%.1f%%", 100*float64(uses)/float64(total))})
 	}
-	return stack(thresholds, chart.Histogram[int]{Title: "words in a caption", Values: lengths}, chart.Counts("the commonest words", counts, 15))
+	return stack(thresholds, plain.Histogram[int]{Title: "words in a caption", Values: lengths}, plain.Counts("the commonest words", counts, 15))
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/caplab/caplab/internal/view/plain"
 	"github.com/caplab/caplab/lib/chart"
 )
 
@@ -18,9 +19,9 @@ func (c Captions) HTML() (string, error) {
 	if len(c.Paths) != len(c.Captions) {
 		return "", fmt.Errorf("there are %d images and %d captions", len(c.Paths), len(c.Captions))
 	}
-	pictures := make(chart.Images, len(c.Paths))
+	pictures := make(plain.Images, len(c.Paths))
 	for i, path := range c.Paths {
-		pictures[i] = chart.Picture{Path: path, Text: c.Captions[i] + "\n" + filepath.Base(path)}
+		pictures[i] = plain.Picture{Path: path, Text: c.Captions[i] + "\n" + filepath.Base(path)}
 	}
 	return pictures.HTML()
 }
@@ -47,9 +48,9 @@ func (n Neighbours) HTML() (string, error) {
 			}
 		}
 		slices.SortStableFunc(others, func(a, b int) int { return cmp.Compare(nearness[b], nearness[a]) })
-		row := chart.Images{{Path: n.Paths[query], Text: filepath.Base(n.Paths[query])}}
+		row := plain.Images{{Path: n.Paths[query], Text: filepath.Base(n.Paths[query])}}
 		for _, i := range others[:min(3, len(others))] {
-			row = append(row, chart.Picture{Path: n.Paths[i], Text: fmt.Sprintf("cosine %.2f\n%s", nearness[i], filepath.Base(n.Paths[i]))})
+			row = append(row, plain.Picture{Path: n.Paths[i], Text: fmt.Sprintf("cosine %.2f\n%s", nearness[i], filepath.Base(n.Paths[i]))})
 		}
 		rows = append(rows, row)
 	}

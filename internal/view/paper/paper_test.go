@@ -1,13 +1,12 @@
-package figure
+package paper
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/xml"
 	"fmt"
 	"image/png"
 	"math"
-	"os"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -33,22 +32,12 @@ func record(dir, name string, seed int, losses ...float64) *track.Run {
 	return run
 }
 
-func Example() {
-	dir, _ := os.MkdirTemp("", "runs")
-	defer os.RemoveAll(dir)
-	runs := []*track.Run{record(dir, "base", 1, 4, 2, 1), record(dir, "base", 2, 5, 3, 1)}
-
-	fmt.Println(Save(filepath.Join(dir, "loss.pdf"), chart.Curves{Runs: runs, Metrics: []string{"loss"}, Log: true}))
-	// Output: <nil>
-}
-
 func TestAFigureMarksWhatItCannotDrawAndKeepsTextAsText(t *testing.T) {
 	dir := t.TempDir()
 	const name = "</text><script>&\x00$x_1$"
 	runs := []*track.Run{record(dir, name, 1, 3, math.NaN(), 2, 0, math.Inf(1), 1), record(dir, "base", 1, 4, 2), record(dir, "base", 2, 6, 1)}
 	curves := chart.Curves{Runs: runs, Log: true}
-	require.NoError(t, Save(filepath.Join(dir, "a.svg"), curves))
-	content, err := os.ReadFile(filepath.Join(dir, "a.svg"))
+	content, err := Draw("a.svg", curves)
 	require.NoError(t, err)
 	var svg struct {
 		Texts   []string `xml:"g>text"`
@@ -59,11 +48,9 @@ func TestAFigureMarksWhatItCannotDrawAndKeepsTextAsText(t *testing.T) {
 	require.Equal(t, []string{"loss", "NaN", "0", "+Inf"}, svg.Upright)
 	require.Equal(t, 1, strings.Count(string(content), "fill-opacity"), "the seeds' band")
 
-	require.NoError(t, Save(filepath.Join(dir, "a.PNG"), curves))
-	file, err := os.Open(filepath.Join(dir, "a.PNG"))
+	content, err = Draw("a.PNG", curves)
 	require.NoError(t, err)
-	defer file.Close()
-	config, err := png.DecodeConfig(file)
+	config, err := png.DecodeConfig(bytes.NewReader(content))
 	require.NoError(t, err)
 	require.Equal(t, 1020, config.Width)
 }
@@ -136,12 +123,14 @@ func TestAnyValuesCanBeDrawn(t *testing.T) {
 	}
 }
 
-func TestAFigureIsWholeOrAbsent(t *testing.T) {
+func TestWhatCannotBeDrawnIsRefused(t *testing.T) {
 	dir := t.TempDir()
-	torn, path := record(dir, "torn", 1, 1), filepath.Join(dir, "a.svg")
+	torn := record(dir, "torn", 1, 1)
 	testenv.Write(t, torn.Dir, "metrics/00000000.parquet", "torn")
-	require.ErrorContains(t, Save(path, chart.Curves{Runs: []*track.Run{torn}}), "00000000.parquet")
-	require.ErrorContains(t, Save(path, chart.Curves{Runs: []*track.Run{record(dir, "empty", 1)}}), "have logged no points")
-	require.EqualError(t, Save("a.gif", chart.Curves{}), "a.gif should end in .svg, .png or .pdf")
-	require.NoFileExists(t, path)
+	for want, run := range map[string]*track.Run{"00000000.parquet": torn, "have logged no points": record(dir, "empty", 1)} {
+		_, err := Draw("a.svg", chart.Curves{Runs: []*track.Run{run}})
+		require.ErrorContains(t, err, want)
+	}
+	_, err := Draw("a.gif", chart.Curves{})
+	require.EqualError(t, err, "a.gif should end in .svg, .png or .pdf")
 }

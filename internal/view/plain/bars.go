@@ -1,10 +1,10 @@
-package chart
+// Package plain has the views of plain values, from which those of data sets are made.
+package plain
 
 import (
 	"cmp"
 	"errors"
 	"fmt"
-	"image"
 	"maps"
 	"math"
 	"slices"
@@ -35,7 +35,7 @@ func Counts(title string, counts map[string]int, most int) Bars {
 	return b
 }
 
-// HTML implements [View].
+// HTML implements chart.View.
 func (b Bars) HTML() (string, error) { return b.html(false) }
 
 func (b Bars) html(histogram bool) (string, error) {
@@ -58,7 +58,7 @@ type Histogram[T int | float32 | float64] struct {
 	Values []T
 }
 
-// HTML implements [View].
+// HTML implements chart.View.
 func (h Histogram[T]) HTML() (string, error) {
 	b := h.bars()
 	if b.Labels == nil {
@@ -96,57 +96,4 @@ func (h Histogram[T]) bars() Bars {
 		b.Values[bin(value)-bin(low)]++
 	}
 	return b
-}
-
-// A Table is rows of text, of which the first is the header. A header whose
-// cells are all empty is not drawn.
-type Table [][]string
-
-// HTML implements [View].
-func (t Table) HTML() (string, error) {
-	rows := make(Table, len(t))
-	for i, row := range t {
-		rows[i] = append([]string{}, row...) // a nil row would be null in JSON
-	}
-	return web.Widget[Table]{Kind: web.Table, Data: rows}.HTML()
-}
-
-// Images is a grid of pictures, each shrunk to 320 pixels. One that cannot be
-// read is left blank, with the reason below it, unless none can.
-type Images []Picture
-
-// A Picture is an Image, or else the file at Path, with Text below it. Lines of
-// text after the first are set smaller.
-type Picture struct {
-	Image image.Image
-	Path  string
-	Text  string
-}
-
-// HTML implements [View].
-func (images Images) HTML() (string, error) {
-	const most = 500
-	if len(images) > most {
-		return "", fmt.Errorf("%d images are over the limit of %d for one view; show some of them", len(images), most)
-	}
-	type tile struct {
-		Source string `json:"source"`
-		Text   string `json:"text"`
-	}
-	tiles := make([]tile, len(images))
-	var failures []error
-	for i, picture := range images {
-		source, err := web.Thumbnail(picture.Image, picture.Path)
-		if err != nil {
-			failures, picture.Text = append(failures, err), picture.Text+"\n"+err.Error()
-			if source, err = web.Thumbnail(image.NewAlpha(image.Rect(0, 0, 4, 3)), ""); err != nil {
-				return "", err
-			}
-		}
-		tiles[i] = tile{source, picture.Text}
-	}
-	if len(failures) > 0 && len(failures) == len(images) {
-		return "", errors.Join(failures...)
-	}
-	return web.Widget[[]tile]{Kind: web.Images, Data: tiles}.HTML()
 }
