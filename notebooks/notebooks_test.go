@@ -123,8 +123,17 @@ func TestYourOwnModel(t *testing.T) {
 	small := []string{"3000", "60", "train.epochs=8", "train.epochs=1", "decoder.hidden=64,128", "decoder.hidden=64,8"}
 	outcomes := p.pass(p.edit("5-your-own-model.ipynb", small...))
 	require.Contains(t, outcomes[2].text, "keeps its promises")
-	gru := func() []*track.Run { return p.runs(`decoder.name == "gru" and decoder.hidden == 64`) }
+	gru := func() []*track.Run {
+		return p.runs(`decoder.name == "gru" and decoder.hidden == 64 and not (name startsWith "focal")`)
+	}
 	require.Len(t, gru(), 1, "the sweep found the run of the cell before it")
+
+	focal := p.runs(`loss.name == "focal" and scores.val.length_gap >= 0`)
+	require.Len(t, focal, 2)
+	require.Contains(t, outcomes[len(outcomes)-1].html, "length_gap")
+	table, err := p.caplab("compare", focal[0].ID, focal[1].ID).CombinedOutput()
+	require.NoError(t, err, string(table))
+	require.Regexp(t, `loss.gamma(.|\n)*length_gap`, string(table))
 
 	t.Log("the command line does all but caption")
 	for _, args := range [][]string{{"report", "gru"}, {"score", "gru", "--protocol", "nltk"}} {

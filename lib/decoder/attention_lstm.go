@@ -18,7 +18,7 @@ func init() { Register(experiment.DefaultAttentionLSTM(), newAttentionLSTM) }
 type attentionLSTM struct {
 	lstm
 	cell, key, query nn.Linear
-	cellPlaces       *nn.Param
+	cellPositions    *nn.Param
 	cellNorm         nn.LayerNorm
 }
 
@@ -27,18 +27,18 @@ func newAttentionLSTM(s nn.Scope, o experiment.AttentionLSTM, sizes Sizes) (Deco
 		return nil, errors.New("decoder attention-lstm needs a grid to attend to; set encoder.grid, such as to 4")
 	}
 	return attentionLSTM{
-		lstm:       newLSTM(s, experiment.LSTM{Embedding: o.Embedding, Hidden: o.Hidden, Dropout: o.Dropout}, sizes, o.Attention),
-		cell:       nn.NewLinear(s.In("cell"), sizes.Features.Width, o.Attention),
-		cellPlaces: s.Param("cell_places", nn.Normal(0.02), sizes.Features.Cells, o.Attention),
-		cellNorm:   nn.NewLayerNorm(s.In("cell_norm"), o.Attention, normEpsilon),
-		key:        nn.NewLinear(s.In("key"), o.Attention, o.Attention),
-		query:      nn.NewLinear(s.In("query"), o.Hidden, o.Attention),
+		lstm:          newLSTM(s, experiment.LSTM{Embedding: o.Embedding, Hidden: o.Hidden, Dropout: o.Dropout}, sizes, o.Attention),
+		cell:          nn.NewLinear(s.In("cell"), sizes.Features.Width, o.Attention),
+		cellPositions: s.Param("cell_places", nn.Normal(0.02), sizes.Features.Cells, o.Attention),
+		cellNorm:      nn.NewLayerNorm(s.In("cell_norm"), o.Attention, normEpsilon),
+		key:           nn.NewLinear(s.In("key"), o.Attention, o.Attention),
+		query:         nn.NewLinear(s.In("query"), o.Hidden, o.Attention),
 	}, nil
 }
 
 func (a attentionLSTM) Prepare(p *nn.Pass, image encoder.Features) Memory {
 	cells := a.cell.Forward(p, image.Grid) // [images, cells, attention]
-	cells = a.cellNorm.Forward(p, graph.Add(cells, nn.Along(cells, p.Value(a.cellPlaces))))
+	cells = a.cellNorm.Forward(p, graph.Add(cells, nn.Along(cells, p.Value(a.cellPositions))))
 	return append(a.lstm.Prepare(p, image), nn.SplitHeads(a.key.Forward(p, cells), 1), nn.SplitHeads(cells, 1))
 }
 

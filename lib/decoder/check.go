@@ -30,14 +30,14 @@ func Check(device *nn.Device, options experiment.Decoder, grid bool) error {
 		shape.Cells, shape.Width = 9, 7
 	}
 	scope := nn.NewScope(1)
-	model, err := NewModel(scope, encoder.NewFrozenTail(scope, shape, false), options, checkVocabulary, checkTime)
+	d, err := New(scope.In("decoder"), options, Sizes{shape, checkVocabulary, checkTime + 1})
 	if err != nil {
 		return err
 	}
 	defer scope.Release()
 
 	random := rand.New(rand.NewPCG(1, 2))
-	rows := make([]float32, checkImages*(shape.Pooled+shape.Cells*shape.Width))
+	rows := make([]float32, checkImages*shape.Size())
 	for i := range rows {
 		rows[i] = float32(random.NormFloat64())
 	}
@@ -47,7 +47,7 @@ func Check(device *nn.Device, options experiment.Decoder, grid bool) error {
 	}
 	var faults []string
 	program := nn.NewProgram(device, func(p *nn.Pass, inputs []*nn.Node) (measures []*nn.Node) {
-		measure(p, model, inputs[0], inputs[1], func(fault string, size *nn.Node) {
+		measure(p, d, scope, shape, inputs[0], inputs[1], func(fault string, size *nn.Node) {
 			faults, measures = append(faults, fault), append(measures, size)
 		})
 		return measures
@@ -67,13 +67,13 @@ func Check(device *nn.Device, options experiment.Decoder, grid bool) error {
 }
 
 // measure reports each possible fault with a scalar that is zero if it is absent.
-func measure(p *nn.Pass, model *Model, rows, words *nn.Node, report func(fault string, size *nn.Node)) {
-	d, g := model.Decoder, rows.Graph()
+func measure(p *nn.Pass, d Decoder, scope nn.Scope, shape encoder.Shape, rows, words *nn.Node, report func(fault string, size *nn.Node)) {
+	g := rows.Graph()
 	gap := func(a, b *nn.Node) *nn.Node { return graph.ReduceAllMean(graph.Abs(graph.Sub(a, b))) }
 	at := func(x *nn.Node, time int) *nn.Node {
 		return graph.Squeeze(graph.SliceAxis(x, 2, graph.AxisElem(time)), 2)
 	}
-	memory := model.Prepare(p, rows)
+	memory := d.Prepare(p, shape.Split(rows))
 	whole := d.Forward(p, memory, words)
 	logits := d.Logits(p, whole.Hidden)
 	logits.AssertDims(checkImages, checkCaptions, checkTime, checkVocabulary)
@@ -100,16 +100,16 @@ func measure(p *nn.Pass, model *Model, rows, words *nn.Node, report func(fault s
 	}
 
 	one := graph.AxisElem(1)
-	alone := d.Forward(p, model.Prepare(p, graph.SliceAxis(rows, 0, one)), graph.Slice(words, one, one, graph.AxisRange()))
+	alone := d.Forward(p, d.Prepare(p, shape.Split(graph.SliceAxis(rows, 0, one))), graph.Slice(words, one, one, graph.AxisRange()))
 	report("a caption's output depends on others in its batch", gap(alone.Hidden, graph.Slice(whole.Hidden, one, one, graph.AxisRange().Spacer())))
 
 	if whole.Attention != nil {
-		whole.Attention.AssertDims(checkImages, checkCaptions, checkTime, model.Sizes.Features.Cells)
+		whole.Attention.AssertDims(checkImages, checkCaptions, checkTime, shape.Cells)
 		total := graph.ReduceSum(whole.Attention, -1)
 		report("attention does not sum to one", gap(total, graph.OnesLike(total)))
 	}
 
-	params := model.Params.Trainable()
+	params := scope.Trainable()
 	values := make([]*nn.Node, len(params))
 	for i, param := range params {
 		values[i] = p.Value(param)

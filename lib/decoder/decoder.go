@@ -66,31 +66,15 @@ func Register[O experiment.Decoder](defaults O, build func(s nn.Scope, options O
 	}))
 }
 
-// A Model is all that a run trains: an encoder's tail and a decoder.
-type Model struct {
-	Params  nn.Scope
-	Tail    encoder.Tail
-	Decoder Decoder
-	Sizes   Sizes
-}
-
-// NewModel adds a decoder to the scope that already holds tail. It reads
-// captions of up to maxWords words.
-func NewModel(scope nn.Scope, tail encoder.Tail, options experiment.Decoder, vocabulary, maxWords int) (*Model, error) {
+// New builds the decoder that options name, with its parameters in scope.
+func New(scope nn.Scope, options experiment.Decoder, sizes Sizes) (d Decoder, err error) {
 	stored, _ := builders.Load(options.Name())
 	build, ok := stored.(builder)
 	if !ok {
 		return nil, fmt.Errorf("this program has no decoder named %q; use the program or notebook that registers it", options.Name())
 	}
-	model := &Model{Params: scope, Tail: tail, Sizes: Sizes{tail.Shape(), vocabulary, maxWords + 1}}
-	var err error
-	if panicked := nn.Try(func() { model.Decoder, err = build(scope.In("decoder"), options, model.Sizes) }); panicked != nil {
+	if panicked := nn.Try(func() { d, err = build(scope, options, sizes) }); panicked != nil {
 		return nil, panicked
 	}
-	return model, err
-}
-
-// Prepare takes a batch of an encoder's rows to the decoder's memory.
-func (m *Model) Prepare(p *nn.Pass, rows *nn.Node) Memory {
-	return m.Decoder.Prepare(p, m.Tail.Forward(p, rows))
+	return d, err
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/gomlx/gomlx/pkg/core/graph"
 
+	"github.com/caplab/caplab/internal/model/gradient"
 	"github.com/caplab/caplab/lib/encoder"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/nn"
@@ -80,7 +81,7 @@ func (l lstm) advance(p *nn.Pass, state State, inputs ...*nn.Node) State {
 }
 
 func lstmCell(all *nn.Node, state State) State {
-	gates := nn.Split(all, -1, 4)
+	gates := gradient.Split(all, -1, 4)
 	admit, keep, fresh, emit := graph.Sigmoid(gates[0]), graph.Sigmoid(gates[1]), graph.Tanh(gates[2]), graph.Sigmoid(gates[3])
 	cell := graph.Add(graph.Mul(keep, state[1]), graph.Mul(admit, fresh))
 	return State{graph.Mul(emit, graph.Tanh(cell)), cell}

@@ -1,11 +1,16 @@
-// Package encoder turns images into the features that a decoder reads.
+// Package encoder describes an image as a decoder receives it.
 //
-// An [Encoder] has a frozen part, whose output for each image is a row in the
-// cache, and a [Tail], which takes [Rows] on to [Features] as part of the
-// trained model. For a frozen network the tail only standardises; for a
-// fine-tuned one it is the last blocks; and the small convolutional encoder is
-// all tail. [Precomputed] features stand in for the frozen part.
+// An experiment's encoder settings choose the network that looks at the image:
+// SigLIP, CLIP, DINOv2, ResNet, a small one that is trained from scratch, or
+// features that were computed elsewhere. A decoder sees none of that. It is
+// given [Features], which are one pooled vector for each image and, where
+// encoder.grid is above 0, a vector for each cell of a square grid.
 //
-// SigLIP, CLIP, DINOv2 and ResNet load from the files that Hugging Face
-// transformers saves, each with its own preprocessing.
+// A decoder learns their [Shape] when it is built, and sizes its layers by it:
+//
+//	image := nn.NewLinear(s.In("image"), sizes.Features.Pooled, width)
+//
+// Its Prepare method then reads the features:
+//
+//	return decoder.Memory{d.image.Forward(p, features.Pooled)}
 package encoder

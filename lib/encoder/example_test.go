@@ -3,22 +3,22 @@ package encoder_test
 import (
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
+
+	"github.com/gomlx/gomlx/pkg/core/graph"
 
 	"github.com/caplab/caplab/lib/cell"
 	"github.com/caplab/caplab/lib/encoder"
+	"github.com/caplab/caplab/lib/nn"
 )
 
-// Features from any other model can be saved for data.features to read.
-func ExampleSavePrecomputed() {
-	dir := cell.Must(os.MkdirTemp("", "features"))
-	defer os.RemoveAll(dir)
-	path := filepath.Join(dir, "mine.npy")
-	cell.Check(encoder.SavePrecomputed(context.Background(), path, []string{"cat.jpg", "dog.jpg"}, [][]float32{{1, 2, 3}, {4, 5, 6}}, false))
-
-	features := cell.Must(encoder.OpenPrecomputed(context.Background(), path))
-	rows := cell.Must(features.Rows([]string{"dog.jpg"}))
-	fmt.Println(features.Shape().Pooled, cell.Must(rows.Floats(0)))
-	// Output: 3 [4 5 6]
+// One image with a pooled vector of two values, and a grid of four cells of one value.
+func ExampleShape_Split() {
+	shape := encoder.Shape{Pooled: 2, Cells: 4, Width: 1}
+	device := cell.Must(nn.Open(context.Background(), "cpu", nil))
+	meanCell := nn.NewProgram(device, func(_ *nn.Pass, rows []*nn.Node) []*nn.Node {
+		return []*nn.Node{graph.ReduceMean(shape.Split(rows[0]).Grid, 1)}
+	})
+	defer meanCell.Close()
+	fmt.Println(cell.Must(meanCell.Floats(nn.NewTensor([]float32{9, 9, 1, 2, 3, 4}, 1, shape.Size()))))
+	// Output: [2.5]
 }

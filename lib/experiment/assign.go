@@ -17,8 +17,6 @@ import (
 	"github.com/caplab/caplab/internal/base/suggest"
 )
 
-const decoderName = "decoder.name"
-
 // A field is one setting of an experiment.
 type field struct {
 	key   string
@@ -26,19 +24,21 @@ type field struct {
 	tag   reflect.StructTag
 }
 
-// edit calls change with every setting, the decoder's options included.
+// edit calls change with every setting, the options of the decoder and the loss included.
 func (e *Experiment) edit(change func([]field) error) error {
 	fields := fieldsOf("", reflect.ValueOf(e).Elem())
-	if e.Decoder == nil {
-		return change(fields)
+	for _, c := range e.choices() {
+		if *c.options == nil {
+			continue
+		}
+		// A value inside an interface cannot be changed in place.
+		current := reflect.Indirect(reflect.ValueOf(*c.options))
+		options := reflect.New(current.Type()).Elem()
+		options.Set(current)
+		fields = append(fields, fieldsOf(c.section+".", options)...)
+		defer func() { *c.options, _ = reflect.TypeAssert[named](options) }()
 	}
-	// A value inside an interface cannot be changed in place.
-	current := reflect.Indirect(reflect.ValueOf(e.Decoder))
-	options := reflect.New(current.Type()).Elem()
-	options.Set(current)
-	err := change(append(fields, fieldsOf("decoder.", options)...))
-	e.Decoder, _ = reflect.TypeAssert[Decoder](options)
-	return err
+	return change(fields)
 }
 
 func fieldsOf(prefix string, section reflect.Value) (fields []field) {
@@ -65,10 +65,10 @@ func keyOf(declared reflect.StructField) string {
 // apply makes each layer's assignments in turn, and validates the outcome.
 func (e *Experiment) apply(layers [][]assignment) error {
 	for _, layer := range layers {
-		// The architecture comes first, since it decides which other keys exist.
+		// Names come first, since they decide which other keys exist.
 		for _, naming := range []bool{true, false} {
 			for _, a := range layer {
-				if (a.key == decoderName) != naming {
+				if isNaming(a.key) != naming {
 					continue
 				}
 				if err := e.assign(a); err != nil {
@@ -77,29 +77,30 @@ func (e *Experiment) apply(layers [][]assignment) error {
 			}
 		}
 	}
-	err := e.Validate()
+	// A stored run may have been picked by a metric that only its own program has.
+	err := e.validateValues()
+	if err == nil && slices.ContainsFunc(slices.Concat(layers...), func(a assignment) bool { return strings.HasSuffix(a.key, "_by") }) {
+		err = e.validateCriteria()
+	}
 	if err == nil {
 		return nil
 	}
 	// Point at the latest assignment to a key that the message names.
-	named := strings.Fields(err.Error())
+	words := strings.Fields(err.Error())
 	for _, a := range slices.Backward(slices.Concat(layers...)) {
-		if slices.Contains(named, a.key) {
+		if slices.Contains(words, a.key) {
 			return fmt.Errorf("%s: %w", a.origin, err)
 		}
 	}
 	return err
 }
 
-func (e *Experiment) assign(a assignment) (err error) {
-	if a.key == decoderName {
-		if e.Decoder == nil || e.Decoder.Name() != a.value.Value {
-			e.Decoder, err = decoderNamed(a.value.Value)
-		}
-		return err
+func (e *Experiment) assign(a assignment) error {
+	if isNaming(a.key) {
+		return e.choose(a.key, a.value.Value)
 	}
 	return e.edit(func(fields []field) error {
-		keys := []string{decoderName, "extends"}
+		keys := []string{"decoder.name", "loss.name", "extends"}
 		for _, f := range fields {
 			if f.key == a.key {
 				return f.set(a)

@@ -1,14 +1,6 @@
 package experiment
 
-import (
-	"fmt"
-	"maps"
-	"reflect"
-	"slices"
-	"sync"
-
-	"github.com/caplab/caplab/internal/base/suggest"
-)
+import "fmt"
 
 // A Decoder is the options of one architecture, as a struct value whose fields
 // have json and validate tags. If it has a method Validate() error, that is
@@ -16,32 +8,6 @@ import (
 type Decoder interface {
 	// Name is the architecture's name, and the value of decoder.name.
 	Name() string
-}
-
-var (
-	decodersMu sync.Mutex
-	decoders   = map[string]Decoder{"transformer": DefaultTransformer(), "lstm": DefaultLSTM(), "attention-lstm": DefaultAttentionLSTM()}
-)
-
-// RegisterDecoder lets experiments name an architecture, starting from these
-// options. The decoder package's Register calls it.
-func RegisterDecoder(defaults Decoder) {
-	if reflect.TypeOf(defaults).Kind() != reflect.Struct {
-		panic(fmt.Sprintf("the options of decoder %s must be a struct, not %T", defaults.Name(), defaults))
-	}
-	decodersMu.Lock()
-	defer decodersMu.Unlock()
-	decoders[defaults.Name()] = defaults
-}
-
-func decoderNamed(name string) (Decoder, error) {
-	decodersMu.Lock()
-	defer decodersMu.Unlock()
-	if defaults, ok := decoders[name]; ok {
-		return defaults, nil
-	}
-	nearest := suggest.Nearest(name, slices.Sorted(maps.Keys(decoders)))
-	return nil, fmt.Errorf("this program has no decoder named %q; the nearest is %s", name, nearest)
 }
 
 // Transformer is the options of a Transformer decoder with cross-attention.
@@ -116,3 +82,14 @@ func DefaultAttentionLSTM() AttentionLSTM {
 
 // Name returns "attention-lstm".
 func (AttentionLSTM) Name() string { return "attention-lstm" }
+
+// BuiltInVersion returns the name and version of one of caplab's own decoders, or
+// "" for a user's. A release vouches for the code of its own, and raises the
+// version when what one computes changes. A user's is known by its graph.
+func BuiltInVersion(decoder Decoder) string {
+	switch decoder.(type) {
+	case Transformer, LSTM, AttentionLSTM:
+		return decoder.Name() + "@1"
+	}
+	return ""
+}

@@ -14,7 +14,9 @@ type Experiment struct {
 	Data    Data     `json:"data"`
 	Encoder Encoder  `json:"encoder"`
 	Decoder Decoder  `json:"decoder" validate:"required"`
-	Train   Train    `json:"train"`
+	// Loss is nil for cross-entropy.
+	Loss  Loss  `json:"loss"`
+	Train Train `json:"train"`
 	// SelfCritical is a second stage, after Train.
 	SelfCritical SelfCritical `json:"self_critical"`
 	// Ensemble, above 1, trains so many models, with the seeds from Seed up,
@@ -121,12 +123,13 @@ type Train struct {
 	// Average is the decay, at each step, of a moving mean of the weights, which
 	// is then what is validated and saved. With 0 there is none.
 	Average float64 `json:"average" validate:"gte=0,lt=1"`
-	// BestBy is the validation metric that picks the best checkpoint.
-	BestBy string `json:"best_by" validate:"oneof=loss bleu4 cider"`
+	// BestBy is the validation metric that picks the best checkpoint: loss, bleu4,
+	// cider, a registered metric, or the name of the experiment's own loss.
+	BestBy string `json:"best_by"`
 	// Patience ends training after so many epochs with no gain in StopBy, which
 	// defaults to BestBy. With 0, every epoch runs.
 	Patience int    `json:"patience" validate:"gte=0"`
-	StopBy   string `json:"stop_by" validate:"omitempty,oneof=loss bleu4 cider"`
+	StopBy   string `json:"stop_by"`
 	// KeepEpochs keeps every epoch's checkpoint beside the best and the last.
 	KeepEpochs bool `json:"keep_epochs"`
 	// CheckpointSeconds is the most training that a killed process loses.

@@ -141,7 +141,7 @@ func TestAnUnknownDecoderIsKeptAsStored(t *testing.T) {
 func TestTheManualListsEverySetting(t *testing.T) {
 	manual, err := os.ReadFile("../../docs/experiments.md")
 	require.NoError(t, err)
-	for _, options := range decoders {
+	for _, options := range decoders.defaults {
 		e := Experiment{Decoder: options}
 		require.NoError(t, e.edit(func(fields []field) error {
 			for _, f := range fields {

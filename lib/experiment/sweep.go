@@ -96,9 +96,9 @@ func (s Sweep) axes(base Experiment) (axes []axis, err error) {
 			return nil, fmt.Errorf("%s cannot be varied, since the sweep sets it", a.key)
 		case a.key == "seed" && s.Seeds > 1:
 			return nil, errors.New("give either the seed's values or a number of seeds, not both")
-		case a.key == decoderName && len(a.values) > 0:
-			// The architecture decides which other keys exist.
-			if base.Decoder, err = decoderNamed(a.values[0]); err != nil {
+		case isNaming(a.key) && len(a.values) > 0:
+			// The name decides which other keys exist.
+			if err := base.choose(a.key, a.values[0]); err != nil {
 				return nil, err
 			}
 		}

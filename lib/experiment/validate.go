@@ -1,8 +1,10 @@
 package experiment
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -19,7 +21,33 @@ var tagChecker = sync.OnceValue(func() *validator.Validate {
 })
 
 // Validate returns the first setting that cannot be right, named by its key.
-func (e Experiment) Validate() error {
+func (e Experiment) Validate() error { return cmp.Or(e.validateValues(), e.validateCriteria()) }
+
+// validateCriteria checks the metrics that pick the best checkpoint and stop training.
+func (e Experiment) validateCriteria() error {
+	choices := []string{"loss", "bleu4", "cider"}
+	for _, d := range score.Registered() {
+		choices = append(choices, string(d.Name))
+	}
+	if e.Loss != nil {
+		if name := e.Loss.Name(); slices.Contains(choices, name) || slices.Contains(score.Metrics(), score.Metric(name)) {
+			return fmt.Errorf("loss.name is %q, which is also a metric; give the loss another name", name)
+		}
+		choices = append(choices, e.Loss.Name())
+	}
+	if !slices.Contains(choices, e.Train.BestBy) {
+		return notAmong("train.best_by", e.Train.BestBy, choices)
+	} else if e.Train.StopBy != "" && !slices.Contains(choices, e.Train.StopBy) {
+		return notAmong("train.stop_by", e.Train.StopBy, choices)
+	}
+	return nil
+}
+
+func notAmong(key, value string, choices []string) error {
+	return fmt.Errorf("%s is %q, and must be one of %s; did you mean %s?", key, value, strings.Join(choices, ", "), suggest.Nearest(value, choices))
+}
+
+func (e Experiment) validateValues() error {
 	var failures validator.ValidationErrors
 	if errors.As(tagChecker().Struct(e), &failures) {
 		return explain(failures[0])
@@ -35,8 +63,12 @@ func (e Experiment) Validate() error {
 	case e.Search.MaxWords > e.Data.MaxWords:
 		return fmt.Errorf("search.max_words (%d) cannot exceed data.max_words (%d)", e.Search.MaxWords, e.Data.MaxWords)
 	}
-	if decoder, ok := e.Decoder.(interface{ Validate() error }); ok {
-		return decoder.Validate()
+	for _, c := range e.choices() {
+		if options, ok := (*c.options).(interface{ Validate() error }); ok {
+			if err := options.Validate(); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }
@@ -59,8 +91,7 @@ func explain(failure validator.FieldError) error {
 	case tag == "required":
 		return fmt.Errorf("%s must be set", key)
 	case tag == "oneof":
-		choices := strings.Fields(failure.Param())
-		return fmt.Errorf("%s is %q, and must be one of %s; did you mean %s?", key, value, strings.Join(choices, ", "), suggest.Nearest(value, choices))
+		return notAmong(key, value, strings.Fields(failure.Param()))
 	case tag == "max" && failure.Value() == value:
 		return fmt.Errorf("%s is longer than %s characters", key, failure.Param())
 	case bounds[tag] != "":

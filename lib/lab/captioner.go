@@ -12,7 +12,7 @@ import (
 
 	"github.com/caplab/caplab/internal/base/imagefile"
 	"github.com/caplab/caplab/internal/model/search"
-	"github.com/caplab/caplab/lib/encoder"
+	"github.com/caplab/caplab/internal/model/vision"
 	"github.com/caplab/caplab/lib/track"
 )
 
@@ -54,8 +54,8 @@ func (l Lab) Captioner(ctx context.Context, run *track.Run, options Options) (*C
 	return &Captioner{model: m, features: features, searcher: searcher}, nil
 }
 
-func (c *Captioner) encode(ctx context.Context, images ...image.Image) (*encoder.Rows, error) {
-	return c.features.join(func(e *encoder.Encoder) (*encoder.Rows, error) { return e.Encode(ctx, c.features.device, images) })
+func (c *Captioner) encode(ctx context.Context, images ...image.Image) (*vision.Rows, error) {
+	return c.features.join(func(e *vision.Encoder) (*vision.Rows, error) { return e.Encode(ctx, c.features.device, images) })
 }
 
 // Caption returns a caption for each image, which must be upright. Package image
@@ -161,7 +161,7 @@ func (c *Captioner) Candidates(ctx context.Context, paths ...string) ([][]Candid
 	all := make([][]Candidate, len(found))
 	for i, ranked := range found {
 		for _, one := range ranked {
-			caption := c.model.vocabulary.Decode(one.Words)
+			caption := c.model.net.Tokenizer.Decode(one.Tokens)
 			if !slices.ContainsFunc(all[i], func(other Candidate) bool { return other.Caption == caption }) {
 				all[i] = append(all[i], Candidate{caption, one.LogProb, one.Score})
 			}
@@ -194,9 +194,9 @@ func (c *Captioner) Attend(ctx context.Context, img image.Image) (caption string
 	words := captions[0]
 	weights, err := c.searcher.Attention(rows, 0, words)
 	for i, cells := range weights {
-		gazes = append(gazes, Gaze{c.model.vocabulary.Decode(words[i : i+1]), slices.Collect(slices.Chunk(cells, gridSide(len(cells))))})
+		gazes = append(gazes, Gaze{c.model.net.Tokenizer.Decode(words[i : i+1]), slices.Collect(slices.Chunk(cells, gridSide(len(cells))))})
 	}
-	return c.model.vocabulary.Decode(words), gazes, err
+	return c.model.net.Tokenizer.Decode(words), gazes, err
 }
 
 func gridSide(cells int) int { return int(math.Sqrt(float64(cells))) }

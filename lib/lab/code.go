@@ -15,16 +15,17 @@ import (
 // codeDigest identifies the code of a user's own decoder by the graphs of its
 // methods, apart from any encoder or loss. It is empty for a built-in decoder.
 func codeDigest(device *nn.Device, settings experiment.Experiment, sizes decoder.Sizes) (string, error) {
-	if experiment.IsBuiltIn(settings.Decoder) {
+	if experiment.BuiltInVersion(settings.Decoder) != "" {
 		return "", nil
 	}
-	model, err := decoder.NewModel(nn.NewScope(0), shapeOnly{shape: sizes.Features}, settings.Decoder, sizes.Vocabulary, sizes.Positions-1)
+	scope := nn.NewScope(0)
+	d, err := decoder.New(scope.In("decoder"), settings.Decoder, sizes)
 	if err != nil {
 		return "", err
 	}
-	defer model.Params.Release()
+	defer scope.Release()
 	const images, beams, length = 2, 3, 2
-	shape, d := sizes.Features, model.Decoder
+	shape := sizes.Features
 	cells, width := max(shape.Cells, 1), max(shape.Width, 1)
 	inputs := []*nn.Tensor{
 		nn.NewTensor(make([]float32, images*shape.Pooled), images, shape.Pooled), nn.NewTensor(make([]float32, images*cells*width), images, cells, width),
@@ -48,14 +49,6 @@ func codeDigest(device *nn.Device, settings experiment.Experiment, sizes decoder
 		return outputs
 	}).Digest(inputs...)
 }
-
-// shapeOnly is as much of an encoder as it takes to build a decoder.
-type shapeOnly struct {
-	encoder.Tail
-	shape encoder.Shape
-}
-
-func (s shapeOnly) Shape() encoder.Shape { return s.shape }
 
 // checkCode makes sure that each network's decoder is the one that was trained.
 func (m *model) checkCode(log *logger) error {

@@ -9,6 +9,7 @@ import (
 	"github.com/caplab/caplab/internal/model/tokenizer"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/experiment"
+	"github.com/caplab/caplab/lib/score"
 )
 
 // A corpus is a data set whose images all have features.
@@ -121,12 +122,12 @@ func (c corpus) digest() (string, error) {
 	return cache.Key(all)
 }
 
-// encodeCaptions returns each image's captions as word ids, and how many had to be cut.
-func encodeCaptions(images []dataset.Image, vocabulary *tokenizer.Vocabulary, maxWords int) (ids [][][]int32, cut int) {
+// encodeCaptions returns each image's captions as tokens, and how many had to be cut.
+func encodeCaptions(images []dataset.Image, t tokenizer.Tokenizer, maxWords int) (ids [][][]int32, cut int) {
 	ids = make([][][]int32, len(images))
 	for i, image := range images {
 		for _, caption := range image.Captions {
-			words := vocabulary.Encode(caption)
+			words := t.Encode(caption)
 			if len(words) > maxWords {
 				words, cut = words[:maxWords], cut+1
 			}
@@ -134,4 +135,15 @@ func encodeCaptions(images []dataset.Image, vocabulary *tokenizer.Vocabulary, ma
 		}
 	}
 	return ids, cut
+}
+
+// countFrequencies counts the n-grams of words in each image's captions.
+func countFrequencies(captions [][][]int32, t tokenizer.Tokenizer) *score.Frequencies {
+	words := make([][][]int32, len(captions))
+	for i := range captions {
+		for _, tokens := range captions[i] {
+			words[i] = append(words[i], t.Words(tokens))
+		}
+	}
+	return score.CountFrequencies(words)
 }

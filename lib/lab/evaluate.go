@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/caplab/caplab/lib/experiment"
@@ -111,7 +112,8 @@ func (l Lab) evaluate(ctx context.Context, runDir string, model predictor, t tas
 
 // ownEvaluation returns the run's own evaluation for a task, and measures and
 // records it if need be. Unless the run's scores were misread, none of them
-// changes: it gains a split, or a metric that could not be had before.
+// changes: it gains a split, or a metric that could not be had before. A metric
+// of the user's own follows its code.
 func ownEvaluation(run *track.Run, t task, measure func() (*results.Evaluation, error)) (*results.Evaluation, error) {
 	d, err := detailsOf(run)
 	if err != nil {
@@ -124,12 +126,12 @@ func ownEvaluation(run *track.Run, t task, measure func() (*results.Evaluation, 
 			return nil, err
 		}
 		if replace = misread(own, score.Protocol(t.scoring.Protocol)); !replace && len(own.Absent) == 0 {
-			return own, nil
+			measure, replace = func() (*results.Evaluation, error) { return own.Refresh(run.Dir) }, true
 		}
 	}
 	evaluation, err := measure()
-	if err != nil {
-		return nil, err
+	if err != nil || evaluation.Key == d.Evaluations[t.split] {
+		return evaluation, err
 	}
 	return evaluation, amend(run, func(record *track.Run, d *details) {
 		scores, all := byName(evaluation.Scores), byName(evaluation.Scores)
@@ -140,6 +142,10 @@ func ownEvaluation(run *track.Run, t task, measure func() (*results.Evaluation, 
 			d.Evaluations = map[string]string{}
 		}
 		d.Evaluations[t.split], record.Scores[t.split], record.Signatures[t.split] = evaluation.Key, scores, evaluation.Signature
+		record.Minimize = slices.DeleteFunc(record.Minimize, func(name string) bool { _, scored := scores[name]; return scored })
+		for _, metric := range evaluation.Minimize {
+			record.Minimize = append(record.Minimize, string(metric))
+		}
 	})
 }
 
@@ -155,7 +161,7 @@ func logScores(evaluation *results.Evaluation, log *logger) {
 	if line += ":"; source.Epoch > 0 { // an ensemble has none
 		line = fmt.Sprintf("epoch %d, %s", source.Epoch, line)
 	}
-	for _, metric := range score.Metrics() {
+	for _, metric := range score.Metrics(slices.Collect(maps.Keys(evaluation.Scores))...) {
 		if value, ok := evaluation.Scores[metric]; ok {
 			line += fmt.Sprintf("  %s %.3f", metric, value)
 		}

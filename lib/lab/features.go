@@ -8,8 +8,8 @@ import (
 	"io"
 	"slices"
 
+	"github.com/caplab/caplab/internal/model/vision"
 	"github.com/caplab/caplab/lib/dataset"
-	"github.com/caplab/caplab/lib/encoder"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/nn"
 )
@@ -21,18 +21,18 @@ type featureSource interface {
 	// inputs has one for each member of an ensemble, and otherwise just one.
 	inputs() []networkInput
 	// blank returns rows of the right form, without encoding anything.
-	blank() (*encoder.Rows, error)
-	rows(ctx context.Context, images []dataset.Image) (*encoder.Rows, error)
+	blank() (*vision.Rows, error)
+	rows(ctx context.Context, images []dataset.Image) (*vision.Rows, error)
 }
 
 // A networkInput is how one network takes its features from a source's rows.
 type networkInput struct {
-	encoder  *encoder.Encoder // nil where it is not known
-	tail     func(scope nn.Scope) encoder.Tail
+	encoder  *vision.Encoder // nil where it is not known
+	tail     func(scope nn.Scope) vision.Tail
 	from, to int // its span of each row
 }
 
-func (in networkInput) pin() *encoder.Pin {
+func (in networkInput) pin() *vision.Pin {
 	if in.encoder == nil {
 		return nil
 	}
@@ -44,7 +44,7 @@ func (in networkInput) pin() *encoder.Pin {
 type encoders struct {
 	device *nn.Device
 	status io.Writer
-	each   []*encoder.Encoder
+	each   []*vision.Encoder
 	parts  []networkInput
 }
 
@@ -52,13 +52,13 @@ type encoders struct {
 func openEncoders(ctx context.Context, device *nn.Device, networks []member, status io.Writer) (encoders, error) {
 	type key struct {
 		settings experiment.Encoder
-		pin      encoder.Pin
+		pin      vision.Pin
 	}
 	e, opened, width := encoders{device: device, status: status}, map[key]networkInput{}, 0
 	for _, network := range networks {
-		k := key{network.Settings.Encoder, *cmp.Or(network.Encoder, new(encoder.Pin))}
+		k := key{network.Settings.Encoder, *cmp.Or(network.Encoder, new(vision.Pin))}
 		if _, ok := opened[k]; !ok {
-			one, err := encoder.OpenAsTrained(ctx, k.settings, network.Encoder, status)
+			one, err := vision.OpenAsTrained(ctx, k.settings, network.Encoder, status)
 			if err != nil {
 				return e, err
 			}
@@ -79,27 +79,27 @@ func (e encoders) hash(ctx context.Context, data *dataset.Dataset) error {
 
 func (e encoders) inputs() []networkInput { return e.parts }
 
-func (e encoders) blank() (*encoder.Rows, error) {
-	return e.join(func(one *encoder.Encoder) (*encoder.Rows, error) { return one.Blank(), nil })
+func (e encoders) blank() (*vision.Rows, error) {
+	return e.join(func(one *vision.Encoder) (*vision.Rows, error) { return one.Blank(), nil })
 }
 
-func (e encoders) rows(ctx context.Context, images []dataset.Image) (*encoder.Rows, error) {
+func (e encoders) rows(ctx context.Context, images []dataset.Image) (*vision.Rows, error) {
 	defer e.close() // the weights would only crowd the training
 	return e.files(ctx, dataset.Paths(images))
 }
 
-func (e encoders) files(ctx context.Context, paths []string) (*encoder.Rows, error) {
-	return e.join(func(one *encoder.Encoder) (*encoder.Rows, error) { return one.Cached(ctx, e.device, paths, e.status) })
+func (e encoders) files(ctx context.Context, paths []string) (*vision.Rows, error) {
+	return e.join(func(one *vision.Encoder) (*vision.Rows, error) { return one.Cached(ctx, e.device, paths, e.status) })
 }
 
-func (e encoders) join(encode func(*encoder.Encoder) (*encoder.Rows, error)) (_ *encoder.Rows, err error) {
-	parts := make([]*encoder.Rows, len(e.each))
+func (e encoders) join(encode func(*vision.Encoder) (*vision.Rows, error)) (_ *vision.Rows, err error) {
+	parts := make([]*vision.Rows, len(e.each))
 	for i, one := range e.each {
 		if parts[i], err = encode(one); err != nil {
 			return nil, err
 		}
 	}
-	return encoder.Join(parts...), nil
+	return vision.Join(parts...), nil
 }
 
 // flipped returns encoders that see each image with left and right swapped.
@@ -119,13 +119,13 @@ func (e encoders) close() {
 
 // precomputed features come from the user's files.
 type precomputed struct {
-	files *encoder.Precomputed
+	files *vision.Precomputed
 	parts []networkInput
 	anyID string // of an image that has features, once they are hashed
 }
 
 func openPrecomputed(ctx context.Context, path string, networks []member) (*precomputed, error) {
-	files, err := encoder.OpenPrecomputed(ctx, path)
+	files, err := vision.OpenPrecomputed(ctx, path)
 	if err != nil {
 		return nil, err
 	}
@@ -134,8 +134,8 @@ func openPrecomputed(ctx context.Context, path string, networks []member) (*prec
 		if network.Settings.Encoder.Tune > 0 {
 			return nil, errors.New("encoder.tune needs the images, and cannot be used with data.features")
 		}
-		p.parts = append(p.parts, networkInput{to: shape.Pooled + shape.Cells*shape.Width, tail: func(scope nn.Scope) encoder.Tail {
-			return encoder.NewFrozenTail(scope, shape, network.Settings.Encoder.Standardize)
+		p.parts = append(p.parts, networkInput{to: shape.Size(), tail: func(scope nn.Scope) vision.Tail {
+			return vision.NewFrozenTail(scope, shape, network.Settings.Encoder.Standardize)
 		}})
 	}
 	return p, nil
@@ -158,9 +158,9 @@ func (p *precomputed) hash(_ context.Context, data *dataset.Dataset) error {
 
 func (p *precomputed) inputs() []networkInput { return p.parts }
 
-func (p *precomputed) blank() (*encoder.Rows, error) { return p.files.Rows([]string{p.anyID}) }
+func (p *precomputed) blank() (*vision.Rows, error) { return p.files.Rows([]string{p.anyID}) }
 
-func (p *precomputed) rows(_ context.Context, images []dataset.Image) (*encoder.Rows, error) {
+func (p *precomputed) rows(_ context.Context, images []dataset.Image) (*vision.Rows, error) {
 	ids := make([]string, len(images))
 	for i, image := range images {
 		ids[i] = image.ID

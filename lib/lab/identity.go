@@ -5,7 +5,7 @@ import (
 
 	"github.com/caplab/caplab/internal/model/search"
 	"github.com/caplab/caplab/internal/model/train"
-	"github.com/caplab/caplab/lib/encoder"
+	"github.com/caplab/caplab/internal/model/vision"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/track"
 )
@@ -24,9 +24,11 @@ type identity struct {
 	// be rewritten. A user's own is known by the Graph of its loss and by its search Step.
 	Step  string `json:",omitempty"`
 	Model string `json:",omitempty"`
+	// Objective covers a loss or a deciding metric of the user's own.
+	Objective string `json:",omitempty"`
 }
 
-func newIdentity(settings experiment.Experiment, pin *encoder.Pin, data, parent string) (id identity, err error) {
+func newIdentity(settings experiment.Experiment, pin *vision.Pin, data, parent string) (id identity, err error) {
 	id = identity{Version: resultsVersion, Data: data, Parent: parent}
 	if pin != nil {
 		id.Weights, id.Preprocessing = pin.SHA256, pin.Preprocessing
@@ -42,8 +44,7 @@ func (m *model) identify(features featureSource, data, parent string) (identity,
 	if err != nil {
 		return id, err
 	}
-	if experiment.IsBuiltIn(settings.Decoder) {
-		id.Model = settings.Decoder.Name() + "@1"
+	if id.Model = experiment.BuiltInVersion(settings.Decoder); id.Model != "" {
 		return id, nil
 	}
 	rows, err := features.blank()

@@ -23,8 +23,10 @@ func (l Lab) measure(ctx context.Context, runDir string, model predictor, t task
 	}
 	// An evaluation that lacks a metric is tried again, in case that can now be had.
 	evaluation, err := results.Find(runDir, func(e *results.Evaluation) bool { return e.Source.Scoring == source.Scoring && len(e.Absent) == 0 })
-	if evaluation != nil || err != nil {
-		return evaluation, err
+	if err != nil {
+		return nil, err
+	} else if evaluation != nil {
+		return evaluation.Refresh(runDir)
 	}
 
 	captions, err := storedCaptions(runDir, source.Decoding)
@@ -44,7 +46,10 @@ func (l Lab) measure(ctx context.Context, runDir string, model predictor, t task
 	if evaluation.Samples, err = takeSamples(ctx, model, images, items); err != nil {
 		return nil, err
 	}
-	return evaluation, evaluation.Save(runDir)
+	if err := evaluation.Save(runDir); err != nil {
+		return nil, err
+	}
+	return evaluation.Refresh(runDir) // score.metrics may not name the registered ones
 }
 
 // scoringKey is equal for evaluations whose scores must be the same.

@@ -167,7 +167,7 @@ func checkScored(ctx context.Context, run *track.Run, checkpoint train.Checkpoin
 // decoder it works the fingerprint out again, which covers the code too.
 func (r storedRun) checkCode(m *model, features featureSource, log *logger) error {
 	sameKind := (r.details.Encoder == nil) == (features.inputs()[0].pin() == nil)
-	if r.details.Code != "" || experiment.IsBuiltIn(r.settings.Decoder) || len(r.details.Parents) > 0 || !sameKind {
+	if r.details.Code != "" || experiment.BuiltInVersion(r.settings.Decoder) != "" || len(r.details.Parents) > 0 || !sameKind {
 		return m.checkCode(log)
 	}
 	id, err := m.identify(features, r.DataFingerprint, "")

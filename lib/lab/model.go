@@ -8,9 +8,10 @@ import (
 	"io/fs"
 	"path/filepath"
 
+	"github.com/caplab/caplab/internal/model/captioner"
 	"github.com/caplab/caplab/internal/model/search"
 	"github.com/caplab/caplab/internal/model/tokenizer"
-	"github.com/caplab/caplab/lib/decoder"
+	"github.com/caplab/caplab/internal/model/vision"
 	"github.com/caplab/caplab/lib/encoder"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/nn"
@@ -27,7 +28,7 @@ const (
 type member struct {
 	Run      string                `json:"run"`
 	Settings experiment.Experiment `json:"settings"`
-	Encoder  *encoder.Pin          `json:"encoder,omitempty"`
+	Encoder  *vision.Pin           `json:"encoder,omitempty"`
 	Features encoder.Shape         `json:"features"`
 	Code     string                `json:"code,omitempty"`
 }
@@ -35,10 +36,10 @@ type member struct {
 // A model is a network, or an ensemble of them, with its words.
 type model struct {
 	device     *nn.Device
-	net        *decoder.Model
+	net        *captioner.Model
 	vocabulary *tokenizer.Vocabulary
 	networks   []member
-	parts      []decoder.Member // one for each of networks
+	parts      []captioner.Member // one for each of networks
 }
 
 func newModel(device *nn.Device, features featureSource, networks []member, vocabulary *tokenizer.Vocabulary) (*model, error) {
@@ -48,14 +49,14 @@ func newModel(device *nn.Device, features featureSource, networks []member, voca
 		if len(networks) > 1 {
 			scope = whole.At("members", i)
 		}
-		built, err := decoder.NewModel(scope, input.tail(scope), network.Settings.Decoder, vocabulary.Len(), network.Settings.Data.MaxWords)
+		built, err := captioner.New(scope, input.tail(scope), network.Settings.Decoder, vocabulary, network.Settings.Data.MaxWords)
 		if err != nil {
 			return nil, err
 		}
-		m.parts = append(m.parts, decoder.Member{Model: built, From: input.from, To: input.to})
+		m.parts = append(m.parts, captioner.Member{Model: built, From: input.from, To: input.to})
 	}
 	if m.net = m.parts[0].Model; len(networks) > 1 {
-		m.net = decoder.NewEnsemble(whole, m.parts)
+		m.net = captioner.NewEnsemble(whole, m.parts)
 	}
 	return m, nil
 }
@@ -84,7 +85,7 @@ func (m *model) checkFeatures(features featureSource, log *logger) error {
 }
 
 // checkPin makes sure that an encoder is the one that the network was trained with.
-func (m member) checkPin(given encoder.Pin) error {
+func (m member) checkPin(given vision.Pin) error {
 	if given.SHA256 != m.Encoder.SHA256 || given.Preprocessing != m.Encoder.Preprocessing {
 		return fmt.Errorf("%s does not have the weights and preprocessing of %s, with which run %s was trained", given.Name, m.Encoder.Name, m.Run)
 	}
@@ -103,11 +104,11 @@ func (m *model) searcher(settings experiment.Search, runDir string) (s *search.S
 	return s, err
 }
 
-func (m *model) caption(ctx context.Context, searcher *search.Searcher, rows *encoder.Rows, status io.Writer) ([]string, error) {
+func (m *model) caption(ctx context.Context, searcher *search.Searcher, rows *vision.Rows, status io.Writer) ([]string, error) {
 	ids, err := searcher.Captions(ctx, rows, status)
 	captions := make([]string, len(ids))
 	for i, words := range ids {
-		captions[i] = m.vocabulary.Decode(words)
+		captions[i] = m.net.Tokenizer.Decode(words)
 	}
 	return captions, err
 }

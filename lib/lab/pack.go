@@ -12,7 +12,7 @@ import (
 
 	"github.com/caplab/caplab/internal/base/fileio"
 	"github.com/caplab/caplab/internal/model/train"
-	"github.com/caplab/caplab/lib/encoder"
+	"github.com/caplab/caplab/internal/model/vision"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/track"
 )
@@ -115,7 +115,7 @@ func pathless(e experiment.Experiment) experiment.Experiment {
 	return e
 }
 
-func nameless(pin *encoder.Pin) *encoder.Pin {
+func nameless(pin *vision.Pin) *vision.Pin {
 	if pin == nil {
 		return nil
 	}
@@ -141,7 +141,7 @@ func (r storedRun) packEncoders(ctx context.Context, pack string, status io.Writ
 		if dir == "" || fileio.IsDir(dir) {
 			continue
 		}
-		opened, err := encoder.OpenAsTrained(ctx, network.Settings.Encoder, network.Encoder, status)
+		opened, err := vision.OpenAsTrained(ctx, network.Settings.Encoder, network.Encoder, status)
 		if err != nil {
 			return err
 		}
@@ -156,7 +156,7 @@ func (r storedRun) packEncoders(ctx context.Context, pack string, status io.Writ
 }
 
 // packedEncoder returns where a pack would keep an encoder, or "" for one that has no files.
-func packedEncoder(pack string, pin *encoder.Pin) string {
+func packedEncoder(pack string, pin *vision.Pin) string {
 	if pin == nil || len(pin.SHA256) < 12 {
 		return ""
 	}
@@ -164,7 +164,7 @@ func packedEncoder(pack string, pin *encoder.Pin) string {
 }
 
 // usePacked points settings at the pack's own copy of an encoder, if it has one.
-func usePacked(settings *experiment.Encoder, pack string, pin *encoder.Pin) {
+func usePacked(settings *experiment.Encoder, pack string, pin *vision.Pin) {
 	if dir := packedEncoder(pack, pin); fileio.IsDir(dir) {
 		settings.Name, settings.Revision = dir, ""
 	}

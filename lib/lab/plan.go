@@ -49,7 +49,7 @@ func (l Lab) planRun(ctx context.Context, e experiment.Experiment, parent *track
 	}
 
 	vocabulary := start.vocabulary.Extend(dataset.Captions(p.data.Split(dataset.Train)), e.Data.MinCount)
-	if vocabulary.Len() <= int(tokenizer.Unknown)+1 {
+	if vocabulary.Empty() {
 		return p, fmt.Errorf("no word occurs %d times in the training captions; lower data.min_count", e.Data.MinCount)
 	}
 	device, err := l.OpenDevice(ctx)
@@ -76,7 +76,10 @@ func (l Lab) planRun(ctx context.Context, e experiment.Experiment, parent *track
 	if p.identity, err = p.model.identify(p.data.features, p.details.Data, weights); err != nil {
 		return p, err
 	}
-	p.details.Model = p.identity.Model
+	if p.identity.Objective, err = objectiveDigest(device, p.settings, p.data.Split(dataset.Val)); err != nil {
+		return p, err
+	}
+	p.details.Model, p.details.Objective = p.identity.Model, p.identity.Objective
 	p.fingerprint, err = cache.Key(p.identity)
 	return p, err
 }

@@ -91,13 +91,13 @@ func (p checkpointPredictor) attend(ctx context.Context, samples []sample) error
 		if err != nil {
 			return err
 		}
-		words := p.model.vocabulary.Encode(s.caption)
+		words := p.model.net.Tokenizer.Encode(s.caption)
 		weights, err := searcher.Attention(rows, 0, words)
 		if err != nil && !errors.Is(err, search.ErrNoAttention) {
 			return err
 		}
 		for i := range weights {
-			s.Words = append(s.Words, p.model.vocabulary.Decode(words[i:i+1]))
+			s.Words = append(s.Words, p.model.net.Tokenizer.Decode(words[i:i+1]))
 		}
 		s.Attention = slices.Concat(weights...)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/caplab/caplab/internal/base/fileio"
 	"github.com/caplab/caplab/internal/model/tokenizer"
 	"github.com/caplab/caplab/internal/model/train"
+	"github.com/caplab/caplab/internal/model/vision"
 	"github.com/caplab/caplab/lib/encoder"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/nn"
@@ -33,7 +34,7 @@ type Options struct {
 // details is what a captioning run keeps in run.json beside its settings.
 type details struct {
 	// Encoder is absent for a run on precomputed features.
-	Encoder    *encoder.Pin  `json:"encoder,omitempty"`
+	Encoder    *vision.Pin   `json:"encoder,omitempty"`
 	Features   encoder.Shape `json:"features"`
 	Data       string        `json:"data"`
 	Parameters int           `json:"parameters"`
@@ -41,6 +42,8 @@ type details struct {
 	// Model is a built-in decoder's name and version, and Code a digest of a user's own.
 	Model string `json:"model,omitempty"`
 	Code  string `json:"code,omitempty"`
+	// Objective is a digest of a user's own loss and deciding metric.
+	Objective string `json:"objective,omitempty"`
 	// Parents are the run that this one started from, or an ensemble's runs.
 	Parents []string `json:"parents,omitempty"`
 	Members []member `json:"members,omitempty"`

@@ -11,7 +11,6 @@ import (
 
 	"github.com/caplab/caplab/internal/model/train"
 	"github.com/caplab/caplab/lib/decoder"
-	"github.com/caplab/caplab/lib/encoder"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/lab"
 	"github.com/caplab/caplab/lib/nn"
@@ -86,21 +85,9 @@ type square struct {
 
 func (square) Name() string { return "square" }
 
-// shaped is as much of a tail as it takes to build a decoder.
-type shaped struct {
-	encoder.Tail
-	shape encoder.Shape
-}
-
-func (s shaped) Shape() encoder.Shape { return s.shape }
-
 func TestASweepVariesTheOptionsOfARegisteredDecoder(t *testing.T) {
 	decoder.Register(square{1}, func(s nn.Scope, o square, sizes decoder.Sizes) (decoder.Decoder, error) {
-		model, err := decoder.NewModel(s, shaped{shape: sizes.Features}, experiment.LSTM{Embedding: o.Side, Hidden: o.Side}, sizes.Vocabulary, sizes.Positions-1)
-		if err != nil {
-			return nil, err
-		}
-		return model.Decoder, nil
+		return decoder.New(s, experiment.LSTM{Embedding: o.Side, Hidden: o.Side}, sizes)
 	})
 	l, _ := newLab(t)
 	e := onFeatures(t, "data.min_count=1", "train.epochs=1")

@@ -8,7 +8,7 @@ import (
 	"github.com/caplab/caplab/internal/model/train"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/experiment"
-	"github.com/caplab/caplab/lib/score"
+	"github.com/caplab/caplab/lib/loss"
 	"github.com/caplab/caplab/lib/track"
 )
 
@@ -98,8 +98,7 @@ func (l Lab) trainRun(ctx context.Context, e experiment.Experiment, parent *trac
 	defer l.showLive(writer.Dir(), p)()
 
 	// Train, and score the best checkpoint.
-	captions, _ := encodeCaptions(p.data.Split(dataset.Train), p.model.vocabulary, p.settings.Data.MaxWords)
-	err = p.saveFiles(writer.Dir(), score.CountFrequencies(captions))
+	err = p.saveFiles(writer.Dir(), countFrequencies(job.Train.Captions, p.model.net.Tokenizer))
 	if err == nil {
 		err = fit(ctx, p, job, writer)
 	}
@@ -111,7 +110,7 @@ func (l Lab) trainRun(ctx context.Context, e experiment.Experiment, parent *trac
 
 // newJob encodes whatever images are not in the cache.
 func newJob(ctx context.Context, p plan, log *logger) (job train.Job, err error) {
-	settings, vocabulary := p.settings, p.model.vocabulary
+	settings, vocabulary := p.settings, p.model.net.Tokenizer
 	if err := train.CheckMemory(p.model.device, p.model.net, settings.Train); err != nil {
 		return job, err
 	}
@@ -126,7 +125,12 @@ func newJob(ctx context.Context, p plan, log *logger) (job train.Job, err error)
 	}
 	job = train.Job{
 		Device: p.model.device, Model: p.model.net, Settings: settings.Train, SelfCritical: settings.SelfCritical,
-		Seed: settings.Seed, Inherited: len(p.details.Parents) > 0, Status: log.status,
+		Seed: settings.Seed, Inherited: len(p.details.Parents) > 0, Minimize: lowerIsBetter(settings), Status: log.status,
+	}
+	if job.Loss.Func, err = loss.New(settings.Loss); err != nil {
+		return job, err
+	} else if settings.Loss != nil {
+		job.Loss.Name = settings.Loss.Name()
 	}
 	if features, ok := p.data.features.(encoders); ok && settings.Train.Flip {
 		if job.Train.Flipped, err = features.flipped().rows(ctx, images); err != nil {

@@ -2,6 +2,7 @@ package lab
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/caplab/caplab/internal/model/train"
 	"github.com/caplab/caplab/lib/dataset"
@@ -37,9 +38,14 @@ func fit(ctx context.Context, p plan, job train.Job, writer *track.Writer) error
 		for i, caption := range captions {
 			items[i].Caption, table[i] = caption, epochCaption{epoch, items[i].ID, caption}
 		}
-		result, err := score.Score(ctx, items, score.Options{Metrics: validationMetrics(p.settings), Classes: p.data.Classes()})
+		result, err := score.Score(ctx, items, score.Options{Metrics: validationMetrics(), Classes: p.data.Classes()})
 		if err != nil {
 			return nil, err
+		}
+		for _, name := range []string{p.settings.Train.BestBy, p.settings.Train.StopBy} {
+			if reason := result.Absent[score.Metric(name)]; reason != "" {
+				return nil, fmt.Errorf("%s cannot judge epoch %d: %s", name, epoch, reason)
+			}
 		}
 		return byName(result.Scores), track.WriteTable(writer, "captions", epoch, table)
 	}

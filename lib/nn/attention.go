@@ -21,19 +21,19 @@ func Attend(p *Pass, query, key, value, visible *Node, dropout float64) (mixed, 
 	return products{compare, mix}.attend(p, query, key, value, visible, dropout)
 }
 
-// products are a way to take attention's two.
+// products are attention's two matrix products.
 type products struct{ compare, mix func(_, _ *Node) *Node }
 
-func (way products) attend(p *Pass, query, key, value, visible *Node, dropout float64) (mixed, weights *Node) {
+func (kernel products) attend(p *Pass, query, key, value, visible *Node, dropout float64) (mixed, weights *Node) {
 	batch, heads, queries, size := Dims(query)[0], Dims(query)[1], Dims(query)[2], Dims(query)[3]
-	scores := way.compare(graph.DivScalar(query, math.Sqrt(float64(size))), key)
+	scores := kernel.compare(graph.DivScalar(query, math.Sqrt(float64(size))), key)
 	if visible != nil {
 		g, dtype := scores.Graph(), scores.DType()
 		penalty := graph.Where(visible, graph.ScalarZero(g, dtype), graph.Scalar(g, dtype, -1e9))
 		scores = graph.Add(scores, Along(scores, penalty))
 	}
 	weights = graph.Softmax(scores, -1)
-	mixed = way.mix(p.Dropout(weights, dropout), value)
+	mixed = kernel.mix(p.Dropout(weights, dropout), value)
 	return graph.Reshape(graph.Transpose(mixed, 1, 2), batch, queries, heads*size), weights
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/gomlx/gomlx/pkg/core/graph"
 	"github.com/stretchr/testify/require"
 
+	"github.com/caplab/caplab/internal/model/gradient"
 	"github.com/caplab/caplab/internal/testenv/xlatest"
 	"github.com/caplab/caplab/lib/nn"
 )
@@ -68,6 +69,6 @@ func TestReordersGradientMatchesFiniteDifferences(t *testing.T) {
 		// Rows 0 and 2 are left out, and the last row of the result is filler that nothing reads.
 		index := graph.Const(in[0].Graph(), [][]int32{{3}, {1}, {4}, {1}})
 		inverse := graph.Const(in[0].Graph(), [][]int32{{0}, {1}, {3}, {0}, {2}})
-		return graph.Sin(graph.SliceAxis(nn.Reorder(in[0], index, inverse), 0, graph.AxisRangeFromStart(3)))
+		return graph.Sin(graph.SliceAxis(gradient.Reorder(in[0], index, inverse), 0, graph.AxisRangeFromStart(3)))
 	}, []int{5, 2})
 }

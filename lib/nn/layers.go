@@ -88,17 +88,6 @@ func Embed(p *Pass, table *Param, ids *Node) *Node {
 	return graph.Gather(p.Value(table), graph.InsertAxes(ids, -1))
 }
 
-// Reorder returns the rows of x that index lists, [rows, 1]. inverse says where
-// each row of x went, so that the gradient is a lookup too, and not a scatter.
-// Rows on which the two disagree are filler, and carry no gradient.
-func Reorder(x, index, inverse *Node) *Node {
-	var r rule
-	return r.result(graph.Gather(r.operand(x, func(upstream *Node) *Node {
-		agree := graph.Equal(graph.Gather(index, inverse), graph.Iota(x.Graph(), inverse.Shape(), 0))
-		return graph.Where(graph.Squeeze(agree, 1), graph.Gather(upstream, inverse), graph.ZerosLike(x))
-	}), index))
-}
-
 // ReLU is max(x, 0).
 func ReLU(x *Node) *Node {
 	zeros := graph.ZerosLike(x)

@@ -13,17 +13,17 @@ import (
 // A Pass is one computation as it is being built. Layers get their
 // parameters' values from it.
 type Pass struct {
-	graph     *graph.Graph
-	precision Precision
-	onCPU     bool
-	nodes     map[*Param]*Node
-	read      []*Param
-	arguments []func() *Tensor // inputs of the graph, after the caller's
-	written   []*Param         // outputs of the graph, after the caller's
-	updates   []*Node
-	noise     *Node // seeds dropout; nil outside training
-	masks     uint32
-	ahead     *ahead // nil but in a predictor
+	graph       *graph.Graph
+	precision   Precision
+	onCPU       bool
+	nodes       map[*Param]*Node
+	read        []*Param
+	arguments   []func() *Tensor // inputs of the graph, after the caller's
+	written     []*Param         // outputs of the graph, after the caller's
+	updates     []*Node
+	noise       *Node // seeds dropout; nil outside training
+	masks       uint32
+	precomputed *precomputed // nil but in a predictor
 }
 
 func newPass(d *Device) *Pass {

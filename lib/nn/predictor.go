@@ -11,7 +11,7 @@ import (
 // them alone from call to call: see [Pass.Fixed].
 func NewPredictor(device *Device, build func(p *Pass, inputs []*Node) []*Node) *Program {
 	return NewProgram(device, func(p *Pass, inputs []*Node) []*Node {
-		p.ahead = &ahead{pass: newPass(device)}
+		p.precomputed = &precomputed{pass: newPass(device)}
 		return build(p, inputs)
 	})
 }
@@ -19,7 +19,7 @@ func NewPredictor(device *Device, build func(p *Pass, inputs []*Node) []*Node) *
 // Fixed returns what compute makes of parameters, through the pass that it is
 // given. A predictor runs that part only when one of them has changed.
 func (p *Pass) Fixed(compute func(p *Pass) *Node) *Node {
-	a := p.ahead
+	a := p.precomputed
 	if a == nil {
 		return compute(p)
 	}
@@ -28,15 +28,15 @@ func (p *Pass) Fixed(compute func(p *Pass) *Node) *Node {
 	return graph.Parameter(p.graph, fmt.Sprint("fixed#", i), a.outputs[i].Shape())
 }
 
-// ahead is the fixed part of a predictor. Its methods do nothing on nil.
-type ahead struct {
+// precomputed is the fixed part of a predictor. Its methods do nothing on nil.
+type precomputed struct {
 	pass    *Pass
 	outputs []*Node
 	values  []*Tensor
 	changes int // of all that it reads, when values were worked out
 }
 
-func (a *ahead) refresh() {
+func (a *precomputed) refresh() {
 	if a == nil || len(a.outputs) == 0 {
 		return
 	}
@@ -52,14 +52,14 @@ func (a *ahead) refresh() {
 	a.changes = a.count()
 }
 
-func (a *ahead) count() (changes int) {
+func (a *precomputed) count() (changes int) {
 	for _, param := range a.pass.read {
 		changes += param.changes
 	}
 	return changes
 }
 
-func (a *ahead) close() {
+func (a *precomputed) close() {
 	if a != nil {
 		Free(a.values...)
 		a.pass.graph.Finalize()

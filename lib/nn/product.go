@@ -20,7 +20,7 @@ func (p *Pass) Apply(x *Node, weight *Param) *Node {
 
 // applyMatrix is [Pass.Apply] for a matrix that is made of parameters alone.
 func (p *Pass) applyMatrix(x *Node, matrix func(*Pass) *Node) *Node {
-	if p.ahead == nil {
+	if p.precomputed == nil {
 		return p.Project(x, matrix(p))
 	}
 	return p.multiply(x, p.Fixed(func(p *Pass) *Node { return p.narrow(graph.Transpose(matrix(p), 0, 1)) }), 0)

@@ -7,6 +7,7 @@ import (
 	"github.com/gomlx/gomlx/pkg/core/graph"
 	"github.com/stretchr/testify/require"
 
+	"github.com/caplab/caplab/internal/model/gradient"
 	"github.com/caplab/caplab/internal/testenv/xlatest"
 	"github.com/caplab/caplab/lib/nn"
 )
@@ -81,7 +82,7 @@ func TestHeadByHeadMatchesSeparateLayers(t *testing.T) {
 
 func TestSplitsGradientMatchesFiniteDifferences(t *testing.T) {
 	xlatest.CheckGradients(t, func(in []*nn.Node) *nn.Node {
-		parts := nn.Split(in[0], 1, 3) // the middle one is not used
+		parts := gradient.Split(in[0], 1, 3) // the middle one is not used
 		return graph.Mul(graph.Sin(parts[0]), parts[2])
 	}, []int{2, 6})
 }

@@ -35,7 +35,7 @@ func NewProgram(device *Device, build func(p *Pass, inputs []*Node) []*Node) *Pr
 func (p *Program) Run(inputs ...*Tensor) (outputs []*Tensor, err error) {
 	err = Try(func() {
 		pass := p.compile(inputs)
-		pass.ahead.refresh()
+		pass.precomputed.refresh()
 		results := pass.run(inputs...)
 		count := len(results) - len(pass.written)
 		for i, param := range pass.written {
@@ -83,7 +83,7 @@ func (p *Program) Digest(inputs ...*Tensor) (string, error) {
 func (p *Program) Close() {
 	for _, pass := range p.compiled {
 		pass.graph.Finalize()
-		pass.ahead.close()
+		pass.precomputed.close()
 	}
 	clear(p.compiled)
 }

@@ -2,20 +2,9 @@ package nn
 
 import (
 	"github.com/gomlx/gomlx/pkg/core/graph"
-)
 
-// Split cuts x into equal parts along an axis. Its gradient joins those of the
-// parts, where that of graph.Split pads each to the whole and adds them up.
-func Split(x *Node, axis, count int) []*Node {
-	gradients := make([]*Node, count)
-	parts := graph.Split(graph.IdentityWithCustomGradient(x, func(_, _ *Node) *Node {
-		return graph.Concatenate(gradients, axis)
-	}), axis, count)
-	for i, part := range parts {
-		gradients[i], parts[i] = graph.ZerosLike(part), tap(part, &gradients[i])
-	}
-	return parts
-}
+	"github.com/caplab/caplab/internal/model/gradient"
+)
 
 // Recur runs a recurrent layer over inputs, [time, rows, width]. At each time, l
 // maps the input followed by the last output, which starts as first, and cell
@@ -33,9 +22,9 @@ func (l Linear) Recur(p *Pass, inputs, first *Node, cell func(mapped *Node) *Nod
 		return dot(flat(upstream), flat(read)).General([]int{0}, nil, []int{0}, nil)
 	})
 	fromInputs := p.Project(inputs, graph.SliceAxis(weight, 1, graph.AxisRangeFromStart(width)))
-	fromInputs = tap(graph.Add(fromInputs, Along(fromInputs, p.Value(l.Bias))), &upstream)
+	fromInputs = gradient.Tap(graph.Add(fromInputs, Along(fromInputs, p.Value(l.Bias))), &upstream)
 	recurrent := p.narrow(graph.StopGradient(graph.SliceAxis(weight, 1, graph.AxisRangeToEnd(width))))
-	for _, now := range Split(fromInputs, 0, times) {
+	for _, now := range gradient.Split(fromInputs, 0, times) {
 		// With few rows and the weight on the right, XLA's CPU kernel is four times slower.
 		fromLast := dot(recurrent, p.narrow(outputs[len(outputs)-1])).General([]int{1}, nil, []int{1}, nil) // [out, rows]
 		mapped := graph.Add(fromLast, graph.Transpose(graph.Squeeze(now, 0), 0, 1))

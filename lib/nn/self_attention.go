@@ -1,24 +1,31 @@
 package nn
 
-import "github.com/gomlx/gomlx/pkg/core/graph"
+import (
+	"github.com/gomlx/gomlx/pkg/core/graph"
 
-// SelfAttend is [Attend] among the places of one sequence. all is [batch, time,
-// 3×width], the queries, keys and values as [HeadByHead] joins them. recall is
-// given the keys and values, and returns them with those of any places before.
-func SelfAttend(p *Pass, all *Node, heads int, visible *Node, dropout float64, recall func(key, value *Node) (_, _ *Node)) *Node {
+	"github.com/caplab/caplab/internal/model/gradient"
+)
+
+// SelfAttend is [Attend] among the tokens of a caption, each of which sees itself
+// and those before it. all is [batch, time, 3×width]: the queries, keys and values
+// as [HeadByHead] joins them. With a cache, all holds only the newest token.
+func SelfAttend(p *Pass, all *Node, heads int, cache *KVCache, dropout float64) *Node {
 	batch, time := Dims(all)[0], Dims(all)[1]
-	parts := Split(graph.Reshape(all, batch, time, heads, -1), 3, 3)
+	parts := gradient.Split(graph.Reshape(all, batch, time, heads, -1), 3, 3)
 	for i, part := range parts {
-		parts[i] = graph.Transpose(part, 1, 2)
+		parts[i] = graph.Transpose(part, 1, 2) // [batch, heads, time, width/heads]
 	}
-	key, value := recall(parts[1], parts[2])
-	way := products{compare, mix}
+	query, key, value, visible := parts[0], parts[1], parts[2], graph.LowerTriangular(p.graph, time)
+	if cache != nil {
+		key, value, visible = cache.Append(key, value)
+	}
+	kernel := products{compare, mix}
 	// XLA vectorises the sums only if it keeps them apart from the reshaping that
 	// follows. Split's gradient sees to that, where a head's parts are 128 wide in all.
 	if p.onCPU && time <= 64 && Dims(all)[2]/heads >= 128 {
-		way = products{compareBySums, mixBySums}
+		kernel = products{compareBySums, mixBySums}
 	}
-	mixed, _ := way.attend(p, parts[0], key, value, visible, dropout)
+	mixed, _ := kernel.attend(p, query, key, value, visible, dropout)
 	return mixed
 }
 
@@ -26,16 +33,16 @@ func SelfAttend(p *Pass, all *Node, heads int, visible *Node, dropout float64, r
 // of a caption's heads are too small to pay for their start. So compareBySums and
 // mixBySums have sums for three of their four gradients.
 func compareBySums(query, key *Node) *Node {
-	var r rule
-	return r.result(compare(
-		r.operand(query, func(upstream *Node) *Node { return weightedSums(upstream, key) }),
-		r.operand(key, func(upstream *Node) *Node { return weightedSums(graph.Transpose(upstream, 2, 3), query) })))
+	var r gradient.Custom
+	return r.Result(compare(
+		r.Operand(query, func(upstream *Node) *Node { return weightedSums(upstream, key) }),
+		r.Operand(key, func(upstream *Node) *Node { return weightedSums(graph.Transpose(upstream, 2, 3), query) })))
 }
 
 func mixBySums(weights, value *Node) *Node {
-	var r rule
-	return r.result(mix(weights,
-		r.operand(value, func(upstream *Node) *Node { return weightedSums(graph.Transpose(weights, 2, 3), upstream) })))
+	var r gradient.Custom
+	return r.Result(mix(weights,
+		r.Operand(value, func(upstream *Node) *Node { return weightedSums(graph.Transpose(weights, 2, 3), upstream) })))
 }
 
 // weightedSums is [mix] without a matrix product.

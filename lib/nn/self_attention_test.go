@@ -30,7 +30,7 @@ func TestSelfAttendAndItsGradientMatchAttend(t *testing.T) {
 			return mixed
 		})
 		got := results(func(p *nn.Pass, all, visible *nn.Node) *nn.Node {
-			return nn.SelfAttend(p, all, heads, visible, 0, func(key, value *nn.Node) (_, _ *nn.Node) { return key, value })
+			return nn.SelfAttend(p, all, heads, nil, 0)
 		})
 		require.InDeltaSlice(t, want, got, 1e-4, "%+v", c)
 	}

@@ -91,3 +91,17 @@ func (e *Evaluation) Human(ctx context.Context, options score.Options) (*Evaluat
 	human.Source.Split = e.Source.Split
 	return human, nil
 }
+
+// Refresh returns a stored evaluation with the registered metrics as they now
+// are. If that changes it, the run gains a new evaluation, which is returned.
+func (e *Evaluation) Refresh(runDir string) (_ *Evaluation, err error) {
+	if !e.Result.Refresh(e.Items) {
+		return e, nil
+	}
+	fresh := evaluationOf(&e.Result, e.Items, e.Classes)
+	if fresh.Samples, err = ReadSamples(runDir, e); err != nil {
+		return nil, err
+	}
+	fresh.Source = e.Source
+	return fresh, fresh.Save(runDir)
+}

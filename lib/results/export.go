@@ -53,7 +53,7 @@ func ExportContext(ctx context.Context, dir string, runs []*track.Run, options E
 		err = writeTable(x, "metrics", MetricRow{}, x.metrics)
 	}
 	if err == nil {
-		err = writeTable(x, "predictions", PredictionRow{}, x.predictions)
+		err = x.writePredictions()
 	}
 	if err == nil && options.COCO {
 		err = x.writeCOCO()
@@ -139,7 +139,7 @@ func ReadExport(dir string) (*Tables, error) {
 	if tables.Metrics, err = fileio.ReadParquet[MetricRow](filepath.Join(dir, "metrics.parquet")); err != nil {
 		return nil, err
 	}
-	if tables.Predictions, err = fileio.ReadParquet[PredictionRow](filepath.Join(dir, "predictions.parquet")); err != nil {
+	if tables.Predictions, err = readPredictions(filepath.Join(dir, "predictions.parquet")); err != nil {
 		return nil, err
 	}
 	return tables, nil

@@ -9,6 +9,9 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/parquet-go/parquet-go"
+
+	"github.com/caplab/caplab/internal/base/fileio"
 	"github.com/caplab/caplab/internal/base/imagename"
 	"github.com/caplab/caplab/internal/base/output"
 	"github.com/caplab/caplab/lib/score"
@@ -26,22 +29,8 @@ type PredictionRow struct {
 	Caption    string   `parquet:"caption"`
 	References []string `parquet:"references,list"`
 
-	// The image's own scores are nil where they were not computed.
-	BLEU1               *float64 `parquet:"bleu1"`
-	BLEU2               *float64 `parquet:"bleu2"`
-	BLEU3               *float64 `parquet:"bleu3"`
-	BLEU4               *float64 `parquet:"bleu4"`
-	METEOR              *float64 `parquet:"meteor"`
-	ROUGEL              *float64 `parquet:"rouge_l"`
-	CIDEr               *float64 `parquet:"cider"`
-	BERTScoreP          *float64 `parquet:"bertscore_p"`
-	BERTScoreR          *float64 `parquet:"bertscore_r"`
-	BERTScoreF1         *float64 `parquet:"bertscore_f1"`
-	BERTScorePRescaled  *float64 `parquet:"bertscore_p_rescaled"`
-	BERTScoreRRescaled  *float64 `parquet:"bertscore_r_rescaled"`
-	BERTScoreF1Rescaled *float64 `parquet:"bertscore_f1_rescaled"`
-	ObjectF1            *float64 `parquet:"object_f1"`
-	CountAccuracy       *float64 `parquet:"count_accuracy"`
+	// Scores are the image's own. In the file each metric has a column, which is null where it was not computed.
+	Scores map[score.Metric]float64 `parquet:"-"`
 }
 
 // evaluations yields each run's own evaluation of each split that it has one of.
@@ -62,21 +51,64 @@ func (x *exporter) evaluations(yield func(*track.Run, *Evaluation) bool) {
 	}
 }
 
-func (x *exporter) predictions(yield func(PredictionRow) bool) {
-	fields := reflect.VisibleFields(reflect.TypeFor[PredictionRow]())
-	for run, e := range x.evaluations {
-		for _, item := range e.Items {
-			row := PredictionRow{Run: run.ID, Split: e.Source.Split, Evaluation: e.Key, Image: item.ID, Caption: item.Caption, References: item.References}
-			for i, field := range fields {
-				if value, ok := e.PerImage[item.ID][score.Metric(field.Tag.Get("parquet"))]; ok && field.Type.Kind() == reflect.Pointer {
-					reflect.ValueOf(&row).Elem().Field(i).Set(reflect.ValueOf(&value))
-				}
-			}
-			if !yield(row) {
-				return
+func (x *exporter) writePredictions() error {
+	var present []score.Metric
+	for _, run := range x.runs {
+		if _, err := Settings(run); err != nil { // another program's scores may have any name
+			continue
+		}
+		for _, scores := range run.Scores {
+			for name := range scores {
+				present = append(present, score.Metric(name))
 			}
 		}
 	}
+	metrics := score.Metrics(present...)
+	fields := []reflect.StructField{{Name: "Fixed", Type: reflect.TypeFor[PredictionRow](), Anonymous: true}}
+	for i, metric := range metrics {
+		fields = append(fields, column(i, string(metric), reflect.TypeFor[*float64]()))
+	}
+	rowType := reflect.StructOf(fields)
+	return writeTable(x, "predictions", reflect.Zero(rowType).Interface(), func(yield func(any) bool) {
+		for run, e := range x.evaluations {
+			for _, item := range e.Items {
+				row := reflect.New(rowType).Elem()
+				row.Field(0).Set(reflect.ValueOf(PredictionRow{run.ID, e.Source.Split, e.Key, item.ID, item.Caption, item.References, nil}))
+				for i, metric := range metrics {
+					if value, ok := e.PerImage[item.ID][metric]; ok {
+						row.Field(1 + i).Set(reflect.ValueOf(&value))
+					}
+				}
+				if !yield(row.Interface()) {
+					return
+				}
+			}
+		}
+	})
+}
+
+func readPredictions(path string) ([]PredictionRow, error) {
+	rows, err := fileio.ReadParquet[PredictionRow](path)
+	if err != nil {
+		return nil, err
+	}
+	next := 0
+	return rows, fileio.ScanParquet[PredictionRow](path, nil, func(group parquet.RowGroup) error {
+		columns := group.Schema().Columns()
+		_, err := parquet.CopyRows(parquet.RowWriterFunc(func(batch []parquet.Row) (int, error) {
+			for _, values := range batch {
+				rows[next].Scores = map[score.Metric]float64{}
+				for _, value := range values {
+					if value.Kind() == parquet.Double {
+						rows[next].Scores[score.Metric(columns[value.Column()][0])] = value.Double()
+					}
+				}
+				next++
+			}
+			return len(batch), nil
+		}), group.Rows())
+		return err
+	})
 }
 
 type cocoResult struct {

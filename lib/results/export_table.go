@@ -50,7 +50,7 @@ func inBatches[T any](rows iter.Seq[T], size int, write func([]T) error) error {
 }
 
 func writeCSV[T any](w io.Writer, rowType reflect.Type, rows iter.Seq[T]) error {
-	fields := slices.DeleteFunc(reflect.VisibleFields(rowType), func(field reflect.StructField) bool { return field.Anonymous })
+	fields := slices.DeleteFunc(reflect.VisibleFields(rowType), func(field reflect.StructField) bool { return field.Anonymous || field.Tag.Get("parquet") == "-" })
 	header := make([]string, len(fields))
 	for i, field := range fields {
 		header[i], _, _ = strings.Cut(field.Tag.Get("parquet"), ",")

@@ -81,8 +81,8 @@ func TestAnExportReadsBackAndItsTextStaysText(t *testing.T) {
 	points, err := runs[0].Metric("loss")
 	require.NoError(t, err)
 	require.Equal(t, MetricRow{runs[0].ID, points[2]}, tables.Metrics[2])
-	require.InDelta(t, 1, *tables.Predictions[0].ROUGEL, 0)
-	require.Nil(t, tables.Predictions[0].CIDEr)
+	require.InDelta(t, 1, tables.Predictions[0].Scores[score.ROUGEL], 0)
+	require.NotContains(t, tables.Predictions[0].Scores, score.CIDEr)
 
 	require.Contains(t, exported(t, dir, "runs.csv"), ",'=1+1,")
 	require.Contains(t, exported(t, dir, "runs.csv"), ",'-x,")

@@ -161,7 +161,7 @@ func Settings(run *track.Run) (e experiment.Experiment, err error) {
 	if err != nil {
 		return e, fmt.Errorf("run %s: %w", run.ID, err)
 	}
-	if e.Decoder == nil {
+	if e.Score.Protocol == "" {
 		return e, fmt.Errorf("run %s (%s) is not a captioning run", run.ID, run.Name)
 	}
 	return e, nil

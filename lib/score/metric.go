@@ -21,7 +21,7 @@ const (
 	Spaces Protocol = "spaces"
 )
 
-// A Metric names a score. Higher is better for all of them.
+// A Metric names a score. Higher is better for all the built-in ones.
 type Metric string
 
 // The metrics.
@@ -48,11 +48,15 @@ var (
 	semanticMetrics = []Metric{BERTScoreP, BERTScoreR, BERTScoreF1, BERTScorePRescaled, BERTScoreRRescaled, BERTScoreF1Rescaled}
 	objectMetrics   = []Metric{ObjectF1, CountAccuracy}
 	quickMetrics    = slices.Concat(bleuMetrics, []Metric{ROUGEL, CIDEr}, objectMetrics)
-	allMetrics      = slices.Concat(bleuMetrics, []Metric{METEOR, ROUGEL, CIDEr}, semanticMetrics, objectMetrics)
+	builtInMetrics  = slices.Concat(bleuMetrics, []Metric{METEOR, ROUGEL, CIDEr}, semanticMetrics, objectMetrics)
 )
 
-// Metrics returns every metric, in the order in which tables show them.
-func Metrics() []Metric { return slices.Clone(allMetrics) }
+// Metrics returns every metric, in the order in which tables show them: the
+// built-in ones, and then by name the registered ones and any others that are given.
+func Metrics(others ...Metric) []Metric {
+	others = slices.DeleteFunc(slices.Concat(registeredMetrics(), others), func(m Metric) bool { return slices.Contains(builtInMetrics, m) })
+	return slices.Concat(builtInMetrics, slices.Compact(slices.Sorted(slices.Values(others))))
+}
 
 // IsSemantic reports whether the metric needs [Options.Semantic].
 func (m Metric) IsSemantic() bool { return slices.Contains(semanticMetrics, m) }
@@ -68,7 +72,7 @@ func ParseMetrics(list string) ([]Metric, error) {
 		case "quick":
 			chosen = append(chosen, quickMetrics...)
 		case "full":
-			chosen = append(chosen, allMetrics...)
+			chosen = append(chosen, Metrics()...)
 		default:
 			if err := Metric(name).check("quick", "full"); err != nil {
 				return nil, err
@@ -79,16 +83,16 @@ func ParseMetrics(list string) ([]Metric, error) {
 	if len(chosen) == 0 {
 		return nil, errors.New("no metric is named: give a list such as bleu4,cider, or quick or full")
 	}
-	return among(allMetrics, chosen), nil
+	return among(Metrics(), chosen), nil
 }
 
 // check refuses an unknown metric, suggesting a metric or one of sets.
 func (m Metric) check(sets ...string) error {
-	if slices.Contains(allMetrics, m) {
+	if slices.Contains(Metrics(), m) {
 		return nil
 	}
 	var names []string
-	for _, known := range allMetrics {
+	for _, known := range Metrics() {
 		names = append(names, string(known))
 	}
 	names = append(names, sets...)

@@ -34,5 +34,6 @@ func (r *Result) Restrict(ctx context.Context, items []Item) (*Result, error) {
 		}
 	}
 	fresh.Signature, fresh.Absent, fresh.Warnings = strings.Join(fields, "|"), r.Absent, nil
+	fresh.Minimize = r.Minimize
 	return fresh, nil
 }

@@ -11,6 +11,8 @@ type Result struct {
 	PerImage map[string]map[Metric]float64 `json:"per_image"`
 	// Signature names the protocol, settings and references behind the scores.
 	Signature string `json:"signature"`
+	// Minimize names the metrics for which lower is better.
+	Minimize []Metric `json:"minimize,omitempty"`
 	// Absent gives the reason for each metric that could not be computed.
 	Absent map[Metric]string `json:"absent,omitempty"`
 	// Warnings are for the user to read, and cover everything in Absent.

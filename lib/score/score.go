@@ -25,7 +25,7 @@ type Item struct {
 type Options struct {
 	Protocol Protocol
 	// Metrics to compute. Nil means every metric of the protocol that needs no
-	// neural network, which includes METEOR.
+	// neural network, which includes METEOR and the registered ones.
 	Metrics []Metric
 	// Classes are the labels that captions are searched for, besides those in
 	// the items' Objects.
@@ -80,6 +80,7 @@ func Score(ctx context.Context, items []Item, opts Options) (*Result, error) {
 		computed = append(computed, wanted...)
 	}
 	result.summarise(computed)
+	result.measureRegistered(items, opts.Metrics)
 	result.Health.Copied = <-copied
 	if len(result.Scores) == 0 && len(result.Absent) == 0 {
 		result.warn("nothing was scored: the metrics asked for need the images' objects, and none are known")
@@ -113,7 +114,7 @@ func (o Options) resolve() (Options, error) {
 		return o, fmt.Errorf("unknown protocol %q: choose %q, %q or %q", o.Protocol, COCO, NLTK, Spaces)
 	}
 	if len(o.Metrics) == 0 {
-		o.Metrics = slices.Concat(bleuMetrics, []Metric{METEOR, ROUGEL}, objectMetrics)
+		o.Metrics = slices.Concat(bleuMetrics, []Metric{METEOR, ROUGEL}, objectMetrics, registeredMetrics())
 		if o.Protocol != NLTK {
 			o.Metrics = append(o.Metrics, CIDEr)
 		}

@@ -9,11 +9,12 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/caplab/caplab/internal/model/captioner"
 	"github.com/caplab/caplab/internal/model/search"
 	"github.com/caplab/caplab/internal/model/tokenizer"
 	"github.com/caplab/caplab/internal/model/train"
+	"github.com/caplab/caplab/internal/model/vision"
 	"github.com/caplab/caplab/lib/dataset"
-	"github.com/caplab/caplab/lib/decoder"
 	"github.com/caplab/caplab/lib/encoder"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/nn"
@@ -76,11 +77,12 @@ func (t trial) fit(ctx context.Context, d design, lengths []int) ([]float64, err
 		return nil, err
 	}
 	defer model.Params.Release()
+	unknown := model.Tokenizer.Special().Unknown
 	random, captions := rand.New(rand.NewPCG(2, 2)), make([][][]int32, len(lengths))
 	for i, length := range lengths {
 		words := make([]int32, min(length, e.Data.MaxWords))
 		for j := range words {
-			words[j] = tokenizer.Unknown + random.Int32N(int32(d.vocabulary)-tokenizer.Unknown)
+			words[j] = unknown + random.Int32N(int32(d.vocabulary)-unknown)
 		}
 		captions[i] = [][]int32{words}
 	}
@@ -122,7 +124,7 @@ func (t trial) beam(ctx context.Context) ([]float64, error) {
 	for _, param := range model.Params.Params() {
 		if param.Name() == "decoder.output.bias" { // so that no caption ends early
 			bias := param.Floats()
-			bias[tokenizer.End] = -1e4
+			bias[model.Tokenizer.Special().End] = -1e4
 			param.Set(bias)
 		}
 	}
@@ -135,7 +137,7 @@ func (t trial) beam(ctx context.Context) ([]float64, error) {
 }
 
 // build returns an untrained model, and random features on disk for so many images.
-func (t trial) build(ctx context.Context, d design, images int) (e experiment.Experiment, _ *decoder.Model, _ *encoder.Rows, err error) {
+func (t trial) build(ctx context.Context, d design, images int) (e experiment.Experiment, _ *captioner.Model, _ *vision.Rows, err error) {
 	if e, err = experiment.Load(d.recipe, d.set...); err != nil {
 		return e, nil, nil, err
 	}
@@ -144,11 +146,11 @@ func (t trial) build(ctx context.Context, d design, images int) (e experiment.Ex
 		return e, nil, nil, err
 	}
 	scope := nn.NewScope(1)
-	model, err := decoder.NewModel(scope, encoder.NewFrozenTail(scope, encoder.Shape{Pooled: d.features}, false), e.Decoder, d.vocabulary, e.Data.MaxWords)
+	model, err := captioner.New(scope, vision.NewFrozenTail(scope, encoder.Shape{Pooled: d.features}, false), e.Decoder, tokenizer.Placeholder(d.vocabulary), e.Data.MaxWords)
 	return e, model, rows, err
 }
 
-func (t trial) randomRows(ctx context.Context, images, width int) (*encoder.Rows, error) {
+func (t trial) randomRows(ctx context.Context, images, width int) (*vision.Rows, error) {
 	const different = 1000
 	random, path := rand.New(rand.NewPCG(3, 3)), filepath.Join(t.scratch, "features.npy")
 	ids, vectors := make([]string, max(images, different)), make([][]float32, different)
@@ -160,10 +162,10 @@ func (t trial) randomRows(ctx context.Context, images, width int) (*encoder.Rows
 			vectors[i] = append(vectors[i], float32(random.NormFloat64()))
 		}
 	}
-	if err := encoder.SavePrecomputed(ctx, path, ids[:different], vectors, false); err != nil {
+	if err := vision.SavePrecomputed(ctx, path, ids[:different], vectors, false); err != nil {
 		return nil, err
 	}
-	features, err := encoder.OpenPrecomputed(ctx, path)
+	features, err := vision.OpenPrecomputed(ctx, path)
 	if err != nil {
 		return nil, err
 	}

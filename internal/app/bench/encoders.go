@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 
 	"github.com/caplab/caplab/internal/base/cache"
+	"github.com/caplab/caplab/internal/model/vision"
 	"github.com/caplab/caplab/lib/dataset"
-	"github.com/caplab/caplab/lib/encoder"
 	"github.com/caplab/caplab/lib/experiment"
 )
 
@@ -65,10 +65,10 @@ func (t trial) files(ctx context.Context) (_ []float64, err error) {
 	})
 }
 
-func (t trial) open(ctx context.Context, d design) (*encoder.Encoder, error) {
+func (t trial) open(ctx context.Context, d design) (*vision.Encoder, error) {
 	e, err := experiment.Load(d.recipe)
 	if err != nil {
 		return nil, err
 	}
-	return encoder.Open(ctx, e.Encoder, t.Status)
+	return vision.Open(ctx, e.Encoder, t.Status)
 }

@@ -12,9 +12,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/caplab/caplab/internal/base/fileio"
+	"github.com/caplab/caplab/internal/model/vision"
 	"github.com/caplab/caplab/internal/testenv"
 	"github.com/caplab/caplab/lib/dataset"
-	"github.com/caplab/caplab/lib/encoder"
 	"github.com/caplab/caplab/lib/results"
 	"github.com/caplab/caplab/lib/score"
 	"github.com/caplab/caplab/lib/track"
@@ -161,7 +161,7 @@ func TestEmbedWritesFeaturesThatTrainingReads(t *testing.T) {
 	testenv.Write(t, dir, "a.png", testenv.PNG(t, 1))
 	testenv.Write(t, dir, "b.png", testenv.PNG(t, 2))
 	all := asJSON[[]embedded](t, "embed", testenv.Shared(t, "golden/encoders/tiny-clip"), dir, "--out", out)
-	features, err := encoder.OpenPrecomputed(t.Context(), out)
+	features, err := vision.OpenPrecomputed(t.Context(), out)
 	require.NoError(t, err)
 	rows, err := features.Rows([]string{"b.png"})
 	require.NoError(t, err)

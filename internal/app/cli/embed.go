@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/caplab/caplab/lib/encoder"
+	"github.com/caplab/caplab/internal/model/vision"
 	"github.com/caplab/caplab/lib/experiment"
 )
 
@@ -78,5 +78,5 @@ func (a *app) saveFeatures(ctx context.Context, path string, all []embedded) err
 	for i, e := range all {
 		ids[i], vectors[i] = e.Image, e.Pooled
 	}
-	return encoder.SavePrecomputed(ctx, path, ids, vectors, a.force)
+	return vision.SavePrecomputed(ctx, path, ids, vectors, a.force)
 }

@@ -77,7 +77,7 @@ func (a *app) printRun(run *track.Run) error {
 	for _, scores := range run.Scores {
 		maps.Copy(all, scores)
 	}
-	place := func(name string) int { return slices.Index(score.Metrics(), score.Metric(name)) }
+	place := func(name string) int { return slices.Index(score.Metrics(score.Metric(name)), score.Metric(name)) }
 	rows = [][]string{{}, append([]string{"score"}, splits...)}
 	for _, name := range slices.SortedFunc(maps.Keys(all), func(a, b string) int { return cmp.Or(place(a)-place(b), cmp.Compare(a, b)) }) {
 		row := []string{name}

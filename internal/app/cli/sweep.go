@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/caplab/caplab/lib/experiment"
+	"github.com/caplab/caplab/lib/results"
 	"github.com/caplab/caplab/lib/track"
 )
 
@@ -67,7 +68,7 @@ func (a *app) listTrials(e experiment.Experiment, sweep experiment.Sweep) error 
 // printTrials shows what differs among a sweep's runs, the best first.
 func (a *app) printTrials(runs []*track.Run) error {
 	runs = slices.Clone(runs)
-	_ = track.Sort(runs, "-scores.val.cider") // without that score they keep their order
+	_ = track.Sort(runs, rankKey(runs)) // without that score they keep their order
 	a.warnIfUnlike(runs)
 	rows := [][]string{{"id", "status", "time"}}
 	for _, run := range runs {
@@ -78,4 +79,17 @@ func (a *app) printTrials(runs []*track.Run) error {
 	}
 	addScores(rows, runs)
 	return a.table(rows)
+}
+
+// rankKey orders runs by the score that picks their checkpoints, or by CIDEr where that is no score.
+func rankKey(runs []*track.Run) string {
+	for _, run := range runs {
+		settings, _ := results.Settings(run) // a sweep's runs have them
+		if _, scored := run.Scores["val"][settings.Train.BestBy]; scored && slices.Contains(run.Minimize, settings.Train.BestBy) {
+			return "scores.val." + settings.Train.BestBy
+		} else if scored {
+			return "-scores.val." + settings.Train.BestBy
+		}
+	}
+	return "-scores.val.cider"
 }

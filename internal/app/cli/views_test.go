@@ -26,7 +26,7 @@ func TestViewsOfSeeds(t *testing.T) {
 		return o.stdout
 	}
 	markdown := compare("--format", "markdown")
-	require.Contains(t, markdown, "|  | base | good |\n| --- | --- | --- |\n| seeds | 2 | 1 |\n| train.label\\_smoothing | 0.3 | 0.05 |\n")
+	require.Contains(t, markdown, "| test split | base | good |\n| --- | --- | --- |\n| seeds | 2 | 1 |\n| train.label\\_smoothing | 0.3 | 0.05 |\n")
 	require.Contains(t, markdown, fmt.Sprintf("| cider | %.3f ± %.3f |", mean, deviation))
 	require.Contains(t, compare("--format", "latex"), fmt.Sprintf(`cider & %.3f $\pm$ %.3f &`, mean, deviation))
 	require.Contains(t, compare("--format", "csv"), fmt.Sprintf("cider_deviation,%.6f,\n", deviation))

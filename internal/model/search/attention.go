@@ -1,11 +1,14 @@
 package search
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
-	"github.com/caplab/caplab/internal/model/tokenizer"
-	"github.com/caplab/caplab/lib/encoder"
+	"github.com/gomlx/gomlx/pkg/core/graph"
+
+	"github.com/caplab/caplab/internal/model/captioner"
+	"github.com/caplab/caplab/internal/model/vision"
 	"github.com/caplab/caplab/lib/nn"
 )
 
@@ -14,21 +17,29 @@ var ErrNoAttention = errors.New("this model has no attention to show: that takes
 
 // Attention returns, for each word of a caption of the image at a position in
 // rows, the weights over the grid's cells with which the decoder chose it.
-func (s *Searcher) Attention(rows *encoder.Rows, position int, caption []int32) ([][]float32, error) {
+func (s *Searcher) Attention(rows *vision.Rows, position int, caption []int32) ([][]float32, error) {
 	row, err := rows.Batch(position, 1)
 	if err != nil {
 		return nil, err
 	}
 	// Padding to the longest caption means that this compiles once.
-	words := make([]int32, s.sizes.Positions)
-	copy(words, append([]int32{tokenizer.Begin}, caption...))
-	weights, err := s.look.Floats(row, nn.NewTensor(words, 1, 1, len(words)))
+	words := make([]int32, s.model.Sizes.Positions)
+	copy(words, append([]int32{s.model.Tokenizer.Special().Start}, caption...))
+	weights, err := s.attend.Floats(row, nn.NewTensor(words, 1, 1, len(words)))
 	if err != nil {
 		return nil, err
 	}
-	if s.blind {
+	cells := s.model.Sizes.Features.Cells
+	if cells == 0 || len(weights) != len(words)*cells {
 		return nil, ErrNoAttention
 	}
-	cells := s.sizes.Features.Cells
 	return slices.Collect(slices.Chunk(weights[:min(len(caption), len(words))*cells], cells)), nil
+}
+
+// attentionProgram takes a row and a caption to the attention weights, or to a scalar where the decoder has none.
+func attentionProgram(device *nn.Device, model *captioner.Model) *nn.Program {
+	return nn.NewProgram(device, func(p *nn.Pass, inputs []*nn.Node) []*nn.Node {
+		attention := model.Decoder.Forward(p, model.Prepare(p, inputs[0]), inputs[1]).Attention
+		return []*nn.Node{cmp.Or(attention, graph.Const(inputs[0].Graph(), float32(0)))}
+	})
 }

@@ -3,8 +3,6 @@ package search
 import (
 	"math"
 	"slices"
-
-	"github.com/caplab/caplab/internal/model/tokenizer"
 )
 
 // A beam is the search for one image. A caption that ends keeps its slot, so
@@ -21,7 +19,7 @@ func newBeam(width int, r rules) *beam {
 
 type continuation struct {
 	parent  int
-	word    int32
+	token   int32
 	logProb float64
 }
 
@@ -30,12 +28,12 @@ func (b *beam) advance(next prediction) {
 	chosen := b.top(next)
 	b.live = nil
 	for _, c := range chosen {
-		if h, goesOn := b.extend(previous[c.parent], c.word, c.logProb); goesOn {
+		if h, goesOn := b.extend(previous[c.parent], c.token, c.logProb); goesOn {
 			h.parent = c.parent
 			b.live = append(b.live, h)
 		}
 	}
-	if len(b.live) == 0 && len(b.done) == 0 { // the model allows no word at all
+	if len(b.live) == 0 && len(b.done) == 0 { // the model allows no token at all
 		b.finish(previous[0], false)
 	}
 }
@@ -47,14 +45,14 @@ func (b *beam) top(next prediction) []continuation {
 	floor := math.Inf(-1) // which also keeps out NaN
 	for parent, h := range b.live {
 		logProbs := next.of(next.logProbs, parent)
-		b.forbid(logProbs, h.words, float32(math.Inf(-1)))
-		for word := tokenizer.End; int(word) < len(logProbs); word++ {
-			if total := h.logProb + float64(logProbs[word]); total > floor {
+		b.forbid(logProbs, h.tokens, float32(math.Inf(-1)))
+		for token := range int32(len(logProbs)) {
+			if total := h.logProb + float64(logProbs[token]); total > floor {
 				rank := len(top)
 				for rank > 0 && top[rank-1].logProb < total {
 					rank--
 				}
-				if top = slices.Insert(top, rank, continuation{parent, word, total}); len(top) >= open {
+				if top = slices.Insert(top, rank, continuation{parent, token, total}); len(top) >= open {
 					top, floor = top[:open], top[open-1].logProb
 				}
 			}

@@ -16,6 +16,11 @@ const (
 	tinyMaxWords   = 4
 )
 
+var (
+	special                   = tokenizer.Placeholder(tinyVocabulary).Special()
+	beginID, endID, unknownID = special.Start, special.End, special.Unknown
+)
+
 // A language gives the log-probabilities of the word after any prefix.
 type language func(prefix []int32) []float32
 
@@ -40,7 +45,7 @@ func randomLanguage(seed uint64) language {
 }
 
 func (l language) search(width int, penalty float64) []int32 {
-	return l.run(newBeam(width, rules{maxWords: tinyMaxWords, lengthPenalty: penalty}))[0].Words
+	return l.run(newBeam(width, rules{special: special, maxTokens: tinyMaxWords, lengthPenalty: penalty}))[0].Tokens
 }
 
 // run returns all that a strategy finds, the best first.
@@ -48,7 +53,7 @@ func (l language) run(s strategy) []Candidate {
 	for len(s.state().live) > 0 {
 		next := prediction{vocabulary: tinyVocabulary}
 		for _, h := range s.state().live {
-			next.logProbs = append(next.logProbs, l(h.words)...)
+			next.logProbs = append(next.logProbs, l(h.tokens)...)
 		}
 		for _, logProb := range next.logProbs {
 			next.tempered = append(next.tempered, float32(math.Exp(float64(logProb))))
@@ -61,11 +66,11 @@ func (l language) run(s strategy) []Candidate {
 
 func (l language) exhaustive(prefix []int32, logProb, penalty float64) (best []int32, bestScore float64) {
 	next := l(prefix)
-	best, bestScore = prefix, (logProb+float64(next[tokenizer.End]))/math.Pow(float64(len(prefix)+1), penalty)
+	best, bestScore = prefix, (logProb+float64(next[endID]))/math.Pow(float64(len(prefix)+1), penalty)
 	if len(prefix) == 0 {
 		bestScore = math.Inf(-1)
 	}
-	for word := tokenizer.Unknown + 1; word < tinyVocabulary && len(prefix) < tinyMaxWords; word++ {
+	for word := unknownID + 1; word < tinyVocabulary && len(prefix) < tinyMaxWords; word++ {
 		if words, score := l.exhaustive(append(slices.Clip(prefix), word), logProb+float64(next[word]), penalty); score > bestScore {
 			best, bestScore = words, score
 		}
@@ -76,8 +81,8 @@ func (l language) exhaustive(prefix []int32, logProb, penalty float64) (best []i
 func (l language) greedy() (words []int32) {
 	for len(words) < tinyMaxWords {
 		next := l(words)
-		likeliest := slices.Max(next[tokenizer.Unknown+1:])
-		if len(words) > 0 && next[tokenizer.End] > likeliest {
+		likeliest := slices.Max(next[unknownID+1:])
+		if len(words) > 0 && next[endID] > likeliest {
 			break
 		}
 		words = append(words, int32(slices.Index(next, likeliest)))
@@ -126,25 +131,29 @@ func TestBanningTrigrams(t *testing.T) {
 		return logProbs
 	})
 	for _, banned := range []bool{false, true} {
-		r := rules{maxWords: 9, banTrigrams: banned}
+		r := rules{special: special, maxTokens: 9, banTrigrams: banned}
 		found := slices.Concat(circling.run(newBeam(3, r)), circling.run(newSampler(50, 0, 0, r, 1, nil)))
-		require.Equal(t, !banned, slices.ContainsFunc(found, func(c Candidate) bool { return repeatsATrigram(c.Words) }))
+		require.Equal(t, !banned, slices.ContainsFunc(found, func(c Candidate) bool { return repeatsATrigram(c.Tokens) }))
 	}
 }
 
 func TestTheBestCaptionsComeInOrderWithTheirProbabilities(t *testing.T) {
 	for seed := range uint64(20) {
 		l := randomLanguage(seed)
-		found := l.run(newBeam(500, rules{maxWords: tinyMaxWords, lengthPenalty: 1}))
+		found := l.run(newBeam(500, rules{special: special, maxTokens: tinyMaxWords, lengthPenalty: 1}))
 		found = slices.DeleteFunc(found, func(c Candidate) bool { return !c.Ended })
 		require.Len(t, found, 3+9+27+81, "every caption of up to four words")
 		for i, c := range found {
 			logProb := 0.0
-			for n, word := range c.WithEnd() {
-				logProb += float64(l(c.Words[:n])[word])
+			written := c.Tokens
+			if c.Ended {
+				written = append(slices.Clip(written), endID)
+			}
+			for n, word := range written {
+				logProb += float64(l(c.Tokens[:n])[word])
 			}
 			require.InDelta(t, logProb, c.LogProb, 1e-9)
-			require.InDelta(t, logProb/float64(len(c.Words)+1), c.Score, 1e-9)
+			require.InDelta(t, logProb/float64(len(c.Tokens)+1), c.Score, 1e-9)
 			require.LessOrEqual(t, c.Score, found[max(i-1, 0)].Score)
 		}
 	}

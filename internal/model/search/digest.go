@@ -5,14 +5,14 @@ import (
 
 	"github.com/gomlx/gomlx/pkg/core/graph"
 
-	"github.com/caplab/caplab/lib/decoder"
-	"github.com/caplab/caplab/lib/encoder"
+	"github.com/caplab/caplab/internal/model/captioner"
+	"github.com/caplab/caplab/internal/model/vision"
 	"github.com/caplab/caplab/lib/nn"
 )
 
 // Digest identifies a model by the graph of its word-by-word step over rows
 // like these, which training does not use.
-func Digest(device *nn.Device, model *decoder.Model, rows *encoder.Rows) (string, error) {
+func Digest(device *nn.Device, model *captioner.Model, rows *vision.Rows) (string, error) {
 	batch, err := rows.Batch(0, 2)
 	inputs := []*nn.Tensor{batch, nn.NewTensor(make([]int32, 2*3), 2, 3), nn.NewTensor([]int32{0})}
 	defer nn.Free(inputs...)

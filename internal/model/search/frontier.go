@@ -28,28 +28,31 @@ func (p prediction) of(values []float32, slot int) []float32 {
 
 // A hypothesis is a caption so far.
 type hypothesis struct {
-	words   []int32
+	tokens  []int32
 	logProb float64
 	parent  int // the slot whose state it continues
 }
 
 // rules are what all strategies obey.
 type rules struct {
-	maxWords      int
+	special       tokenizer.Special
+	maxTokens     int
 	lengthPenalty float64
 	banTrigrams   bool
 }
 
 // forbid overwrites the values of the words that may not follow these: the
 // reserved ones, the end of an empty caption, and any that repeats a trigram.
-func (r rules) forbid(values []float32, words []int32, never float32) {
-	values[tokenizer.Pad], values[tokenizer.Begin], values[tokenizer.Unknown] = never, never, never
-	if len(words) == 0 {
-		values[tokenizer.End] = never
+func (r rules) forbid(values []float32, tokens []int32, never float32) {
+	for _, token := range r.special.Reserved {
+		values[token] = never
 	}
-	for i := 2; r.banTrigrams && i < len(words); i++ {
-		if slices.Equal(words[i-2:i], words[len(words)-2:]) {
-			values[words[i]] = never
+	if len(tokens) == 0 {
+		values[r.special.End] = never
+	}
+	for i := 2; r.banTrigrams && i < len(tokens); i++ {
+		if slices.Equal(tokens[i-2:i], tokens[len(tokens)-2:]) {
+			values[tokens[i]] = never
 		}
 	}
 }
@@ -65,18 +68,18 @@ type frontier struct {
 func (f *frontier) state() *frontier { return f }
 
 // extend returns h with one more word, unless that word ends it or there is no room.
-func (f *frontier) extend(h hypothesis, word int32, logProb float64) (_ hypothesis, goesOn bool) {
+func (f *frontier) extend(h hypothesis, token int32, logProb float64) (_ hypothesis, goesOn bool) {
 	switch {
-	case word == tokenizer.End:
-		f.finish(hypothesis{words: h.words, logProb: logProb}, true)
-	case len(h.words) == f.maxWords:
+	case token == f.special.End:
+		f.finish(hypothesis{tokens: h.tokens, logProb: logProb}, true)
+	case len(h.tokens) == f.maxTokens:
 		f.finish(h, false)
 	default:
-		return hypothesis{words: append(slices.Clip(h.words), word), logProb: logProb}, true
+		return hypothesis{tokens: append(slices.Clip(h.tokens), token), logProb: logProb}, true
 	}
 	return h, false
 }
 
 func (f *frontier) finish(h hypothesis, ended bool) {
-	f.done = append(f.done, Candidate{h.words, ended, h.logProb, h.logProb / math.Pow(float64(len(h.words)+1), f.lengthPenalty)})
+	f.done = append(f.done, Candidate{h.tokens, ended, h.logProb, h.logProb / math.Pow(float64(len(h.tokens)+1), f.lengthPenalty)})
 }

@@ -10,21 +10,13 @@ import (
 
 // A Candidate is one of the captions that a search found for an image.
 type Candidate struct {
-	Words []int32
+	Tokens []int32
 	// Ended is false if the caption was cut at the limit of words.
 	Ended   bool
 	LogProb float64
 	// Score ranks it. That is LogProb under the length penalty or, with
 	// consensus, its CIDEr-D with all of the candidates as references.
 	Score float64
-}
-
-// WithEnd returns the words, followed by the end token if the model chose to end there.
-func (c Candidate) WithEnd() []int32 {
-	if c.Ended {
-		return append(slices.Clip(c.Words), tokenizer.End)
-	}
-	return c.Words
 }
 
 // rank puts the best candidate first, and any that was cut after all that ended.
@@ -42,10 +34,10 @@ func rank(candidates []Candidate) {
 
 // agree scores each candidate by how well it would do if the others were the
 // references, which makes the best the one of minimum Bayes risk.
-func agree(candidates []Candidate, frequencies *score.Frequencies) {
+func agree(candidates []Candidate, t tokenizer.Tokenizer, frequencies *score.Frequencies) {
 	captions := make([][]int32, len(candidates))
 	for i, c := range candidates {
-		captions[i] = c.Words
+		captions[i] = t.Words(c.Tokens)
 	}
 	for i, cider := range frequencies.CIDEr(captions, captions) {
 		candidates[i].Score = cider

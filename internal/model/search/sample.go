@@ -17,7 +17,7 @@ type sampler struct {
 }
 
 type choice struct {
-	word   int32
+	token  int32
 	weight float32
 }
 
@@ -36,11 +36,11 @@ func (s *sampler) advance(next prediction) {
 	s.live = nil
 	for slot, h := range previous {
 		weights := next.of(next.tempered, slot)
-		s.forbid(weights, h.words, 0)
-		word, ok := s.draw(weights)
+		s.forbid(weights, h.tokens, 0)
+		token, ok := s.draw(weights)
 		if !ok {
 			s.finish(h, false)
-		} else if h, goesOn := s.extend(h, word, h.logProb+float64(next.of(next.logProbs, slot)[word])); goesOn {
+		} else if h, goesOn := s.extend(h, token, h.logProb+float64(next.of(next.logProbs, slot)[token])); goesOn {
 			h.parent = slot
 			s.live = append(s.live, h)
 		}
@@ -49,7 +49,7 @@ func (s *sampler) advance(next prediction) {
 
 // draw picks a word in proportion to its weight, among those that top-k and
 // then the nucleus keep. It fails if no word has any weight.
-func (s *sampler) draw(weights []float32) (word int32, ok bool) {
+func (s *sampler) draw(weights []float32) (token int32, ok bool) {
 	pool := s.likeliest(weights)
 	if s.topP > 0 && s.topP < 1 {
 		pool = nucleus(pool, s.topP)
@@ -60,10 +60,10 @@ func (s *sampler) draw(weights []float32) (word int32, ok bool) {
 	left := s.random.Float64() * total(pool)
 	for _, c := range pool {
 		if left -= float64(c.weight); left < 0 {
-			return c.word, true
+			return c.token, true
 		}
 	}
-	return pool[len(pool)-1].word, true
+	return pool[len(pool)-1].token, true
 }
 
 // likeliest returns the words that have weight, or the top k of them.
@@ -73,9 +73,9 @@ func (s *sampler) likeliest(weights []float32) []choice {
 		slices.SortFunc(pool, heavierFirst)
 		pool, floor = pool[:s.topK], pool[s.topK-1].weight
 	}
-	for word, weight := range weights {
+	for token, weight := range weights {
 		if weight > floor {
-			if pool = append(pool, choice{int32(word), weight}); len(pool) == 2*s.topK {
+			if pool = append(pool, choice{int32(token), weight}); len(pool) == 2*s.topK {
 				trim()
 			}
 		}
@@ -109,7 +109,7 @@ func nucleus(pool []choice, share float64) []choice {
 }
 
 func heavierFirst(a, b choice) int {
-	return cmp.Or(cmp.Compare(b.weight, a.weight), cmp.Compare(a.word, b.word))
+	return cmp.Or(cmp.Compare(b.weight, a.weight), cmp.Compare(a.token, b.token))
 }
 
 func total(pool []choice) (sum float64) {

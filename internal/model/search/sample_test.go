@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/caplab/caplab/internal/model/tokenizer"
 	"github.com/caplab/caplab/lib/score"
 )
 
@@ -24,7 +25,7 @@ func TestWordsAreDrawnInProportion(t *testing.T) {
 		"the word that crosses":  {0, 0.75, []float64{0, 0, 8. / 17, 0, 6. / 17, 3. / 17}},
 		"a nucleus of the top 3": {3, 0.75, []float64{0, 0, 4. / 7, 0, 3. / 7, 0}},
 	} {
-		s, shares := newSampler(1, c.topK, c.topP, rules{}, 1, nil), make([]float64, len(weights))
+		s, shares := newSampler(1, c.topK, c.topP, rules{special: special}, 1, nil), make([]float64, len(weights))
 		for range 20_000 {
 			word, ok := s.draw(weights)
 			require.True(t, ok)
@@ -53,18 +54,18 @@ func TestTheNucleusIsThatOfAFullSort(t *testing.T) {
 
 func TestSamplingAModelThatGivesNaNStops(t *testing.T) {
 	broken := language(func([]int32) []float32 { return slices.Repeat([]float32{float32(math.NaN())}, tinyVocabulary) })
-	require.Equal(t, []Candidate{{}, {}}, broken.run(newSampler(2, 0, 0.9, rules{maxWords: 3}, 1, nil)))
+	require.Equal(t, []Candidate{{}, {}}, broken.run(newSampler(2, 0, 0.9, rules{special: special, maxTokens: 3}, 1, nil)))
 }
 
 func TestConsensusPrefersTheTypicalCaptionToTheLikeliest(t *testing.T) {
 	candidates := []Candidate{
-		{Words: []int32{9, 10, 11}, Ended: true, Score: -1},
-		{Words: []int32{4, 5, 8}, Ended: true, Score: -2},
-		{Words: []int32{4, 5, 6}, Ended: true, Score: -3},
-		{Words: []int32{7, 5, 6}, Ended: true, Score: -4},
+		{Tokens: []int32{9, 10, 11}, Ended: true, Score: -1},
+		{Tokens: []int32{4, 5, 8}, Ended: true, Score: -2},
+		{Tokens: []int32{4, 5, 6}, Ended: true, Score: -3},
+		{Tokens: []int32{7, 5, 6}, Ended: true, Score: -4},
 	}
-	agree(candidates, score.CountFrequencies([][][]int32{{{4}}, {{7}}}))
+	agree(candidates, tokenizer.Placeholder(tinyVocabulary), score.CountFrequencies([][][]int32{{{4}}, {{7}}}))
 	rank(candidates)
-	require.Equal(t, []int32{4, 5, 6}, candidates[0].Words)
-	require.Equal(t, []int32{9, 10, 11}, candidates[3].Words)
+	require.Equal(t, []int32{4, 5, 6}, candidates[0].Tokens)
+	require.Equal(t, []int32{9, 10, 11}, candidates[3].Tokens)
 }

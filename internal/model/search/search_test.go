@@ -9,18 +9,19 @@ import (
 	"github.com/gomlx/gomlx/pkg/core/graph"
 	"github.com/stretchr/testify/require"
 
+	"github.com/caplab/caplab/internal/model/captioner"
 	"github.com/caplab/caplab/internal/model/tokenizer"
+	"github.com/caplab/caplab/internal/model/vision"
 	"github.com/caplab/caplab/internal/testenv"
 	"github.com/caplab/caplab/internal/testenv/xlatest"
 	"github.com/caplab/caplab/lib/decoder"
-	"github.com/caplab/caplab/lib/encoder"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/nn"
 )
 
 // randomModel returns an untrained model with weights large enough for its
 // captions to vary, and features for 40 images.
-func randomModel(t *testing.T, options experiment.Decoder) (*decoder.Model, *encoder.Rows) {
+func randomModel(t *testing.T, options experiment.Decoder) (*captioner.Model, *vision.Rows) {
 	t.Helper()
 	dir := t.TempDir()
 	var ids []string
@@ -28,12 +29,12 @@ func randomModel(t *testing.T, options experiment.Decoder) (*decoder.Model, *enc
 		ids = append(ids, fmt.Sprint(i))
 		testenv.Write(t, dir, ids[i]+".npy", testenv.NPY("<f4", "(4, 5)", xlatest.Normal(uint64(i), 20)))
 	}
-	features, err := encoder.OpenPrecomputed(t.Context(), dir)
+	features, err := vision.OpenPrecomputed(t.Context(), dir)
 	require.NoError(t, err)
 	rows, err := features.Rows(ids)
 	require.NoError(t, err)
 	scope := nn.NewScope(3).In(options.Name())
-	model, err := decoder.NewModel(scope, encoder.NewFrozenTail(scope, features.Shape(), false), options, tinyVocabulary, tinyMaxWords)
+	model, err := captioner.New(scope, vision.NewFrozenTail(scope, features.Shape(), false), options, tokenizer.Placeholder(tinyVocabulary), tinyMaxWords)
 	require.NoError(t, err)
 	for i, param := range scope.Trainable() {
 		param.Set(xlatest.Normal(uint64(100+i), len(param.Floats())))
@@ -41,20 +42,20 @@ func randomModel(t *testing.T, options experiment.Decoder) (*decoder.Model, *enc
 	return model, rows
 }
 
-func wholePass(device *nn.Device, model *decoder.Model) *nn.Program {
+func wholePass(device *nn.Device, model *captioner.Model) *nn.Program {
 	return nn.NewProgram(device, func(p *nn.Pass, in []*nn.Node) []*nn.Node {
 		return []*nn.Node{graph.LogSoftmax(model.Logits(p, in[0], in[1], decoder.Packing{}), -1)}
 	})
 }
 
 // uncached is the language of one image, by a whole pass over each prefix.
-func uncached(t *testing.T, pass *nn.Program, rows *encoder.Rows, image int) language {
+func uncached(t *testing.T, pass *nn.Program, rows *vision.Rows, image int) language {
 	t.Helper()
 	return func(prefix []int32) []float32 {
 		row, err := rows.Batch(image, 1)
 		require.NoError(t, err)
 		words := make([]int32, tinyMaxWords+1)
-		copy(words, append([]int32{tokenizer.Begin}, prefix...))
+		copy(words, append([]int32{beginID}, prefix...))
 		logProbs, err := pass.Floats(row, nn.NewTensor(words, 1, 1, len(words)))
 		require.NoError(t, err)
 		return logProbs[len(prefix)*tinyVocabulary:][:tinyVocabulary]
@@ -102,7 +103,7 @@ func TestAttention(t *testing.T) {
 func TestSampling(t *testing.T) {
 	device := xlatest.CPU(t)
 	model, rows := randomModel(t, experiment.AttentionLSTM{Embedding: 4, Hidden: 8, Attention: 6})
-	captions := func(settings experiment.Search, rows *encoder.Rows) [][]int32 {
+	captions := func(settings experiment.Search, rows *vision.Rows) [][]int32 {
 		searcher := New(device, model, settings)
 		defer searcher.Close()
 		captions, err := searcher.Captions(t.Context(), rows, nil)
@@ -132,8 +133,8 @@ func TestAnEnsembleAveragesItsMembersProbabilities(t *testing.T) {
 	b, _ := randomModel(t, experiment.LSTM{Embedding: 4, Hidden: 6})
 	// The second member reads another image's features, from its own span of the row.
 	others := rows.Slice(1, rows.Len())
-	joined, width := encoder.Join(rows.Slice(0, others.Len()), others), rows.Width()
-	ensemble := decoder.NewEnsemble(nn.NewScope(0), []decoder.Member{{Model: a, To: width}, {Model: b, From: width, To: 2 * width}})
+	joined, width := vision.Join(rows.Slice(0, others.Len()), others), rows.Width()
+	ensemble := captioner.NewEnsemble(nn.NewScope(0), []captioner.Member{{Model: a, To: width}, {Model: b, From: width, To: 2 * width}})
 	captions, err := New(device, ensemble, experiment.Search{Beam: 3, LengthPenalty: 1}).Captions(t.Context(), joined, nil)
 	require.NoError(t, err)
 

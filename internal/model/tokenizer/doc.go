@@ -1,6 +1,6 @@
-// Package tokenizer turns captions into words and word ids, and back.
+// Package tokenizer turns captions into token ids, and back.
 //
-// [Tokenize] is the only tokenizer that a model meets: it builds the
-// [Vocabulary], encodes the training captions, and has [Join] as its inverse
-// for display. Metrics tokenize by their own conventions, in package score.
+// Training and search know a [Tokenizer] alone. A model that is trained from
+// scratch has a [Vocabulary] of the words that [Tokenize] finds in its training
+// captions. Metrics tokenize by their own conventions, in package score.
 package tokenizer

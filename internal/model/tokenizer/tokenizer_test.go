@@ -47,7 +47,7 @@ func TestAVocabularyKnowsEveryWordOfItsCaptions(t *testing.T) {
 	var vocabulary tokenizer.Vocabulary
 	require.NoError(t, json.Unmarshal(stored, &vocabulary))
 	for _, caption := range captions {
-		require.NotContains(t, vocabulary.Encode(caption), tokenizer.Unknown, caption)
+		require.NotContains(t, vocabulary.Encode(caption), 3, caption)
 		require.Equal(t, tokenizer.Join(tokenizer.Tokenize(caption)), vocabulary.Decode(vocabulary.Encode(caption)))
 	}
 	require.ErrorContains(t, json.Unmarshal([]byte(`["dog"]`), &vocabulary), "must start with <pad>")

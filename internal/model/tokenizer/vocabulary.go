@@ -6,20 +6,21 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strconv"
 )
 
 // The ids that every vocabulary reserves. Words are numbered after them.
 const (
-	Pad int32 = iota
-	Begin
-	End
-	Unknown
+	pad int32 = iota
+	begin
+	end
+	unknown
 )
 
 var reserved = []string{"<pad>", "<bos>", "<eos>", "<unk>"}
 
-// A Vocabulary numbers the words that a model knows. In JSON it is the list of
-// them, in order.
+// A Vocabulary is the [Tokenizer] of a model that is trained from scratch, whose
+// tokens are words. In JSON it is the list of them, in order.
 type Vocabulary struct {
 	words []string
 	ids   map[string]int32
@@ -61,12 +62,23 @@ func numbered(words []string) *Vocabulary {
 // Len counts the words and the reserved ids.
 func (v *Vocabulary) Len() int { return len(v.words) }
 
-// Encode returns the ids of a caption's words, with no [Begin] or [End].
+// Special implements [Tokenizer].
+func (*Vocabulary) Special() Special {
+	return Special{Start: begin, End: end, Unknown: unknown, Reserved: []int32{pad, begin, unknown}}
+}
+
+// Words returns the tokens themselves, since each is a word.
+func (*Vocabulary) Words(tokens []int32) []int32 { return tokens }
+
+// Empty reports whether the vocabulary has only its reserved ids.
+func (v *Vocabulary) Empty() bool { return len(v.words) == len(reserved) }
+
+// Encode returns the ids of a caption's words, with no start or end token.
 func (v *Vocabulary) Encode(caption string) []int32 {
 	words := Tokenize(caption)
 	ids := make([]int32, len(words))
 	for i, word := range words {
-		ids[i] = cmp.Or(v.ids[word], Unknown)
+		ids[i] = cmp.Or(v.ids[word], unknown)
 	}
 	return ids
 }
@@ -94,4 +106,13 @@ func (v *Vocabulary) UnmarshalJSON(data []byte) error {
 	}
 	*v = *numbered(words)
 	return nil
+}
+
+// Placeholder returns a vocabulary of size ids whose words mean nothing, for timing a model.
+func Placeholder(size int) *Vocabulary {
+	words := slices.Clone(reserved)
+	for len(words) < size {
+		words = append(words, strconv.Itoa(len(words)))
+	}
+	return numbered(words)
 }

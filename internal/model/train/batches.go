@@ -5,16 +5,18 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/caplab/caplab/lib/encoder"
+	"github.com/caplab/caplab/internal/model/captioner"
+	"github.com/caplab/caplab/internal/model/tokenizer"
+	"github.com/caplab/caplab/internal/model/vision"
 )
 
 // A Split is images with their captions.
 type Split struct {
-	Rows *encoder.Rows
+	Rows *vision.Rows
 	// Flipped, if set, has the same images with left and right swapped. Each
 	// step shows an image one way or the other, at random.
-	Flipped *encoder.Rows
-	// Captions holds each image's captions as word ids, with no start or end token.
+	Flipped *vision.Rows
+	// Captions holds each image's captions as tokens, with no start or end token.
 	Captions [][][]int32
 }
 
@@ -26,7 +28,7 @@ type example struct {
 	cut      []bool    // of each sample: it ran out of room, and did not choose to end
 }
 
-// time is the number of words to predict in its longest caption, with the end token.
+// time is the number of tokens to predict in its longest caption, with the end token.
 func (e example) time() (longest int) {
 	for _, caption := range e.captions {
 		longest = max(longest, len(caption)+1)
@@ -34,50 +36,52 @@ func (e example) time() (longest int) {
 	return longest
 }
 
-// words counts the words to predict in all its captions.
-func (e example) words() (count int) {
+// tokens counts the tokens to predict in all its captions.
+func (e example) tokens() (count int) {
 	for _, caption := range e.captions {
 		count += len(caption) + 1
 	}
 	return count
 }
 
-// A plan cuts a split into batches of [size, slots, time], where time is one
-// of a few lengths, since each is compiled. Examples of like length go together,
-// so that little of a batch is padding, and in a long epoch the words are also
-// packed: see [decoder.Packing].
+// A plan cuts a split into batches of [size, captionsPerImage, time], where time
+// is one of a few lengths, since each is compiled. Examples of like length go
+// together, so that little of a batch is padding, and in a long epoch the tokens
+// are also packed: see [packing.Packing].
 type plan struct {
-	split          Split
-	size, captions int
-	slots          int         // for captions in a batch's tensors
-	times          []int       // ascending
-	rooms          map[int]int // for packed words, by time; nil where nothing is packed
-	steps          int         // in an epoch
-	words          int         // to predict in an epoch
+	split            Split
+	special          tokenizer.Special
+	size, captions   int
+	captionsPerImage int         // in a batch's tensors
+	bucketLengths    []int       // ascending
+	capacities       map[int]int // for packed tokens, by length; nil where nothing is packed
+	steps            int         // in an epoch
+	tokens           int         // to predict in an epoch
 }
 
 // A batch is examples that fit in time.
 type batch struct {
 	examples []example
 	time     int
+	reward   float64 // the mean of its samples, in self-critical training
 }
 
-func (b batch) words() (count int) {
+func (b batch) tokens() (count int) {
 	for _, e := range b.examples {
-		count += e.words()
+		count += e.tokens()
 	}
 	return count
 }
 
-func newPlan(split Split, size, captions int) plan {
-	p := plan{split: split}
+func newPlan(split Split, model *captioner.Model, size, captions int) plan {
+	p := plan{split: split, special: model.Tokenizer.Special()}
 	for _, all := range split.Captions {
 		p.captions = max(p.captions, min(captions, len(all)))
 		for _, caption := range all {
-			p.words += len(caption) + 1
+			p.tokens += len(caption) + 1
 		}
 	}
-	p.slots = p.captions
+	p.captionsPerImage = p.captions
 	var times []int
 	for _, e := range p.examples(nil) {
 		times = append(times, e.time())
@@ -85,23 +89,23 @@ func newPlan(split Split, size, captions int) plan {
 	slices.Sort(times)
 	p.size = min(size, len(times))
 	p.steps = (len(times) + p.size - 1) / p.size
-	p.times = []int{times[len(times)-1]}
+	p.bucketLengths = []int{times[len(times)-1]}
 	// Another shape pays for its compilation only over many long batches.
-	if p.steps < 100 || p.times[0] <= 16 {
+	if p.steps < 100 || p.bucketLengths[0] <= 16 {
 		return p
 	}
 	for _, percentile := range []int{90, 55} {
-		if time := times[len(times)*percentile/100]; 10*time <= 9*p.times[0] {
-			p.times = slices.Insert(p.times, 0, time)
+		if time := times[len(times)*percentile/100]; 10*time <= 9*p.bucketLengths[0] {
+			p.bucketLengths = slices.Insert(p.bucketLengths, 0, time)
 		}
 	}
-	p.rooms = map[int]int{}
+	p.capacities = map[int]int{}
 	for _, b := range p.epoch(0, 0) {
-		time, words := p.fit(b.time), b.words()
+		time, tokens := p.fit(b.time), b.tokens()
 		if p.captions > 1 { // other epochs group them in other ways
-			words += words / 100
+			tokens += tokens / 100
 		}
-		p.rooms[time] = max(p.rooms[time], (words+7)/8*8)
+		p.capacities[time] = max(p.capacities[time], (tokens+7)/8*8)
 	}
 	return p
 }
@@ -127,9 +131,9 @@ func (p plan) epoch(seed uint64, number int) (batches []batch) {
 	shuffle(random, examples)
 	slices.SortStableFunc(examples, func(a, b example) int { return p.fit(a.time()) - p.fit(b.time()) })
 	for chunk := range slices.Chunk(examples, p.size) {
-		batches = append(batches, batch{chunk, p.fit(chunk[len(chunk)-1].time())})
+		batches = append(batches, batch{examples: chunk, time: p.fit(chunk[len(chunk)-1].time())})
 	}
-	if p.rooms != nil {
+	if p.capacities != nil {
 		batches = p.balance(batches)
 	}
 	shuffle(random, batches)
@@ -137,43 +141,43 @@ func (p plan) epoch(seed uint64, number int) (batches []batch) {
 }
 
 // balance deals out again the examples of batches that are in order of length,
-// so that those of one length have about as many words each.
+// so that those of one length have about as many tokens each.
 func (p plan) balance(batches []batch) (balanced []batch) {
 	for len(batches) > 0 {
 		time := p.fit(batches[0].time)
 		var examples []example
-		var hands []batch
+		var bins []batch
 		for ; len(batches) > 0 && p.fit(batches[0].time) == time; batches = batches[1:] {
-			examples, hands = append(examples, batches[0].examples...), append(hands, batch{time: time})
+			examples, bins = append(examples, batches[0].examples...), append(bins, batch{time: time})
 		}
-		slices.SortStableFunc(examples, func(a, b example) int { return b.words() - a.words() })
-		for round := range slices.Chunk(examples, len(hands)) { // the most words to the hand with the fewest
-			slices.SortStableFunc(hands, func(a, b batch) int { return a.words() - b.words() })
+		slices.SortStableFunc(examples, func(a, b example) int { return b.tokens() - a.tokens() })
+		for round := range slices.Chunk(examples, len(bins)) { // the most tokens to the bin with the fewest
+			slices.SortStableFunc(bins, func(a, b batch) int { return a.tokens() - b.tokens() })
 			for i, e := range round {
-				hands[i].examples = append(hands[i].examples, e)
+				bins[i].examples = append(bins[i].examples, e)
 			}
 		}
-		balanced = append(balanced, hands...)
+		balanced = append(balanced, bins...)
 	}
 	return balanced
 }
 
 // fit returns the shortest of the plan's lengths that holds time.
 func (p plan) fit(time int) int {
-	index, _ := slices.BinarySearch(p.times, time)
-	return p.times[index]
+	index, _ := slices.BinarySearch(p.bucketLengths, time)
+	return p.bucketLengths[index]
 }
 
-// room returns how many words a batch's tensors hold. That too is compiled, so
+// capacity returns how many tokens a batch's tensors hold. That too is compiled, so
 // it is the same for nearly all batches of one length.
-func (p plan) room(b batch) int {
+func (p plan) capacity(b batch) int {
 	time := p.fit(b.time)
-	whole := p.size * p.slots * time
-	room := cmp.Or(p.rooms[time], whole)
-	for room < b.words() {
-		room += p.size * p.slots
+	whole := p.size * p.captionsPerImage * time
+	capacity := cmp.Or(p.capacities[time], whole)
+	for capacity < b.tokens() {
+		capacity += p.size * p.captionsPerImage
 	}
-	return min(room, whole)
+	return min(capacity, whole)
 }
 
 func shuffle[T any](random *rand.Rand, items []T) {

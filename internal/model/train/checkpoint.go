@@ -10,7 +10,7 @@ import (
 	"strconv"
 
 	"github.com/caplab/caplab/internal/base/tensorfile"
-	"github.com/caplab/caplab/lib/decoder"
+	"github.com/caplab/caplab/internal/model/captioner"
 	"github.com/caplab/caplab/lib/track"
 )
 
@@ -49,7 +49,7 @@ type Checkpoint struct {
 
 // Restore gives a model the weights of one of a run's checkpoints: [Best], [Last]
 // or an epoch's number.
-func Restore(model *decoder.Model, runDir, which string) (Checkpoint, error) {
+func Restore(model *captioner.Model, runDir, which string) (Checkpoint, error) {
 	return open(runDir, which, func(path string) (map[string]string, error) { return model.Params.Load(path) })
 }
 
@@ -83,7 +83,7 @@ func checkpointPath(runDir, name string) string {
 	return filepath.Join(runDir, checkpointDir, name+".safetensors")
 }
 
-func load(model *decoder.Model, path string) (s state, err error) {
+func load(model *captioner.Model, path string) (s state, err error) {
 	notes, err := model.Params.Load(path)
 	if err != nil {
 		return s, err
@@ -113,11 +113,11 @@ func (t *trainer) save(names ...string) (err error) {
 }
 
 // Store makes a model that needs no training a run's best and last checkpoint.
-func Store(model *decoder.Model, runDir string) error {
+func Store(model *captioner.Model, runDir string) error {
 	return save(model, runDir, state{}, Best, Last)
 }
 
-func save(model *decoder.Model, runDir string, s state, names ...string) error {
+func save(model *captioner.Model, runDir string, s state, names ...string) error {
 	notes, err := s.notes()
 	if err != nil {
 		return err

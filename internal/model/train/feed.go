@@ -13,7 +13,7 @@ import (
 // A feed is the inputs of one step, on the device.
 type feed struct {
 	tensors []*nn.Tensor
-	reward  float64 // of the samples, in self-critical training
+	batch   batch
 	err     error
 }
 
@@ -30,11 +30,11 @@ func (t *trainer) feeds(ctx context.Context, batches []batch) iter.Seq[feed] {
 			nn.Free(next.tensors...)
 		}()
 		for i, b := range batches {
-			if ahead.Wait(); i == 0 || t.critic != nil {
+			if ahead.Wait(); i == 0 || t.objective.samples() {
 				next = t.feed(ctx, b, first+i)
 			}
 			now := next
-			if next = (feed{}); t.critic == nil && i+1 < len(batches) {
+			if next = (feed{}); !t.objective.samples() && i+1 < len(batches) {
 				ahead.Go(func() { next = t.feed(ctx, batches[i+1], first+i+1) })
 			}
 			if !yield(now) {
@@ -49,14 +49,15 @@ func (t *trainer) feed(ctx context.Context, b batch, step int) (f feed) {
 	random := rand.New(rand.NewPCG(^t.Seed, uint64(step)))
 	noise := random.Uint32()
 	rows := t.plan.rows(b, random)
-	if t.critic != nil {
+	if t.objective.samples() {
 		t.average.show(false)
-		if b, f.reward, f.err = t.critic.judge(ctx, b, rows, random); f.err != nil {
-			return f
-		}
 	}
-	f.tensors, f.err = t.plan.tensors(b, rows, func() bool { return random.Float64() < t.Settings.WordDropout })
-	f.tensors = append(f.tensors, nn.NewTensor([]uint32{noise}), t.optimizer.numbers(step, t.total()), t.average.share(step))
-	f.err = errors.Join(f.err, t.Device.Upload(f.tensors...))
+	if f.batch, f.err = t.objective.targets(ctx, b, rows, random); f.err != nil {
+		return f
+	}
+	in, err := t.plan.tensors(f.batch, rows, func() bool { return random.Float64() < t.Settings.WordDropout })
+	in.noise, in.schedule, in.averageShare = nn.NewTensor([]uint32{noise}), t.optimizer.numbers(step, t.total()), t.average.share(step)
+	f.tensors = list(in)
+	f.err = errors.Join(err, t.Device.Upload(f.tensors...))
 	return f
 }

@@ -10,11 +10,13 @@ import (
 	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/caplab/caplab/internal/model/captioner"
 	"github.com/caplab/caplab/internal/model/tokenizer"
+	"github.com/caplab/caplab/internal/model/vision"
 	"github.com/caplab/caplab/internal/testenv/xlatest"
-	"github.com/caplab/caplab/lib/decoder"
 	"github.com/caplab/caplab/lib/encoder"
 	"github.com/caplab/caplab/lib/experiment"
+	"github.com/caplab/caplab/lib/loss"
 	"github.com/caplab/caplab/lib/nn"
 )
 
@@ -73,7 +75,7 @@ func TestTheRewardCountsTheEnd(t *testing.T) {
 	job.Train.Captions = [][][]int32{{{4, 5, 6, 7}, {5, 6, 7, 4}}, {{8}}, {{9}}}
 	c := newCritic(job)
 	// Both are in the references, but only the first ends one.
-	rewards := c.frequencies.CIDEr([][]int32{{6, 7, tokenizer.End}, {5, 6, tokenizer.End}}, c.references[0])
+	rewards := c.frequencies.CIDEr([][]int32{{6, 7, endID}, {5, 6, endID}}, c.references[0])
 	require.Greater(t, rewards[0], rewards[1])
 
 	above, mean := advantages([]float64{1, 2, 6})
@@ -84,10 +86,10 @@ func TestTheRewardCountsTheEnd(t *testing.T) {
 func TestFlipAndWordDropoutChangeOnlyWhatIsRead(t *testing.T) {
 	split := newJob(t, nil).Train
 	split.Flipped = split.Rows.Select([]int{1, 2, 3, 4, 5, 6, 7, 8, 9, 0})
-	p := newPlan(split, 10, 3)
+	p := newPlan(split, wordModel, 10, 3)
 	b := p.epoch(1, 0)[0]
 	rows, flips := p.rows(b, rand.New(rand.NewPCG(1, 1))), 0
-	row := func(rows *encoder.Rows, position int) []float32 {
+	row := func(rows *vision.Rows, position int) []float32 {
 		values, err := rows.Floats(position)
 		require.NoError(t, err)
 		return values
@@ -104,8 +106,8 @@ func TestFlipAndWordDropoutChangeOnlyWhatIsRead(t *testing.T) {
 	require.NoError(t, err)
 	hidden, err := p.tensors(b, rows, func() bool { return true })
 	require.NoError(t, err)
-	require.Equal(t, plain[2].Value(), hidden[2].Value(), "the targets")
-	require.Equal(t, [][]int32{{tokenizer.Begin, tokenizer.Unknown, tokenizer.Pad}, {tokenizer.Begin, tokenizer.Unknown, tokenizer.Unknown}}, hidden[1].Value().([][][]int32)[0][:2])
+	require.Equal(t, plain.targets.Value(), hidden.targets.Value(), "the targets")
+	require.Equal(t, [][]int32{{beginID, unknownID, padID}, {beginID, unknownID, unknownID}}, hidden.read.Value().([][][]int32)[0][:2])
 }
 
 func TestPackingChangesNeitherTheLossNorItsGradient(t *testing.T) {
@@ -122,23 +124,23 @@ func TestPackingChangesNeitherTheLossNorItsGradient(t *testing.T) {
 		shape   encoder.Shape
 	}{{transformer, encoder.Shape{Pooled: 2, Cells: 2, Width: 2}}, {transformer, encoder.Shape{Pooled: 6}}, {experiment.LSTM{Embedding: 4, Hidden: 4}, encoder.Shape{Pooled: 6}}} {
 		scope := nn.NewScope(1)
-		model, err := decoder.NewModel(scope, encoder.NewFrozenTail(scope, c.shape, false), c.options, 8, 6)
+		model, err := captioner.New(scope, vision.NewFrozenTail(scope, c.shape, false), c.options, tokenizer.Placeholder(8), 6)
 		require.NoError(t, err)
 		program := nn.NewProgram(xlatest.CPU(t), func(p *nn.Pass, all []*nn.Node) []*nn.Node {
-			in, _ := batchInputs(all)
-			loss := batchLoss(p, model, in, 0.1, 0)
-			gradient := graph.Gradient(loss, p.Value(scope.Trainable()[0]))[0]
-			return []*nn.Node{graph.Concatenate([]*nn.Node{graph.Reshape(loss, 1), graph.Reshape(gradient, -1)}, 0)}
+			in := named(all)
+			total := batchLoss(loss.CrossEntropy, logitsOf(p, model, in), in, 0.1)
+			gradient := graph.Gradient(total, p.Value(scope.Trainable()[0]))[0]
+			return []*nn.Node{graph.Concatenate([]*nn.Node{graph.Reshape(total, 1), graph.Reshape(gradient, -1)}, 0)}
 		})
-		p := newPlan(split, 7, 3)
+		p := newPlan(split, wordModel, 7, 3)
 		b := p.epoch(1, 0)[0]
 		var outcomes [][]float32
-		for _, room := range []int{0, b.words() + 3} {
-			p.rooms = map[int]int{p.times[0]: room}
+		for _, room := range []int{0, b.tokens() + 3} {
+			p.capacities = map[int]int{p.bucketLengths[0]: room}
 			tensors, err := p.tensors(b, p.rows(b, nil), nil)
 			require.NoError(t, err)
-			require.Equal(t, room > 0, tensors[2].Size() < tensors[1].Size())
-			values, err := program.Floats(tensors...)
+			require.Equal(t, room > 0, tensors.targets.Size() < tensors.read.Size())
+			values, err := program.Floats(list(tensors)...)
 			require.NoError(t, err)
 			outcomes = append(outcomes, values)
 		}
@@ -147,11 +149,11 @@ func TestPackingChangesNeitherTheLossNorItsGradient(t *testing.T) {
 }
 
 func TestInheritingKeepsTheParentsWordsAndAddsNewOnes(t *testing.T) {
-	build := func(seed uint64, width, vocabulary, maxWords int) *decoder.Model {
+	build := func(seed uint64, width, vocabulary, maxWords int) *captioner.Model {
 		options := experiment.DefaultTransformer()
 		options.Width, options.Heads = width, 2
 		scope := nn.NewScope(seed)
-		model, err := decoder.NewModel(scope, encoder.NewFrozenTail(scope, encoder.Shape{Pooled: 6}, true), options, vocabulary, maxWords)
+		model, err := captioner.New(scope, vision.NewFrozenTail(scope, encoder.Shape{Pooled: 6}, true), options, tokenizer.Placeholder(vocabulary), maxWords)
 		require.NoError(t, err)
 		return model
 	}
@@ -174,13 +176,13 @@ func TestOnlyWhatASamplerChoseIsRewarded(t *testing.T) {
 	before := bias.Floats()
 	require.NoError(t, Fit(t.Context(), job))
 	for word, after := range bias.Floats() {
-		reserved := slices.Contains([]int32{tokenizer.Pad, tokenizer.Begin, tokenizer.Unknown}, int32(word))
+		reserved := slices.Contains([]int32{padID, beginID, unknownID}, int32(word))
 		require.Equal(t, reserved, after == before[word], "word %d", word)
 	}
 
-	p := plan{size: 1, slots: 2, times: []int{3}, steps: 1, words: 1}
+	p := plan{size: 1, captionsPerImage: 2, bucketLengths: []int{3}, steps: 1, tokens: 1}
 	samples := example{captions: [][]int32{{4, 5}, {5, 5}}, weights: []float32{1, -1}, cut: []bool{false, true}}
-	tensors, err := p.tensors(batch{[]example{samples}, 3}, job.Train.Rows, nil)
+	tensors, err := p.tensors(batch{examples: []example{samples}, time: 3}, job.Train.Rows, nil)
 	require.NoError(t, err)
-	require.Equal(t, []float32{1, 1, 1, -1, -1, 0}, nn.Floats(tensors[3]))
+	require.Equal(t, []float32{1, 1, 1, -1, -1, 0}, nn.Floats(tensors.weights))
 }

@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/caplab/caplab/lib/decoder"
+	"github.com/caplab/caplab/internal/model/captioner"
 )
 
 // Inherit gives a model, before it is fitted, the weights of a parent of the same architecture. The
 // model may know more words, after the parent's, and may read captions of
 // another length; what the parent lacks of those keeps its first values.
-func Inherit(model, parent *decoder.Model) error {
+func Inherit(model, parent *captioner.Model) error {
 	own, given := model.Params.Params(), parent.Params.Params()
 	if len(own) != len(given) {
 		return fmt.Errorf("its model has %d tensors, and this one has %d", len(given), len(own))

@@ -7,10 +7,13 @@ import (
 	"github.com/gomlx/gomlx/pkg/core/graph"
 	"github.com/stretchr/testify/require"
 
+	"github.com/caplab/caplab/internal/model/captioner"
+	"github.com/caplab/caplab/internal/model/tokenizer"
+	"github.com/caplab/caplab/internal/model/vision"
 	"github.com/caplab/caplab/internal/testenv/xlatest"
-	"github.com/caplab/caplab/lib/decoder"
 	"github.com/caplab/caplab/lib/encoder"
 	"github.com/caplab/caplab/lib/experiment"
+	"github.com/caplab/caplab/lib/loss"
 	"github.com/caplab/caplab/lib/nn"
 )
 
@@ -21,23 +24,23 @@ func TestAWideTransformersStepsFollowFromItsGradients(t *testing.T) {
 	options.Layers, options.Width, options.Heads, options.FeedForward = 2, 256, 4, 512
 	settings.LearningRate, settings.Schedule, settings.Warmup, settings.ClipNorm, settings.WeightDecay = 1e-3, "constant", 0, 0, 0
 	scope := nn.NewScope(1)
-	model, err := decoder.NewModel(scope, encoder.NewFrozenTail(scope, encoder.Shape{Pooled: 6}, false), options, 8, 6)
+	model, err := captioner.New(scope, vision.NewFrozenTail(scope, encoder.Shape{Pooled: 6}, false), options, tokenizer.Placeholder(8), 6)
 	require.NoError(t, err)
-	optimizer, plan := newAdamW(scope, settings), newPlan(newJob(t, nil).Train, 7, 3)
-	loss := func(p *nn.Pass, all []*nn.Node) *nn.Node {
-		in, _ := batchInputs(all)
-		return batchLoss(p, model, in, 0, 0)
+	optimizer, plan := newAdamW(scope, settings), newPlan(newJob(t, nil).Train, wordModel, 7, 3)
+	total := func(p *nn.Pass, all []*nn.Node) *nn.Node {
+		in := named(all)
+		return batchLoss(loss.CrossEntropy, logitsOf(p, model, in), in, 0)
 	}
 	differentiate := nn.NewProgram(xlatest.CPU(t), func(p *nn.Pass, all []*nn.Node) []*nn.Node {
 		var values []*nn.Node
 		for _, param := range optimizer.params {
 			values = append(values, p.Value(param))
 		}
-		return graph.Gradient(loss(p, all), values...)
+		return graph.Gradient(total(p, all), values...)
 	})
 	defer differentiate.Close()
 	update := nn.NewProgram(xlatest.CPU(t), func(p *nn.Pass, all []*nn.Node) []*nn.Node {
-		return []*nn.Node{optimizer.minimize(p, loss(p, all[1:]), all[0])}
+		return []*nn.Node{optimizer.minimize(p, total(p, all[1:]), all[0])}
 	})
 	defer update.Close()
 
@@ -45,13 +48,13 @@ func TestAWideTransformersStepsFollowFromItsGradients(t *testing.T) {
 	for step := 1; step <= 3; step++ {
 		inputs, err := plan.tensors(b, plan.rows(b, nil), nil)
 		require.NoError(t, err)
-		gradients, err := differentiate.Run(inputs...)
+		gradients, err := differentiate.Run(list(inputs)...)
 		require.NoError(t, err)
 		var weights, firsts [][]float32
 		for i, param := range optimizer.params {
 			weights, firsts = append(weights, param.Floats()), append(firsts, optimizer.first[i].Floats())
 		}
-		_, err = update.Floats(append([]*nn.Tensor{optimizer.numbers(step, 3)}, inputs...)...)
+		_, err = update.Floats(append([]*nn.Tensor{optimizer.numbers(step, 3)}, list(inputs)...)...)
 		require.NoError(t, err)
 
 		unbias := func(moment float32, beta float64) float64 {

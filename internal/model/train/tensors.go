@@ -3,14 +3,13 @@ package train
 import (
 	"math/rand/v2"
 
-	"github.com/caplab/caplab/internal/model/tokenizer"
-	"github.com/caplab/caplab/lib/encoder"
+	"github.com/caplab/caplab/internal/model/vision"
 	"github.com/caplab/caplab/lib/nn"
 )
 
 // rows returns the rows of a batch's images. With a source of chance, and
 // flipped rows to choose, half of them are flipped.
-func (p plan) rows(b batch, random *rand.Rand) *encoder.Rows {
+func (p plan) rows(b batch, random *rand.Rand) *vision.Rows {
 	rows, images := p.split.Rows, make([]int, len(b.examples))
 	for i, e := range b.examples {
 		images[i] = e.image
@@ -25,33 +24,61 @@ func (p plan) rows(b batch, random *rand.Rand) *encoder.Rows {
 	return rows.Select(images).Append(p.split.Flipped.Select(images)).Select(chosen)
 }
 
-// tensors returns a batch's rows; the words read, [size, slots, time]; each word
-// to predict and its weight, which is zero for padding; and the two sides of
-// its packing. hide, if given, says of each word read whether it becomes unknown.
-func (p plan) tensors(b batch, rows *encoder.Rows, hide func() bool) ([]*nn.Tensor, error) {
-	time, room := p.fit(b.time), p.room(b)
-	read, words := make([]int32, p.size*p.slots*time), make([]int32, p.size*p.slots*time)
-	targets, weights, places := make([]int32, room), make([]float32, room), make([]int32, room)
+// inputs are what a training step reads, as tensors or as the nodes that stand for them.
+type inputs[T any] struct {
+	rows             T
+	read             T // the tokens read, [images, captions, time]
+	targets, weights T // of each token to predict; the weight is zero for padding
+	positions, index T // the two sides of the packing
+	// A batch that is only measured lacks these.
+	noise, schedule, averageShare T
+}
+
+// fields has the order in which a program takes them.
+func (in *inputs[T]) fields() []*T {
+	return []*T{&in.rows, &in.read, &in.targets, &in.weights, &in.positions, &in.index, &in.noise, &in.schedule, &in.averageShare}
+}
+
+func list(in inputs[*nn.Tensor]) (tensors []*nn.Tensor) {
+	for _, field := range in.fields() {
+		if *field != nil {
+			tensors = append(tensors, *field)
+		}
+	}
+	return tensors
+}
+
+func named(nodes []*nn.Node) (in inputs[*nn.Node]) {
+	for i, node := range nodes {
+		*in.fields()[i] = node
+	}
+	return in
+}
+
+// tensors lays a batch out. hide, if given, says of each token read whether it becomes unknown.
+func (p plan) tensors(b batch, rows *vision.Rows, hide func() bool) (inputs[*nn.Tensor], error) {
+	time, capacity := p.fit(b.time), p.capacity(b)
+	read, index := make([]int32, p.size*p.captionsPerImage*time), make([]int32, p.size*p.captionsPerImage*time)
+	targets, weights, positions := make([]int32, capacity), make([]float32, capacity), make([]int32, capacity)
 	next := 0
 	for i, e := range b.examples {
 		for j, caption := range e.captions {
-			// Every word of the epoch weighs the same, whatever the length of its batch.
-			start, weight := (i*p.slots+j)*time, float32(p.steps)/float32(p.words)
+			start, weight := (i*p.captionsPerImage+j)*time, p.tokenWeight()
 			if e.weights != nil {
 				weight *= e.weights[j]
 			}
-			if room == len(read) { // nothing is packed
+			if capacity == len(read) { // nothing is packed
 				next = start
 			}
-			read[start], targets[next+len(caption)] = tokenizer.Begin, tokenizer.End
+			read[start], targets[next+len(caption)] = p.special.Start, p.special.End
 			copy(targets[next:], caption)
-			for k, word := range caption {
-				if read[start+1+k] = word; hide != nil && hide() {
-					read[start+1+k] = tokenizer.Unknown
+			for k, token := range caption {
+				if read[start+1+k] = token; hide != nil && hide() {
+					read[start+1+k] = p.special.Unknown
 				}
 			}
-			for place := start; place <= start+len(caption); place, next = place+1, next+1 {
-				weights[next], places[next], words[place] = weight, int32(place), int32(next)
+			for position := start; position <= start+len(caption); position, next = position+1, next+1 {
+				weights[next], positions[next], index[position] = weight, int32(position), int32(next)
 			}
 			if e.cut != nil && e.cut[j] { // blaming the end token for a caption that never ended would breed more of them
 				weights[next-1] = 0
@@ -59,8 +86,12 @@ func (p plan) tensors(b batch, rows *encoder.Rows, hide func() bool) ([]*nn.Tens
 		}
 	}
 	features, err := rows.Batch(0, p.size)
-	return []*nn.Tensor{
-		features, nn.NewTensor(read, p.size, p.slots, time), nn.NewTensor(targets, room), nn.NewTensor(weights, room),
-		nn.NewTensor(places, room, 1), nn.NewTensor(words, len(words), 1),
+	return inputs[*nn.Tensor]{
+		rows: features, read: nn.NewTensor(read, p.size, p.captionsPerImage, time),
+		targets: nn.NewTensor(targets, capacity), weights: nn.NewTensor(weights, capacity),
+		positions: nn.NewTensor(positions, capacity, 1), index: nn.NewTensor(index, len(index), 1),
 	}, err
 }
+
+// tokenWeight is the same for every token of an epoch, whatever the length of its batch.
+func (p plan) tokenWeight() float32 { return float32(p.steps) / float32(p.tokens) }

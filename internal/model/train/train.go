@@ -12,8 +12,9 @@ import (
 	"github.com/gomlx/gomlx/pkg/core/graph"
 
 	"github.com/caplab/caplab/internal/base/progress"
-	"github.com/caplab/caplab/lib/decoder"
+	"github.com/caplab/caplab/internal/model/captioner"
 	"github.com/caplab/caplab/lib/experiment"
+	"github.com/caplab/caplab/lib/loss"
 	"github.com/caplab/caplab/lib/nn"
 	"github.com/caplab/caplab/lib/track"
 )
@@ -25,8 +26,10 @@ var ErrDiverged = errors.New("training diverged")
 // A Job is a model to train, and the run that records it.
 type Job struct {
 	Device   *nn.Device
-	Model    *decoder.Model
+	Model    *captioner.Model
 	Settings experiment.Train
+	// Loss is what the likelihood of the captions is measured by. The zero value is cross-entropy.
+	Loss Loss
 	// SelfCritical, if it has epochs, is what the model learns from in place of
 	// the captions' likelihood. Its epochs and rate replace those of Settings.
 	SelfCritical experiment.SelfCritical
@@ -37,9 +40,17 @@ type Job struct {
 	// Validate scores the model as it stands after an epoch, counted from 1.
 	// Fit adds "loss" to what it returns, and logs each as "val/" and its name.
 	Validate func(ctx context.Context, epoch int) (map[string]float64, error)
+	// Minimize names those of its metrics for which lower is better.
+	Minimize []string
 	Run      *track.Writer
 	// Status gets the progress bar and a line for each epoch. It may be nil.
 	Status io.Writer
+}
+
+// A Loss is a loss of a user's own, which validation logs under its name.
+type Loss struct {
+	Name string
+	Func loss.Func
 }
 
 type trainer struct {
@@ -47,7 +58,7 @@ type trainer struct {
 	plan, valPlan  plan
 	optimizer      *adamW
 	average        *average
-	critic         *critic // nil unless training is self-critical
+	objective      objective
 	step, evaluate *nn.Program
 	state          state
 	bar            *progress.Bar
@@ -64,7 +75,7 @@ func Fit(ctx context.Context, job Job) error {
 		return err
 	}
 	var t *trainer
-	if err := nn.Try(func() { t = newTrainer(job) }); err != nil {
+	if err := nn.Try(func() { t = newTrainer(job.resolved()) }); err != nil {
 		return err
 	}
 	defer t.close()
@@ -90,37 +101,37 @@ func Fit(ctx context.Context, job Job) error {
 	return nil
 }
 
-func newTrainer(job Job) *trainer {
-	t := &trainer{
-		Job:     job,
-		plan:    newPlan(job.Train, job.Settings.Batch, job.Settings.Captions),
-		valPlan: newPlan(job.Val, job.Settings.Batch, job.Settings.Captions),
-	}
-	var temperature float64
-	if stage, s := job.SelfCritical.Resolved(), &t.Settings; stage.Epochs > 0 {
-		t.critic = newCritic(job)
-		t.plan = t.critic.plan(job.Train, s.Batch, job.Model.Sizes.Positions)
+// resolved returns the job with the settings of the stage that it trains.
+func (job Job) resolved() Job {
+	if stage, s := job.SelfCritical.Resolved(), &job.Settings; stage.Epochs > 0 {
 		s.EncoderLearningRate *= stage.LearningRate / s.LearningRate
-		s.Epochs, s.LearningRate, s.LabelSmoothing, s.WordDropout, temperature = stage.Epochs, stage.LearningRate, 0, 0, stage.Temperature
+		s.Epochs, s.LearningRate, s.WordDropout = stage.Epochs, stage.LearningRate, 0
 	}
-	t.optimizer, t.average = newAdamW(job.Model.Params, t.Settings), newAverage(job.Model.Params, t.Settings.Average)
-	t.step = nn.NewProgram(job.Device, func(p *nn.Pass, all []*nn.Node) []*nn.Node {
-		in, rest := batchInputs(all)
-		noise, numbers, share := rest[0], rest[1], rest[2]
-		if t.critic == nil { // the gradient of a reward must be that of the model that drew the samples
-			p.Train(noise)
-		}
-		loss := batchLoss(p, job.Model, in, t.Settings.LabelSmoothing, temperature)
-		norm := t.optimizer.minimize(p, loss, numbers)
-		t.average.follow(p, share)
-		if t.critic == nil { // advantages sum to zero
-			loss = graph.Div(loss, graph.ReduceAllSum(in.weights))
-		}
-		return []*nn.Node{graph.Stack([]*nn.Node{loss, norm}, 0)}
+	if job.Loss.Func == nil {
+		job.Loss.Func = loss.CrossEntropy
+	}
+	return job
+}
+
+func newTrainer(job Job) *trainer {
+	t := &trainer{Job: job, valPlan: newPlan(job.Val, job.Model, job.Settings.Batch, job.Settings.Captions)}
+	if job.SelfCritical.Epochs > 0 {
+		t.objective = newCritic(job)
+	} else {
+		t.objective = newLikelihood(job)
+	}
+	t.plan, t.optimizer, t.average = t.objective.plan(), newAdamW(job.Model.Params, job.Settings), newAverage(job.Model.Params, job.Settings.Average)
+	t.step = nn.NewProgram(job.Device, func(p *nn.Pass, nodes []*nn.Node) []*nn.Node {
+		in := named(nodes)
+		total := t.objective.loss(p, in)
+		norm := t.optimizer.minimize(p, total, in.schedule)
+		t.average.follow(p, in.averageShare)
+		return []*nn.Node{graph.Stack([]*nn.Node{total, norm}, 0)}
 	})
-	t.evaluate = nn.NewProgram(job.Device, func(p *nn.Pass, all []*nn.Node) []*nn.Node {
-		in, _ := batchInputs(all)
-		return []*nn.Node{batchLoss(p, job.Model, in, 0, 0)}
+	t.evaluate = nn.NewProgram(job.Device, func(p *nn.Pass, nodes []*nn.Node) []*nn.Node {
+		in := named(nodes)
+		logits := logitsOf(p, job.Model, in)
+		return []*nn.Node{graph.Stack([]*nn.Node{batchLoss(loss.CrossEntropy, logits, in, 0), batchLoss(job.Loss.Func, logits, in, 0)}, 0)}
 	})
 	return t
 }
@@ -128,16 +139,14 @@ func newTrainer(job Job) *trainer {
 func (t *trainer) close() {
 	t.step.Close()
 	t.evaluate.Close()
-	if t.critic != nil {
-		t.critic.searcher.Close()
-	}
+	t.objective.close()
 }
 
 func (t *trainer) total() int { return t.Settings.Epochs * t.plan.steps }
 
 func (t *trainer) done() bool {
 	epochs := len(t.state.History)
-	if t.Settings.Patience > 0 && epochs-bestEpoch(t.state.History, cmp.Or(t.Settings.StopBy, t.Settings.BestBy)) >= t.Settings.Patience {
+	if t.Settings.Patience > 0 && epochs-t.bestEpoch(cmp.Or(t.Settings.StopBy, t.Settings.BestBy)) >= t.Settings.Patience {
 		return true
 	}
 	return epochs >= t.Settings.Epochs
@@ -175,15 +184,12 @@ func (t *trainer) takeStep(f feed) (note string, err error) {
 		return "", err
 	}
 	t.state.Step++
-	loss, norm := float64(values[0]), float64(values[1])
-	name, value := "loss", loss
-	if t.critic != nil { // its loss hovers about zero, and says nothing
-		name, value = "reward", f.reward
-	}
+	total, norm := float64(values[0]), float64(values[1])
+	name, value := t.objective.progress(f.batch, total)
 	t.log("train/"+name, value)
 	t.log("train/gradient_norm", norm)
 	t.log("train/learning_rate", t.optimizer.rate(t.state.Step, t.total()))
-	return fmt.Sprintf("%s %.3f", name, value), cmp.Or(t.checkFinite("loss", loss), t.checkFinite("gradient's norm", norm))
+	return fmt.Sprintf("%s %.3f", name, value), cmp.Or(t.checkFinite("loss", total), t.checkFinite("gradient's norm", norm))
 }
 
 func (t *trainer) checkFinite(what string, value float64) error {

@@ -11,11 +11,13 @@ import (
 	"github.com/gomlx/gomlx/pkg/core/graph"
 	"github.com/stretchr/testify/require"
 
+	"github.com/caplab/caplab/internal/model/captioner"
+	"github.com/caplab/caplab/internal/model/tokenizer"
+	"github.com/caplab/caplab/internal/model/vision"
 	"github.com/caplab/caplab/internal/testenv"
 	"github.com/caplab/caplab/internal/testenv/xlatest"
-	"github.com/caplab/caplab/lib/decoder"
-	"github.com/caplab/caplab/lib/encoder"
 	"github.com/caplab/caplab/lib/experiment"
+	"github.com/caplab/caplab/lib/loss"
 	"github.com/caplab/caplab/lib/nn"
 	"github.com/caplab/caplab/lib/track"
 )
@@ -33,12 +35,12 @@ func newJob(t *testing.T, run *track.Writer, ciders ...float64) Job {
 		word := int32(4 + i%3)
 		split.Captions = append(split.Captions, [][]int32{{word}, {word, 7}, {7, word}})
 	}
-	features, err := encoder.OpenPrecomputed(t.Context(), dir)
+	features, err := vision.OpenPrecomputed(t.Context(), dir)
 	require.NoError(t, err)
 	split.Rows, err = features.Rows(ids)
 	require.NoError(t, err)
 	scope := nn.NewScope(1)
-	model, err := decoder.NewModel(scope, encoder.NewFrozenTail(scope, features.Shape(), true), experiment.LSTM{Embedding: 6, Hidden: 8, Dropout: 0.2}, 8, 2)
+	model, err := captioner.New(scope, vision.NewFrozenTail(scope, features.Shape(), true), experiment.LSTM{Embedding: 6, Hidden: 8, Dropout: 0.2}, tokenizer.Placeholder(8), 2)
 	require.NoError(t, err)
 	settings := experiment.Default().Train
 	settings.Epochs, settings.Batch, settings.Captions, settings.LearningRate = len(ciders), 6, 2, 0.03
@@ -134,8 +136,9 @@ func TestBestCheckpointAndEarlyStopping(t *testing.T) {
 
 func TestTheBestLossIsTheLowest(t *testing.T) {
 	history := []map[string]track.Number{{"loss": 3, "cider": 1}, {"loss": 1, "cider": 2}, {"loss": 2, "cider": 3}}
-	require.Equal(t, 2, bestEpoch(history, "loss"))
-	require.Equal(t, 3, bestEpoch(history, "cider"))
+	fitted := trainer{state: state{History: history}}
+	require.Equal(t, 2, fitted.bestEpoch("loss"))
+	require.Equal(t, 3, fitted.bestEpoch("cider"))
 }
 
 func TestDivergenceNamesItsStep(t *testing.T) {
@@ -196,7 +199,8 @@ func TestSchedules(t *testing.T) {
 func TestCrossEntropyWithSmoothing(t *testing.T) {
 	losses, err := nn.NewProgram(xlatest.CPU(t), func(_ *nn.Pass, in []*nn.Node) []*nn.Node {
 		logits := graph.AddScalar(graph.Log(in[0]), 100)
-		return []*nn.Node{graph.Concatenate([]*nn.Node{crossEntropy(logits, in[1], 0), crossEntropy(logits, in[1], 0.3)}, 0)}
+		token := inputs[*nn.Node]{targets: in[1], weights: graph.Const(logits.Graph(), []float32{1})}
+		return []*nn.Node{graph.Stack([]*nn.Node{batchLoss(loss.CrossEntropy, logits, token, 0), batchLoss(loss.CrossEntropy, logits, token, 0.3)}, 0)}
 	}).Floats(nn.NewTensor([]float32{0.2, 0.5, 0.3}, 1, 3), nn.NewTensor([]int32{1}, 1))
 	require.NoError(t, err)
 	require.InDeltaSlice(t, []float64{-math.Log(0.5), -0.7*math.Log(0.5) - 0.1*math.Log(0.2*0.5*0.3)}, losses, 1e-4)
@@ -215,14 +219,14 @@ func TestAnEpochHasEveryCaptionOnceInFewShapes(t *testing.T) {
 			}
 			split.Captions = append(split.Captions, captions)
 		}
-		p := newPlan(split, 1+random.IntN(8), 1+random.IntN(5))
+		p := newPlan(split, wordModel, 1+random.IntN(8), 1+random.IntN(5))
 		batches := p.epoch(random.Uint64(), 3)
 		require.Len(t, batches, p.steps)
-		require.LessOrEqual(t, len(p.times), 3)
+		require.LessOrEqual(t, len(p.bucketLengths), 3)
 		seen := map[int32]int{}
 		for _, b := range batches {
-			require.Contains(t, p.times, b.time)
-			require.LessOrEqual(t, b.words(), p.room(b))
+			require.Contains(t, p.bucketLengths, b.time)
+			require.LessOrEqual(t, b.tokens(), p.capacity(b))
 			require.LessOrEqual(t, len(b.examples), p.size)
 			for _, e := range b.examples {
 				require.LessOrEqual(t, e.time(), b.time)
@@ -235,3 +239,8 @@ func TestAnEpochHasEveryCaptionOnceInFewShapes(t *testing.T) {
 		require.Len(t, seen, int(count))
 	}
 }
+
+// wordModel is as much of a model as a plan needs.
+var wordModel = &captioner.Model{Tokenizer: tokenizer.Placeholder(8)}
+
+const padID, beginID, endID, unknownID = 0, 1, 2, 3

@@ -14,7 +14,7 @@ import (
 func (t *trainer) endEpoch(ctx context.Context) error {
 	t.average.show(true)
 	epoch := len(t.state.History) + 1
-	loss, err := t.validationLoss(ctx)
+	metrics, err := t.validationLosses(ctx)
 	if err != nil {
 		return err
 	}
@@ -22,7 +22,6 @@ func (t *trainer) endEpoch(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	metrics := map[string]track.Number{"loss": track.Number(loss)}
 	for name, value := range scores {
 		metrics[name] = track.Number(value)
 	}
@@ -34,7 +33,7 @@ func (t *trainer) endEpoch(ctx context.Context) error {
 	}
 
 	var names []string
-	if bestEpoch(t.state.History, t.Settings.BestBy) == epoch {
+	if t.bestEpoch(t.Settings.BestBy) == epoch {
 		names = append(names, Best)
 		line.WriteString("  (best)")
 	}
@@ -46,30 +45,36 @@ func (t *trainer) endEpoch(ctx context.Context) error {
 	return t.save(append(names, Last)...)
 }
 
-// validationLoss is the mean cross-entropy of a word, with no smoothing or dropout.
-func (t *trainer) validationLoss(ctx context.Context) (loss float64, err error) {
+// validationLosses has the mean cross-entropy of a token as "loss", and that of
+// a user's own loss under its name. Neither has smoothing or dropout.
+func (t *trainer) validationLosses(ctx context.Context) (map[string]track.Number, error) {
+	var crossEntropy, own float64
 	for _, b := range t.valPlan.epoch(0, 0) {
 		if err := ctx.Err(); err != nil {
-			return 0, err
+			return nil, err
 		}
-		tensors, err := t.valPlan.tensors(b, t.valPlan.rows(b, nil), nil)
+		in, err := t.valPlan.tensors(b, t.valPlan.rows(b, nil), nil)
 		if err != nil {
-			return 0, err
+			return nil, err
 		}
-		values, err := t.evaluate.Floats(tensors...)
+		values, err := t.evaluate.Floats(list(in)...)
 		if err != nil {
-			return 0, err
+			return nil, err
 		}
-		loss += float64(values[0]) / float64(t.valPlan.steps)
+		crossEntropy, own = crossEntropy+float64(values[0])/float64(t.valPlan.steps), own+float64(values[1])/float64(t.valPlan.steps)
 	}
-	return loss, t.checkFinite("validation loss", loss)
+	losses := map[string]track.Number{"loss": track.Number(crossEntropy)}
+	if t.Loss.Name != "" {
+		losses[t.Loss.Name] = track.Number(own)
+	}
+	return losses, t.checkFinite("validation loss", crossEntropy)
 }
 
 // bestEpoch returns the first epoch, counted from 1, at which a metric was at
 // its best, or 0 before any.
-func bestEpoch(history []map[string]track.Number, metric string) (best int) {
-	sign := track.Number(1)
-	if metric == "loss" {
+func (t *trainer) bestEpoch(metric string) (best int) {
+	history, sign := t.state.History, track.Number(1)
+	if metric == "loss" || slices.Contains(t.Minimize, metric) {
 		sign = -1
 	}
 	for i, metrics := range history {

@@ -5,6 +5,7 @@ package captionview
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/caplab/caplab/internal/view/runview"
@@ -98,9 +99,11 @@ type Comparison struct {
 
 // Compare tests each of the set's runs against the first.
 func (s Set) Compare() Comparison {
-	metrics := slices.DeleteFunc(score.Metrics(), func(metric score.Metric) bool {
-		return !slices.ContainsFunc(s.entries, func(e results.Entry) bool { return has(e, metric) })
-	})
+	var present []score.Metric
+	for _, e := range s.entries {
+		present = slices.AppendSeq(present, maps.Keys(e.Evaluation.Scores))
+	}
+	metrics := slices.DeleteFunc(score.Metrics(present...), func(metric score.Metric) bool { return !slices.Contains(present, metric) })
 	return Comparison{s, metrics, results.Compare(s.entries)}
 }
 

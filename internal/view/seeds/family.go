@@ -39,7 +39,8 @@ type network struct {
 		SHA256        string `json:"sha256"`
 		Preprocessing string `json:"preprocessing"`
 	} `json:"encoder"`
-	Code string `json:"code"`
+	Code      string `json:"code"`
+	Objective string `json:"objective"`
 }
 
 type details struct {
@@ -77,13 +78,13 @@ func captioningFamily(run *track.Run) (parts []string, ok bool) {
 
 func (n network) digest() string {
 	settings := n.Settings
-	if settings.Seed = 0; settings.Decoder == nil || n.Code == "" && !experiment.IsBuiltIn(settings.Decoder) {
+	if settings.Seed = 0; settings.Decoder == nil || n.Code == "" && experiment.BuiltInVersion(settings.Decoder) == "" {
 		return n.Run // the first release kept no digest of a user's code, which may then be any
 	}
-	// The options of a decoder that this program lacks are known only as JSON.
-	options, _ := json.Marshal(settings.Decoder) // they were just decoded
+	// The options of a decoder or a loss that this program lacks are known only as JSON.
+	options, _ := json.Marshal([]interface{ Name() string }{settings.Decoder, settings.Loss}) // they were just decoded
 	digest, _ := settings.Digest()
-	return fmt.Sprint(digest, string(options), n.Encoder, n.Code)
+	return fmt.Sprint(digest, string(options), n.Encoder, n.Code, n.Objective)
 }
 
 // origin names the run whose weights training started from, if any. A

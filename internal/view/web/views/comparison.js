@@ -87,7 +87,8 @@ function comparisonTable({ rows, settings }, metrics, runs) {
     el("thead", {}, el("tr", {}, el("th", {}), ...headings)),
     section("Scores", metrics.map((metric) => {
       const ends = shown.flatMap(({ differences }) => Object.values(differences?.[metric]?.interval ?? {}));
-      return tableRow(metric, (row) => scoreCell(row, metric, Math.max(...ends.map(Math.abs), 1e-9)));
+      const lowerIsBetter = runs.some((run) => run.minimize?.includes(metric));
+      return tableRow(metric, (row) => scoreCell(row, metric, Math.max(...ends.map(Math.abs), 1e-9), lowerIsBetter));
     })),
     section("Settings that differ", differing.map(({ key, values }) => tableRow(key, (row) => [values[rows.indexOf(row)]]))),
     section("Captions", healthRows.filter(([key]) => shown.some(({ health }) => key in health)).map(([key, title, format]) =>
@@ -98,9 +99,10 @@ function comparisonTable({ rows, settings }, metrics, runs) {
  * @param {ComparisonRow} row
  * @param {string} metric
  * @param {number} extent the difference at either end of the bar
+ * @param {boolean} lowerIsBetter
  * @returns {Child[]}
  */
-function scoreCell({ scores, intervals, deviations, differences }, metric, extent) {
+function scoreCell({ scores, intervals, deviations, differences }, metric, extent, lowerIsBetter) {
   if (!(metric in scores)) {
     return [];
   }
@@ -116,6 +118,6 @@ function scoreCell({ scores, intervals, deviations, differences }, metric, exten
   }
   const bar = box("bar", el("i", { style: `left: ${50 + (50 * low) / extent}%; right: ${50 - (50 * high) / extent}%` }));
   bar.title = formatInterval(difference.interval);
-  const verdict = p >= 0.05 ? "" : delta > 0 ? "gain" : "loss";
+  const verdict = p >= 0.05 ? "" : delta > 0 !== lowerIsBetter ? "gain" : "loss";
   return [score, box(`difference ${verdict}`, bar, `${delta < 0 ? "−" : "+"}${formatScore(Math.abs(delta))}, p ${p < 0.001 ? "< 0.001" : `= ${p.toFixed(3)}`}`)];
 }

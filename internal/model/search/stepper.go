@@ -1,0 +1,104 @@
+package search
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gomlx/gomlx/pkg/core/graph"
+
+	"github.com/caplab/caplab/internal/model/captioner"
+	"github.com/caplab/caplab/internal/model/tokenizer"
+	"github.com/caplab/caplab/lib/decoder"
+	"github.com/caplab/caplab/lib/experiment"
+	"github.com/caplab/caplab/lib/nn"
+)
+
+// A stepper runs a decoder on the device, a token at a time.
+type stepper struct {
+	device   *nn.Device
+	model    *captioner.Model
+	settings experiment.Search
+	begin    *nn.Program
+	next     *nn.Program // made once begin has told how many nodes the memory has
+}
+
+// tensors are what the device holds of a batch between steps.
+type tensors struct{ memory, state []*nn.Tensor }
+
+func (t *tensors) free() { nn.Free(slices.Concat(t.memory, t.state)...) }
+
+func newStepper(device *nn.Device, model *captioner.Model, settings experiment.Search) *stepper {
+	begin := nn.NewProgram(device, func(p *nn.Pass, rows []*nn.Node) []*nn.Node {
+		memory := model.Prepare(p, rows[0])
+		count := graph.Const(rows[0].Graph(), float32(len(memory)))
+		return slices.Concat[[]*nn.Node]([]*nn.Node{count}, memory, model.Decoder.Start(p, memory, settings.Width()))
+	})
+	return &stepper{device: device, model: model, settings: settings, begin: begin}
+}
+
+// start reads a batch of rows.
+func (s *stepper) start(rows *nn.Tensor) (*tensors, error) {
+	outputs, err := s.begin.Run(rows)
+	if err != nil {
+		return nil, err
+	}
+	defer nn.Free(outputs[0])
+	count := int(nn.Floats(outputs[0])[0])
+	if s.next == nil {
+		s.next = nn.NewPredictor(s.device, func(p *nn.Pass, in []*nn.Node) []*nn.Node {
+			return s.build(p, in[0], in[1], in[2], in[3:3+count], slices.Clone(in[3+count:]))
+		})
+	}
+	return &tensors{outputs[1 : 1+count], outputs[1+count:]}, nil
+}
+
+// build returns the next state, then the log-probabilities and, for sampling, the tempered probabilities.
+func (s *stepper) build(p *nn.Pass, tokens, parents, position *nn.Node, memory decoder.Memory, state decoder.State) []*nn.Node {
+	if s.settings.Width() > 1 {
+		for i, x := range state {
+			slots := graph.Reshape(x, append([]int{-1}, nn.Dims(x)[2:]...)...) // [images·beams, ...]
+			state[i] = graph.ReshapeWithShape(graph.Gather(slots, parents), x.Shape())
+		}
+	}
+	out, next := s.model.Decoder.Step(p, memory, state, tokens, position)
+	logits := s.model.Decoder.Logits(p, out.Hidden)
+	outputs := append(slices.Clip(next), graph.LogSoftmax(logits, -1))
+	if s.settings.Sampling() {
+		outputs = append(outputs, graph.Softmax(Tempered(logits, s.model.Tokenizer.Special(), cmp.Or(s.settings.Temperature, 1)), -1))
+	}
+	return outputs
+}
+
+// step reads each slot's last token into the state of the slot that it continues.
+func (s *stepper) step(held *tensors, tokens, parents []int32, position int) (prediction, error) {
+	width := s.settings.Width()
+	inputs := []*nn.Tensor{nn.NewTensor(tokens, len(tokens)/width, width), nn.NewTensor(parents, len(parents), 1), nn.NewTensor([]int32{int32(position)})}
+	outputs, err := s.next.Run(slices.Concat(inputs, held.memory, held.state)...)
+	if nn.Free(inputs...); err != nil {
+		return prediction{}, err
+	}
+	state, distributions := outputs[:len(held.state)], outputs[len(held.state):]
+	defer nn.Free(slices.Concat(held.state, distributions)...)
+	held.state = state
+	next := prediction{vocabulary: s.model.Sizes.Vocabulary, logProbs: nn.Floats(distributions[0])}
+	if next.tempered = next.logProbs; s.settings.Sampling() {
+		next.tempered = nn.Floats(distributions[1])
+	}
+	return next, nil
+}
+
+func (s *stepper) close() {
+	if s.begin.Close(); s.next != nil {
+		s.next.Close()
+	}
+}
+
+// Tempered returns the logits from which tokens are drawn. It leaves out the
+// reserved ones, which at a low temperature could take all the probability.
+func Tempered(logits *nn.Node, special tokenizer.Special, temperature float64) *nn.Node {
+	bars := make([]float32, logits.Shape().Dim(-1))
+	for _, token := range special.Reserved {
+		bars[token] = -1e9
+	}
+	return graph.DivScalar(graph.Add(logits, nn.Along(logits, graph.Const(logits.Graph(), bars))), temperature)
+}
