@@ -21,6 +21,10 @@ import (
 
 // runModule runs a program of testdata as a module of its own, outside the checkout.
 func runModule(t *testing.T, name, cgo string, args ...string) (dir, output string) {
+	return goInModule(t, name, cgo, append([]string{"run", "-mod=mod", "."}, args...)...)
+}
+
+func goInModule(t *testing.T, name, cgo string, args ...string) (dir, output string) {
 	dir = t.TempDir()
 	checkout, err := os.Getwd()
 	require.NoError(t, err)
@@ -30,7 +34,7 @@ func runModule(t *testing.T, name, cgo string, args ...string) (dir, output stri
 	testenv.Write(t, dir, "go.sum", sums)
 	caplab := strings.TrimSuffix(module, "/")
 	testenv.Write(t, dir, "go.mod", "module "+name+"\ngo 1.26\nrequire "+caplab+" v0.0.0\nreplace "+caplab+" => "+strconv.Quote(checkout))
-	command := exec.Command("go", append([]string{"run", "-mod=mod", "."}, args...)...)
+	command := exec.Command("go", args...)
 	command.Dir, command.Env, command.Stderr = dir, append(os.Environ(), "CGO_ENABLED="+cgo, "CAPLAB_RUNS="), t.Output()
 	printed, err := command.Output()
 	require.NoError(t, err)
@@ -74,4 +78,9 @@ func TestAnotherModuleCaptionsFromGoroutines(t *testing.T) {
 		return len(programs)
 	}
 	require.Equal(t, compilations(1), compilations(7), "only the first call compiles")
+}
+
+func TestTheReleasedNotebooksAndDocsStillCompile(t *testing.T) {
+	_, packages := goInModule(t, "released", "1", "list", "-mod=mod", "-export", "./...") // which compiles each
+	require.Len(t, strings.Fields(packages), 7)
 }

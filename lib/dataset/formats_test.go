@@ -203,7 +203,7 @@ func FuzzCaptionsFile(f *testing.F) {
 	f.Add(`{"val/a": ["b"], "val/a": "c"}`)
 	f.Add("image,caption,split\na.jpg,b,dev")
 	f.Fuzz(func(t *testing.T, content string) {
-		d, err := References(testenv.Write(t, t.TempDir(), "captions", content))
+		d, err := References(t.Context(), testenv.Write(t, t.TempDir(), "captions", content), "", "")
 		if err != nil {
 			require.ErrorContains(t, err, "captions")
 			return

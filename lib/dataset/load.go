@@ -33,14 +33,8 @@ func LoadContext(ctx context.Context, settings experiment.Data) (*Dataset, error
 }
 
 // References reads a folder or a captions file to score against, for which the
-// images need not be there.
-func References(path string) (*Dataset, error) {
-	return ReferencesBy(context.Background(), path, "", "")
-}
-
-// ReferencesBy is [References] with the names of the fields that hold the image
-// and its captions. One that is empty is chosen as usual.
-func ReferencesBy(ctx context.Context, path, imageField, captionField string) (*Dataset, error) {
+// images need not be there. The names of its fields may be empty.
+func References(ctx context.Context, path, imageField, captionField string) (*Dataset, error) {
 	l := loader{settings: experiment.Default().Data, purpose: records.References, imagesOptional: true}
 	l.settings.ImageField, l.settings.CaptionField = imageField, captionField
 	if fileio.IsFile(path) {

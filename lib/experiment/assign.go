@@ -28,15 +28,15 @@ type field struct {
 func (e *Experiment) edit(change func([]field) error) error {
 	fields := fieldsOf("", reflect.ValueOf(e).Elem())
 	for _, c := range e.choices() {
-		if *c.options == nil {
+		if c.options == nil {
 			continue
 		}
 		// A value inside an interface cannot be changed in place.
-		current := reflect.Indirect(reflect.ValueOf(*c.options))
+		current := reflect.Indirect(reflect.ValueOf(c.options))
 		options := reflect.New(current.Type()).Elem()
 		options.Set(current)
 		fields = append(fields, fieldsOf(c.section+".", options)...)
-		defer func() { *c.options, _ = reflect.TypeAssert[named](options) }()
+		defer c.setValue(options)
 	}
 	return change(fields)
 }

@@ -68,11 +68,20 @@ func (r *registry) find(name string) (named, error) {
 // A choice is such a section of an experiment.
 type choice struct {
 	*registry
-	options *named
+	options named
+	set     func(named)
 }
 
 func (e *Experiment) choices() []choice {
-	return []choice{{decoders, (*named)(&e.Decoder)}, {losses, (*named)(&e.Loss)}}
+	return []choice{
+		{decoders, e.Decoder, func(o named) { e.Decoder = o }},
+		{losses, e.Loss, func(o named) { e.Loss = o }},
+	}
+}
+
+func (c choice) setValue(options reflect.Value) {
+	typed, _ := reflect.TypeAssert[named](options)
+	c.set(typed)
 }
 
 // isNaming reports whether a key is decoder.name or loss.name.
@@ -81,8 +90,10 @@ func isNaming(key string) bool { return key == "decoder.name" || key == "loss.na
 // choose sets the name of the section that key is in, and keeps its options if that is no change.
 func (e *Experiment) choose(key, name string) (err error) {
 	for _, c := range e.choices() {
-		if key == c.section+".name" && (*c.options == nil || (*c.options).Name() != name) {
-			*c.options, err = c.find(name)
+		if key == c.section+".name" && (c.options == nil || c.options.Name() != name) {
+			var options named
+			options, err = c.find(name)
+			c.set(options)
 		}
 	}
 	return err
@@ -113,13 +124,13 @@ func (c choice) read(stored json.RawMessage) error {
 	} else if err := json.Unmarshal(stored, &keys); err != nil {
 		return err
 	}
-	*c.options = foreign{keys.Name, stored}
+	c.set(foreign{keys.Name, stored})
 	if defaults, _ := c.find(keys.Name); defaults != nil {
 		options := reflect.New(reflect.TypeOf(defaults))
 		if err := json.Unmarshal(stored, options.Interface()); err != nil {
 			return fmt.Errorf("the options of %s %s: %w", c.section, keys.Name, err)
 		}
-		*c.options, _ = reflect.TypeAssert[named](options.Elem())
+		c.setValue(options.Elem())
 	}
 	return nil
 }

@@ -64,8 +64,8 @@ func (e Experiment) Digest() (string, error) {
 	}
 	values := map[string]string{}
 	for _, c := range training.choices() {
-		if *c.options != nil {
-			values[c.section+".name"] = (*c.options).Name()
+		if c.options != nil {
+			values[c.section+".name"] = c.options.Name()
 		}
 	}
 	_ = training.edit(func(fields []field) error { // which returns only this function's error

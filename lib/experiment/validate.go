@@ -64,7 +64,7 @@ func (e Experiment) validateValues() error {
 		return fmt.Errorf("search.max_words (%d) cannot exceed data.max_words (%d)", e.Search.MaxWords, e.Data.MaxWords)
 	}
 	for _, c := range e.choices() {
-		if options, ok := (*c.options).(interface{ Validate() error }); ok {
+		if options, ok := c.options.(interface{ Validate() error }); ok {
 			if err := options.Validate(); err != nil {
 				return err
 			}

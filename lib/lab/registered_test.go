@@ -49,7 +49,7 @@ func TestALossAndAMetricOfTheUsersOwn(t *testing.T) {
 		require.NoError(t, err)
 		return stored
 	}
-	plain := tiny(t, 30, "decoder.name=lstm", "decoder.hidden=8", "decoder.embedding=8", "score.metrics=quick", "score.splits=val")
+	plain := tiny(t, 30, "decoder.layers=1", "score.metrics=quick", "score.splits=val")
 	before := train(plain)
 
 	t.Log("a finished run gains the metric, which follows its code, and keeps its other scores")

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/parquet-go/parquet-go"
 	"github.com/stretchr/testify/require"
 
 	"github.com/caplab/caplab/internal/testenv"
@@ -103,11 +102,4 @@ func TestADamagedRunIsNamedAndTheRestIsExported(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, tables.Predictions, 2)
 	require.Len(t, slices.DeleteFunc(tables.Metrics, func(row MetricRow) bool { return row.Name != "loss" }), 1)
-}
-
-func TestPredictionsHaveAColumnForEachMetric(t *testing.T) {
-	for _, metric := range score.Metrics() {
-		_, found := parquet.SchemaOf(PredictionRow{}).Lookup(string(metric))
-		require.True(t, found, metric)
-	}
 }

@@ -57,12 +57,8 @@ type Alias struct {
 // extension or their folders, and then as numbers, so that 42 finds
 // "COCO_val2014_000000000042.jpg". A name never matches across a different
 // folder, split or URL. It is an error if nothing matches.
-func Match(predictions, references []Item) ([]Item, Unmatched, error) {
-	return MatchWith(predictions, references, nil)
-}
-
-// MatchWith is [Match] for references that each have an alias.
-func MatchWith(predictions, references []Item, aliases []Alias) ([]Item, Unmatched, error) {
+// aliases, if given, has one for each reference.
+func Match(predictions, references []Item, aliases ...Alias) ([]Item, Unmatched, error) {
 	if len(predictions) == 0 || len(references) == 0 {
 		return nil, Unmatched{}, errors.New("matching needs at least one prediction and one image with references")
 	}

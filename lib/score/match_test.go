@@ -61,7 +61,7 @@ func TestMatchGoesByTheIDsThatAnnotationsDefine(t *testing.T) {
 	}
 	aliases := []score.Alias{{"1.jpg", "10"}, {"2.jpg", "11"}, {"3.jpg", "12"}, {"9.jpg", "13"}}
 	for ids, want := range map[string]string{"1 2 9": "3.jpg 1.jpg", "1.jpg 2.jpg": "1.jpg 2.jpg", "13 10": "9.jpg 1.jpg"} {
-		items, _, err := score.MatchWith(withIDs(strings.Fields(ids)...), references, aliases)
+		items, _, err := score.Match(withIDs(strings.Fields(ids)...), references, aliases...)
 		var got []string
 		for _, item := range items {
 			got = append(got, item.ID)
@@ -75,7 +75,7 @@ func TestMatchGoesByTheIDsThatAnnotationsDefine(t *testing.T) {
 func TestMatchCrossesNoFolderOrURL(t *testing.T) {
 	aliases := []score.Alias{{Path: "cats/1.png"}, {Path: "dogs/2.png"}, {Path: "http://a.invalid/3.png"}, {Path: "photo.png"}}
 	predictions := withIDs("dogs/1.png", "/data/dogs/2.png", "http://b.invalid/3.png", "x/photo.png", "y/photo.png")
-	items, got, err := score.MatchWith(predictions, withIDs("1.png", "2.png", "http://a.invalid/3.png", "photo.png"), aliases)
+	items, got, err := score.Match(predictions, withIDs("1.png", "2.png", "http://a.invalid/3.png", "photo.png"), aliases...)
 	if err != nil || len(items) != 1 || items[0].ID != "2.png" {
 		t.Fatal(items, err)
 	}

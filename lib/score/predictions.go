@@ -13,11 +13,8 @@ import (
 //
 // The content decides which, and which fields to read. A record that cannot be
 // read is an error, and so is a file in which several fields could be the prediction.
-func ReadPredictions(path string) ([]Item, error) { return ReadPredictionsBy(path, "", "") }
-
-// ReadPredictionsBy is [ReadPredictions] with the names of the fields that hold
-// the image and its predicted caption. One that is empty is chosen as usual.
-func ReadPredictionsBy(path, imageField, captionField string) ([]Item, error) {
+// imageField and captionField name the fields where that is so, and are otherwise empty.
+func ReadPredictions(path, imageField, captionField string) ([]Item, error) {
 	source, err := records.Open(path)
 	if err != nil {
 		return nil, err

@@ -53,7 +53,7 @@ func predictionFiles(t testing.TB) map[string]string {
 func TestReadPredictions(t *testing.T) {
 	want := []score.Item{item("9007199254740993", "a dog, running"), item("2", ""), item("2", "x")}
 	for name, content := range predictionFiles(t) {
-		got, err := score.ReadPredictions(testenv.Write(t, t.TempDir(), name, content))
+		got, err := score.ReadPredictions(testenv.Write(t, t.TempDir(), name, content), "", "")
 		if err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %v, %v", name, got, err)
 		}
@@ -90,11 +90,11 @@ func TestReadPredictionsNamesTheFileAndTheFault(t *testing.T) {
 		{"p.parquet", whole[:len(whole)/2], "not a readable Parquet file"},
 	} {
 		path := testenv.Write(t, t.TempDir(), c.name, c.content)
-		_, err := score.ReadPredictions(path)
+		_, err := score.ReadPredictions(path, "", "")
 		wantError(t, err, path, c.want)
 	}
 	for _, path := range []string{t.TempDir(), filepath.Join(t.TempDir(), "absent.json")} {
-		_, err := score.ReadPredictions(path)
+		_, err := score.ReadPredictions(path, "", "")
 		wantError(t, err, path)
 	}
 }
@@ -111,7 +111,7 @@ func FuzzReadPredictions(f *testing.F) {
 			name += ".json"
 		}
 		path := testenv.Write(t, t.TempDir(), name, content)
-		if items, err := score.ReadPredictions(path); err != nil {
+		if items, err := score.ReadPredictions(path, "", ""); err != nil {
 			wantError(t, err, path)
 		} else if len(items) == 0 {
 			t.Error("no predictions, and no error")

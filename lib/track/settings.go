@@ -1,11 +1,12 @@
 package track
 
 import (
-	"bytes"
 	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/caplab/caplab/internal/base/query"
 )
 
 // A Difference is a setting on which runs disagree.
@@ -41,29 +42,17 @@ func Differences(runs []*Run) (differences []Difference) {
 // and "tags" are left out, as a run has those itself.
 func (r *Run) Settings() map[string]string {
 	settings := map[string]string{}
-	flatten("", r.Config, func(key, value string) { settings[key] = value })
+	for key, value := range query.Flatten(r.Config) {
+		if text, ok := value.(string); ok {
+			settings[key] = text
+		} else {
+			encoded, _ := json.Marshal(value) // it was just decoded
+			settings[key] = string(encoded)
+		}
+	}
 	delete(settings, "name")
 	delete(settings, "tags")
 	return settings
-}
-
-func flatten(key string, value json.RawMessage, visit func(key, value string)) {
-	var section map[string]json.RawMessage
-	var text string
-	var compact bytes.Buffer
-	switch {
-	case json.Unmarshal(value, &section) == nil: // null too, which has nothing to visit
-		if key != "" {
-			key += "."
-		}
-		for name, inner := range section {
-			flatten(key+name, inner, visit)
-		}
-	case json.Unmarshal(value, &text) == nil:
-		visit(key, text)
-	case json.Compact(&compact, value) == nil:
-		visit(key, compact.String())
-	}
 }
 
 // Labels returns each run's name, followed by its id where the name alone

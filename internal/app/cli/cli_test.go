@@ -74,7 +74,7 @@ func TestDemo(t *testing.T) {
 	t.Run("caption names a bad file, and does the rest", func(t *testing.T) {
 		photos := t.TempDir()
 		require.NoError(t, dataset.DrawScenes(photos, 1, 77))
-		truth, err := dataset.References(photos)
+		truth, err := dataset.References(t.Context(), photos, "", "")
 		require.NoError(t, err)
 		testenv.Write(t, photos, "empty.jpg", "")
 		o := caplab("caption", large.ID[:5], photos, "--json", "--attention", "--device", "cpu")

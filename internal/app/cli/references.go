@@ -27,7 +27,7 @@ func (j *judge) scoreFile(ctx context.Context, path string, options score.Option
 	if j.refs == "" {
 		return scored{}, fmt.Errorf("%s needs references to be scored against; pass --refs DIR_OR_FILE", path)
 	}
-	predictions, err := score.ReadPredictionsBy(path, j.fields.image, j.fields.caption)
+	predictions, err := score.ReadPredictions(path, j.fields.image, j.fields.caption)
 	if err != nil {
 		return scored{}, err
 	}
@@ -40,7 +40,7 @@ func (j *judge) scoreFile(ctx context.Context, path string, options score.Option
 
 func (j *judge) againstReferences(ctx context.Context, predictions []score.Item, options score.Options) (s scored, err error) {
 	if j.references == nil {
-		if j.references, err = dataset.ReferencesBy(ctx, j.refs, j.fields.refsImage, j.fields.refsCaption); err != nil {
+		if j.references, err = dataset.References(ctx, j.refs, j.fields.refsImage, j.fields.refsCaption); err != nil {
 			return s, err
 		}
 		j.warn(j.references.Warnings...)
@@ -48,7 +48,7 @@ func (j *judge) againstReferences(ctx context.Context, predictions []score.Item,
 			j.warn(fmt.Sprintf("%d of the references were skipped, such as %s: %s", len(skipped), skipped[0].Where, skipped[0].Why))
 		}
 	}
-	items, unmatched, err := score.MatchWith(predictions, dataset.Items(j.references.Images), j.references.Aliases())
+	items, unmatched, err := score.Match(predictions, dataset.Items(j.references.Images), j.references.Aliases()...)
 	if err != nil {
 		return s, err
 	}

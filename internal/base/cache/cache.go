@@ -38,10 +38,14 @@ func Dir(parts ...string) (string, error) {
 		return "", err
 	}
 	dir := filepath.Join(root, filepath.Join(parts...))
+	return dir, makeDir(dir)
+}
+
+func makeDir(dir string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return "", fmt.Errorf("cannot write to the cache (%w); set %s to another folder", err, Env)
+		return fmt.Errorf("cannot write to the cache (%w); set %s to another folder", err, Env)
 	}
-	return dir, nil
+	return nil
 }
 
 // Build makes the file at path with write, unless it is there already.
@@ -77,7 +81,7 @@ func Ensure(ctx context.Context, path string, status io.Writer, sound func() boo
 	if status == nil {
 		status = io.Discard
 	}
-	if err := cmp.Or(ctx.Err(), os.MkdirAll(filepath.Dir(path), 0o755)); err != nil {
+	if err := cmp.Or(ctx.Err(), makeDir(filepath.Dir(path))); err != nil {
 		return err
 	}
 	brief, cancel := context.WithTimeout(ctx, 500*time.Millisecond)
@@ -119,7 +123,7 @@ func Ensure(ctx context.Context, path string, status io.Writer, sound func() boo
 // Put writes a small entry whole or not at all. It does not wait for the disk,
 // so after a power cut a reader may find the entry short, and must redo it.
 func Put(path string, data []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+	if err := makeDir(filepath.Dir(path)); err != nil {
 		return err
 	}
 	file, err := os.CreateTemp(filepath.Dir(path), ".partial-")

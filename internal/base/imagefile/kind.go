@@ -13,9 +13,6 @@ var extensions = []string{
 	".bmp", ".dib", ".tif", ".tiff", ".heic", ".heif", ".avif",
 }
 
-// Extensions lists those of image files, in lower case and with their dots.
-func Extensions() []string { return slices.Clone(extensions) }
-
 // Named reports whether a file's name is that of an image.
 func Named(name string) bool {
 	return slices.Contains(extensions, strings.ToLower(filepath.Ext(name)))

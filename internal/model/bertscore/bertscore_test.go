@@ -20,9 +20,9 @@ func TestMatchesTheBERTScorePackage(t *testing.T) {
 		Images map[string][3]float64 `json:"images"`
 	}
 	require.NoError(t, fileio.ParseJSONFile(testenv.Shared(t, "golden/flickr8k-test-a.bertscore.json"), &want))
-	predictions, err := score.ReadPredictions(testenv.Shared(t, "golden/flickr8k-test-a.predictions.json"))
+	predictions, err := score.ReadPredictions(testenv.Shared(t, "golden/flickr8k-test-a.predictions.json"), "", "")
 	require.NoError(t, err)
-	references, err := dataset.References(testenv.Shared(t, "data/flickr8k"))
+	references, err := dataset.References(t.Context(), testenv.Shared(t, "data/flickr8k"), "", "")
 	require.NoError(t, err)
 	items, _, err := score.Match(predictions[:len(want.Images)], dataset.Items(references.Images))
 	require.NoError(t, err)

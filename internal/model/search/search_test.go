@@ -10,11 +10,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/caplab/caplab/internal/model/captioner"
+	"github.com/caplab/caplab/internal/model/packing"
 	"github.com/caplab/caplab/internal/model/tokenizer"
 	"github.com/caplab/caplab/internal/model/vision"
 	"github.com/caplab/caplab/internal/testenv"
 	"github.com/caplab/caplab/internal/testenv/xlatest"
-	"github.com/caplab/caplab/lib/decoder"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/nn"
 )
@@ -44,7 +44,7 @@ func randomModel(t *testing.T, options experiment.Decoder) (*captioner.Model, *v
 
 func wholePass(device *nn.Device, model *captioner.Model) *nn.Program {
 	return nn.NewProgram(device, func(p *nn.Pass, in []*nn.Node) []*nn.Node {
-		return []*nn.Node{graph.LogSoftmax(model.Logits(p, in[0], in[1], decoder.Packing{}), -1)}
+		return []*nn.Node{graph.LogSoftmax(model.Logits(p, in[0], in[1], packing.Packing{}), -1)}
 	})
 }
 

@@ -110,16 +110,16 @@ func TestBadInputIsRefusedInOneSentence(t *testing.T) {
 	run := runtest.New(t).Run("a", 1, 0.1)
 	runs, img := []*track.Run{run}, image.NewGray(image.Rect(0, 0, 4, 4))
 	for want, view := range map[string]chart.View{
-		"no runs to show":                      Comparison{},
-		"is nil":                               Epochs{},
-		"has no captions for the train split":  Gallery{Runs: runs, Split: "train"},
-		"should be worst, best or":             Gallery{Runs: runs, Order: "new"},
-		"from 1 to 100 images":                 Gallery{Runs: runs, Images: 101},
-		`no validation image "x"; did you`:     Epochs{Run: run, Image: "x"},
-		`but not for "x"`:                      Attention{Run: run, Images: []string{"x"}},
-		"1 words and 0 grids":                  Gaze{Image: img, Words: []string{"a"}},
-		`the 3 weights of "a" are not a squar`: Gaze{Image: img, Words: []string{"a"}, Weights: [][]float32{{1, 2, 3}}},
-		"needs an Image or a Path":             Gaze{},
+		"no runs to show": Comparison{},
+		"is nil":          Epochs{},
+		"has no captions of its own for the train split": Gallery{Runs: runs, Split: "train"},
+		"should be worst, best or":                       Gallery{Runs: runs, Order: "new"},
+		"from 1 to 100 images":                           Gallery{Runs: runs, Images: 101},
+		`no validation image "x"; did you`:               Epochs{Run: run, Image: "x"},
+		`but not for "x"`:                                Attention{Run: run, Images: []string{"x"}},
+		"1 words and 0 grids":                            Gaze{Image: img, Words: []string{"a"}},
+		`the 3 weights of "a" are not a squar`:           Gaze{Image: img, Words: []string{"a"}, Weights: [][]float32{{1, 2, 3}}},
+		"needs an Image or a Path":                       Gaze{},
 	} {
 		_, err := view.HTML()
 		require.ErrorContains(t, err, want)
