@@ -24,7 +24,7 @@ func ExampleRegister() {
 		plain := loss.CrossEntropy(logits, targets)
 		return graph.Mul(graph.PowScalar(graph.OneMinus(graph.Exp(graph.Neg(plain))), o.Gamma), plain)
 	})
-	e := cell.Must(experiment.Load("demo", "loss.name=focal", "loss.gamma=1"))
+	e := cell.Must(experiment.Load("demo-small", "loss.name=focal", "loss.gamma=1"))
 
 	focal := cell.Must(loss.New(e.Loss))
 	program := nn.NewProgram(cell.Must(nn.Open(context.Background(), "cpu", nil)), func(_ *nn.Pass, in []*nn.Node) []*nn.Node {

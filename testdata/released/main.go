@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"io"
 
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/lab"
@@ -12,7 +13,7 @@ import (
 
 func main() {}
 
-func runs(config struct{ Rate float64 }, learn func() float64, plot []byte) []any {
+func runs(config struct{ Rate float64 }, learn func() float64, plot io.Reader) []any {
 	store := track.Open("")
 	run, err := track.Record(store, track.Spec{Name: "mine", Minimize: []string{"loss"}}, config, func(w *track.Writer) error {
 		for step := range int64(1000) {
