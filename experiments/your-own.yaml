@@ -1,18 +1,13 @@
-# A few hundred captions of your own, starting from the weights of the run named flickr8k.
+# A few dozen to a few hundred captions of your own, on the pretrained captioner.
 # Notebook 6 goes through it.
 #
 #   caplab train your-own --data my-photos
-extends: flickr8k
+extends: smolvlm
 data:
   dir: data/mine
   source: your own images, in a folder with a captions.csv whose columns are image and caption
-  min_count: 1
   test_share: 0
   val_share: 0.15
 train:
-  init: flickr8k
-  epochs: 10
-  batch: 16
-  learning_rate: 3e-4
-  average: 0
-  best_by: loss
+  epochs: 4
+  best_by: loss # CIDEr is noisy on so few images

@@ -14,6 +14,7 @@ import (
 
 	"github.com/caplab/caplab/internal/testenv"
 	"github.com/caplab/caplab/internal/testenv/browser"
+	"github.com/caplab/caplab/internal/testenv/vlmtest"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/track"
 	"github.com/caplab/caplab/notebooks"
@@ -46,13 +47,16 @@ func TestVOC(t *testing.T) {
 	require.Len(t, p.runs(`name == "voc-lstm" and status == "finished"`), 1)
 }
 
-func TestFlickr8kAndThenYourOwnImages(t *testing.T) {
+func TestFlickr8k(t *testing.T) {
 	p := newProject(t)
 	const small = `"train.epochs=1", "encoder.name=microsoft/resnet-50", "decoder.layers=1", "decoder.width=32"`
 	require.NoError(t, dataset.DrawScenes(filepath.Join(p.dir, "data/flickr8k"), 40, 2))
 	outcomes := p.pass(p.edit("3-flickr8k.ipynb", `"train.epochs=10"`, small+`, "data.style=fluent"`)) // for several references
 	require.Contains(t, outcomes[len(outcomes)-1].html, "bertscore_f1")
+}
 
+func TestYourOwnImagesNeedNoEarlierRun(t *testing.T) {
+	p := newProject(t)
 	captions := "image,caption\n"
 	for i := range 7 {
 		testenv.Write(t, p.dir, fmt.Sprintf("data/mine/%d.png", i), testenv.PNG(t, i))
@@ -60,8 +64,8 @@ func TestFlickr8kAndThenYourOwnImages(t *testing.T) {
 	}
 	testenv.Write(t, p.dir, "data/mine/captions.csv", captions)
 	testenv.Write(t, p.dir, "data/new/unseen.png", testenv.PNG(t, 99))
-	outcomes = p.pass(p.edit("6-your-own-images.ipynb", `"train.epochs=10"`, small))
-	require.Contains(t, outcomes[1].html, "(flickr8k) at epoch 1, with 2 more words")
+	outcomes := p.pass(p.edit("6-your-own-images.ipynb", `"train.epochs=4"`, fmt.Sprintf(`"train.epochs=1", %q`, "model.name="+vlmtest.Folder(t))))
+	require.Contains(t, outcomes[1].html, "epoch 0/1")
 	require.Contains(t, outcomes[2].html, "unseen.png")
 }
 

@@ -38,6 +38,6 @@ func TestBuiltInDecodersComputeWhatTheirVersionDid(t *testing.T) {
 			return []*nn.Node{d.Logits(p, d.Forward(p, d.Prepare(p, c.shape.Split(in[0])), in[1]).Hidden)}
 		}).Floats(nn.NewTensor([]float32{1, -2, 3, 0.5, -1, 2}, 1, 6), nn.NewTensor([]int32{1, 3, 2}, 1, 1, 3))
 		require.NoError(t, err)
-		require.InDeltaSlice(t, c.want, logits[8:], 1e-5, experiment.BuiltInVersion(c.options))
+		require.InDeltaSlice(t, c.want, logits[8:], 1e-5, c.options.Name())
 	}
 }

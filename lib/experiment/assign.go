@@ -66,14 +66,12 @@ func keyOf(declared reflect.StructField) string {
 func (e *Experiment) apply(layers [][]assignment) error {
 	for _, layer := range layers {
 		// Names come first, since they decide which other keys exist.
-		for _, naming := range []bool{true, false} {
-			for _, a := range layer {
-				if isNaming(a.key) != naming {
-					continue
-				}
-				if err := e.assign(a); err != nil {
-					return fmt.Errorf("%s: %w", a.origin, err)
-				}
+		early := func(a assignment) int {
+			return slices.Index([]string{"loss.name", "decoder.name", "model.name"}, a.key)
+		}
+		for _, a := range slices.SortedStableFunc(slices.Values(layer), func(a, b assignment) int { return early(b) - early(a) }) {
+			if err := e.assign(a); err != nil {
+				return fmt.Errorf("%s: %w", a.origin, err)
 			}
 		}
 	}
@@ -96,9 +94,17 @@ func (e *Experiment) apply(layers [][]assignment) error {
 }
 
 func (e *Experiment) assign(a assignment) error {
-	if isNaming(a.key) {
+	wasPretrained := e.Pretrained()
+	if section, _, _ := strings.Cut(a.key, "."); wasPretrained && (section == "encoder" || section == "decoder") {
+		return notForPretrained(a.key)
+	} else if isNaming(a.key) {
 		return e.choose(a.key, a.value.Value)
 	}
+	defer func() {
+		if e.Pretrained() != wasPretrained {
+			e.changeKind()
+		}
+	}()
 	return e.edit(func(fields []field) error {
 		keys := []string{"decoder.name", "loss.name", "extends"}
 		for _, f := range fields {

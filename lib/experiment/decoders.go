@@ -82,14 +82,3 @@ func DefaultAttentionLSTM() AttentionLSTM {
 
 // Name returns "attention-lstm".
 func (AttentionLSTM) Name() string { return "attention-lstm" }
-
-// BuiltInVersion returns the name and version of one of caplab's own decoders, or
-// "" for a user's. A release vouches for the code of its own, and raises the
-// version when what one computes changes. A user's is known by its graph.
-func BuiltInVersion(decoder Decoder) string {
-	switch decoder.(type) {
-	case Transformer, LSTM, AttentionLSTM:
-		return decoder.Name() + "@1"
-	}
-	return ""
-}

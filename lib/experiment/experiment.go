@@ -8,12 +8,15 @@ import "cmp"
 // A setting added in a later release must do nothing at its zero value. That
 // keeps stored runs readable, and their fingerprints as they were.
 type Experiment struct {
-	Name    string   `json:"name" validate:"required,max=200"`
-	Tags    []string `json:"tags"`
-	Seed    uint64   `json:"seed"`
-	Data    Data     `json:"data"`
-	Encoder Encoder  `json:"encoder"`
-	Decoder Decoder  `json:"decoder" validate:"required"`
+	Name string   `json:"name" validate:"required,max=200"`
+	Tags []string `json:"tags"`
+	Seed uint64   `json:"seed"`
+	Data Data     `json:"data"`
+	// An experiment has either a Model with its LoRA, or an Encoder and a Decoder.
+	Model   Model   `json:"model,omitzero"`
+	LoRA    LoRA    `json:"lora,omitzero"`
+	Encoder Encoder `json:"encoder,omitzero"`
+	Decoder Decoder `json:"decoder" validate:"required"`
 	// Loss is nil for cross-entropy.
 	Loss  Loss  `json:"loss"`
 	Train Train `json:"train"`
@@ -62,7 +65,7 @@ type Data struct {
 	ValLimit   int `json:"val_limit" validate:"gte=0"`
 	// MinCount is how often the training split must use a word for it to be learned.
 	MinCount int `json:"min_count" validate:"gte=1"`
-	// MaxWords is where longer captions are cut, for training only.
+	// MaxWords is where longer captions are cut, for training only. A pretrained captioner counts tokens.
 	MaxWords int `json:"max_words" validate:"gte=1,lte=500"`
 }
 
@@ -96,9 +99,9 @@ type Encoder struct {
 // Train says how the model learns.
 type Train struct {
 	// Init is a run whose best weights the model starts from. Its vocabulary is
-	// extended by the new words.
+	// extended by the new words. For a pretrained captioner it may be a folder with a PEFT adapter.
 	Init   string `json:"init"`
-	Epochs int    `json:"epochs" validate:"gte=1,lte=100000"`
+	Epochs int    `json:"epochs" validate:"gte=0,lte=100000"`
 	// Batch is the number of examples in a step. An example is an image with up
 	// to Captions of its captions, which share the work done on the image.
 	Batch    int `json:"batch" validate:"gte=1,lte=65536"`
@@ -159,9 +162,8 @@ type Search struct {
 	// LengthPenalty is the power of its length by which a finished caption's
 	// log-probability is divided. Higher favours longer captions.
 	LengthPenalty float64 `json:"length_penalty" validate:"gte=0,lte=10"`
-	// MaxWords ends a caption. It cannot exceed what the model was trained for,
-	// Data.MaxWords, which is what 0 means.
-	MaxWords int `json:"max_words" validate:"gte=0"`
+	// MaxWords ends a caption. 0 means Data.MaxWords, which only a pretrained captioner can exceed.
+	MaxWords int `json:"max_words" validate:"gte=0,lte=500"`
 	// BanTrigrams stops a caption from using three words in a row twice.
 	BanTrigrams bool `json:"ban_trigrams"`
 	// Samples is how many captions are drawn at random, in place of beam search.

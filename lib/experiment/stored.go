@@ -48,6 +48,7 @@ func (e *Experiment) UnmarshalJSON(data []byte) error {
 // data is made and split: a run's fingerprint covers those by their content.
 func (e Experiment) Digest() (string, error) {
 	training := Experiment{
+		Model: Model{Prompt: e.Model.Prompt, Tiles: e.Model.Tiles}, LoRA: e.LoRA,
 		Seed: e.Seed, Encoder: e.Encoder, Decoder: e.Decoder, Loss: e.Loss, Train: e.Train,
 		Data: Data{MinCount: e.Data.MinCount, MaxWords: e.Data.MaxWords},
 	}

@@ -49,7 +49,11 @@ func notAmong(key, value string, choices []string) error {
 
 func (e Experiment) validateValues() error {
 	var failures validator.ValidationErrors
-	if errors.As(tagChecker().Struct(e), &failures) {
+	var absent []string
+	if e.Pretrained() {
+		absent = []string{"Encoder", "Decoder"}
+	}
+	if errors.As(tagChecker().StructExcept(e, absent...), &failures) {
 		return explain(failures[0])
 	}
 	if _, err := e.Score.Selected(); err != nil {
@@ -60,8 +64,9 @@ func (e Experiment) validateValues() error {
 		return errors.New("data.val_share and data.test_share leave nothing to train on")
 	case e.Train.Flip && e.Data.Features != "":
 		return errors.New("train.flip needs the images, and cannot be used with data.features")
-	case e.Search.MaxWords > e.Data.MaxWords:
-		return fmt.Errorf("search.max_words (%d) cannot exceed data.max_words (%d)", e.Search.MaxWords, e.Data.MaxWords)
+	}
+	if err := e.validateKind(); err != nil {
+		return err
 	}
 	for _, c := range e.choices() {
 		if options, ok := c.options.(interface{ Validate() error }); ok {

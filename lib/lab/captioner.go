@@ -3,6 +3,7 @@ package lab
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"image"
 	"io"
@@ -13,46 +14,34 @@ import (
 	"github.com/caplab/caplab/internal/base/imagefile"
 	"github.com/caplab/caplab/internal/model/search"
 	"github.com/caplab/caplab/internal/model/vision"
-	"github.com/caplab/caplab/lib/track"
 )
 
-// A Captioner is a run loaded to caption new images. It compiles on first use,
+// A Captioner is a run or a pretrained model, loaded to caption new images. It compiles on first use,
 // and keeps the code until it is closed. It is safe for concurrent use.
 type Captioner struct {
 	mu       sync.Mutex
 	model    *model
 	features encoders
 	searcher *search.Searcher
+	// identity is equal for captioners that write the same captions under one prompt.
+	identity string
 }
 
-// Captioner loads a run. It needs the run's folder and its encoder, and not its data.
-func (l Lab) Captioner(ctx context.Context, run *track.Run, options Options) (*Captioner, error) {
-	stored, err := openRun(run)
-	if err != nil {
-		return nil, err
+// Ask changes what a pretrained captioner is asked about the images from now on.
+// Nothing is compiled again for a prompt of about the same length.
+func (c *Captioner) Ask(prompt string) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.model.networks[0].Settings.Pretrained() {
+		return errors.New("only a pretrained captioner takes a prompt")
+	} else if len(prompt) > maxPromptBytes {
+		return fmt.Errorf("the prompt has %d bytes, and the limit is %d", len(prompt), maxPromptBytes)
 	}
-	settings, err := stored.override(options)
-	if err != nil {
-		return nil, err
-	}
-	device, err := l.OpenDevice(ctx)
-	if err != nil {
-		return nil, err
-	}
-	features, err := openEncoders(ctx, device, stored.networks(settings), l.status())
-	if err != nil {
-		return nil, err
-	}
-	m, _, err := stored.load(device, features, options.Checkpoint, l.newLogger())
-	if err != nil {
-		return nil, err
-	}
-	searcher, err := m.searcher(settings.Search, run.Dir)
-	if err != nil {
-		return nil, err
-	}
-	return &Captioner{model: m, features: features, searcher: searcher}, nil
+	c.features.prompt = prompt
+	return nil
 }
+
+const maxPromptBytes = 4000
 
 func (c *Captioner) encode(ctx context.Context, images ...image.Image) (*vision.Rows, error) {
 	return c.features.join(func(e *vision.Encoder) (*vision.Rows, error) { return e.Encode(ctx, c.features.device, images) })
@@ -161,7 +150,7 @@ func (c *Captioner) Candidates(ctx context.Context, paths ...string) ([][]Candid
 	all := make([][]Candidate, len(found))
 	for i, ranked := range found {
 		for _, one := range ranked {
-			caption := c.model.net.Tokenizer.Decode(one.Tokens)
+			caption := c.model.net.Tokenizer.Decode(c.searcher.Kept(one))
 			if !slices.ContainsFunc(all[i], func(other Candidate) bool { return other.Caption == caption }) {
 				all[i] = append(all[i], Candidate{caption, one.LogProb, one.Score})
 			}

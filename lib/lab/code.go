@@ -15,7 +15,7 @@ import (
 // codeDigest identifies the code of a user's own decoder by the graphs of its
 // methods, apart from any encoder or loss. It is empty for a built-in decoder.
 func codeDigest(device *nn.Device, settings experiment.Experiment, sizes decoder.Sizes) (string, error) {
-	if experiment.BuiltInVersion(settings.Decoder) != "" {
+	if settings.BuiltInVersion() != "" {
 		return "", nil
 	}
 	scope := nn.NewScope(0)

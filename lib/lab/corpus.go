@@ -129,7 +129,8 @@ func encodeCaptions(images []dataset.Image, t tokenizer.Tokenizer, maxWords int)
 		for _, caption := range image.Captions {
 			words := t.Encode(caption)
 			if len(words) > maxWords {
-				words, cut = words[:maxWords], cut+1
+				words, cut = t.Trim(words[:maxWords]), cut+1
+				words = words[:min(len(words), maxWords)]
 			}
 			ids[i] = append(ids[i], words)
 		}

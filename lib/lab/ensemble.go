@@ -96,6 +96,8 @@ func openMembers(runs []*track.Run) (members []storedRun, err error) {
 		switch members[i], err = openRun(run); {
 		case err != nil:
 			return nil, err
+		case members[i].settings.Pretrained():
+			return nil, fmt.Errorf("run %s is of a pretrained captioner, which cannot be in an ensemble", run.ID)
 		case len(members[i].details.Members) > 0:
 			return nil, fmt.Errorf("run %s is an ensemble already; name its members: %s", run.ID, strings.Join(members[i].details.Parents, " "))
 		case !members[i].vocabulary.Equal(members[0].vocabulary):

@@ -3,6 +3,7 @@ package lab
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -25,6 +26,8 @@ import (
 func (l Lab) Evaluate(ctx context.Context, run *track.Run, split string, options Options) (*results.Evaluation, error) {
 	if err := checkSplit(split); err != nil {
 		return nil, err
+	} else if options.Prompt != "" {
+		return nil, errors.New("a run is evaluated with its own prompt; to score another, train with model.prompt and train.epochs=0")
 	}
 	stored, err := openRun(run)
 	if err != nil {
@@ -43,7 +46,7 @@ func (l Lab) Evaluate(ctx context.Context, run *track.Run, split string, options
 	if err != nil {
 		return nil, err
 	}
-	m, checkpoint, err := stored.load(device, data.features, options.Checkpoint, log)
+	m, checkpoint, err := stored.load(device, data.features, options.Checkpoint, settings.Search, log)
 	if err != nil {
 		return nil, err
 	}

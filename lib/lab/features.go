@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/caplab/caplab/internal/model/vision"
+	"github.com/caplab/caplab/internal/model/vlm"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/nn"
@@ -27,9 +28,10 @@ type featureSource interface {
 
 // A networkInput is how one network takes its features from a source's rows.
 type networkInput struct {
-	encoder  *vision.Encoder // nil where it is not known
-	tail     func(scope nn.Scope) vision.Tail
-	from, to int // its span of each row
+	encoder    *vision.Encoder // nil where it is not known
+	tail       func(scope nn.Scope) vision.Tail
+	from, to   int        // its span of each row
+	pretrained *vlm.Model // nil unless the encoder is its tower
 }
 
 func (in networkInput) pin() *vision.Pin {
@@ -46,10 +48,20 @@ type encoders struct {
 	status io.Writer
 	each   []*vision.Encoder
 	parts  []networkInput
+	// A pretrained captioner's rows end in its prompt, padded to a multiple of padding.
+	prompt  string
+	padding int
 }
 
 // openEncoders opens each of the networks' encoders once, however many share it.
 func openEncoders(ctx context.Context, device *nn.Device, networks []member, status io.Writer) (encoders, error) {
+	if settings := networks[0].Settings; settings.Pretrained() { // which is never one of an ensemble
+		m, err := vlm.Open(ctx, settings.Model, status)
+		if err != nil {
+			return encoders{}, err
+		}
+		return encoders{device, status, []*vision.Encoder{m.Tower}, []networkInput{{encoder: m.Tower, pretrained: m}}, settings.Model.Prompt, 1}, nil
+	}
 	type key struct {
 		settings experiment.Encoder
 		pin      vision.Pin
@@ -62,7 +74,7 @@ func openEncoders(ctx context.Context, device *nn.Device, networks []member, sta
 			if err != nil {
 				return e, err
 			}
-			opened[k] = networkInput{one, one.Tail, width, width + one.Blank().Width()}
+			opened[k] = networkInput{one, one.Tail, width, width + one.Blank().Width(), nil}
 			e.each, width = append(e.each, one), opened[k].to
 		}
 		e.parts = append(e.parts, opened[k])
@@ -98,6 +110,9 @@ func (e encoders) join(encode func(*vision.Encoder) (*vision.Rows, error)) (_ *v
 		if parts[i], err = encode(one); err != nil {
 			return nil, err
 		}
+	}
+	if m := e.parts[0].pretrained; m != nil {
+		return m.Prompted(parts[0], e.prompt, e.padding), nil
 	}
 	return vision.Join(parts...), nil
 }

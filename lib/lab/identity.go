@@ -44,7 +44,7 @@ func (m *model) identify(features featureSource, data, parent string) (identity,
 	if err != nil {
 		return id, err
 	}
-	if id.Model = experiment.BuiltInVersion(settings.Decoder); id.Model != "" {
+	if id.Model = settings.BuiltInVersion(); id.Model != "" {
 		return id, nil
 	}
 	rows, err := features.blank()

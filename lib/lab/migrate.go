@@ -13,7 +13,6 @@ import (
 	"github.com/caplab/caplab/internal/base/fileio"
 	"github.com/caplab/caplab/internal/model/train"
 	"github.com/caplab/caplab/lib/dataset"
-	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/results"
 	"github.com/caplab/caplab/lib/score"
 	"github.com/caplab/caplab/lib/track"
@@ -30,7 +29,7 @@ func (p plan) wasReleasedAs(run *track.Run) bool {
 	}
 	settings, settingsErr := results.Settings(run)
 	d, detailsErr := detailsOf(run)
-	if settingsErr != nil || detailsErr != nil || d.Code != "" || !slices.Equal(d.Parents, p.details.Parents) {
+	if settingsErr != nil || detailsErr != nil || settings.Decoder == nil || d.Code != "" || !slices.Equal(d.Parents, p.details.Parents) {
 		return false
 	}
 	// A parent that has trained on since has other weights.
@@ -167,7 +166,7 @@ func checkScored(ctx context.Context, run *track.Run, checkpoint train.Checkpoin
 // decoder it works the fingerprint out again, which covers the code too.
 func (r storedRun) checkCode(m *model, features featureSource, log *logger) error {
 	sameKind := (r.details.Encoder == nil) == (features.inputs()[0].pin() == nil)
-	if r.details.Code != "" || experiment.BuiltInVersion(r.settings.Decoder) != "" || len(r.details.Parents) > 0 || !sameKind {
+	if r.details.Code != "" || r.settings.BuiltInVersion() != "" || len(r.details.Parents) > 0 || !sameKind {
 		return m.checkCode(log)
 	}
 	id, err := m.identify(features, r.DataFingerprint, "")

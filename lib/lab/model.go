@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,7 +38,7 @@ type member struct {
 type model struct {
 	device     *nn.Device
 	net        *captioner.Model
-	vocabulary *tokenizer.Vocabulary
+	vocabulary *tokenizer.Vocabulary // nil for a pretrained captioner
 	networks   []member
 	parts      []captioner.Member // one for each of networks
 }
@@ -49,7 +50,7 @@ func newModel(device *nn.Device, features featureSource, networks []member, voca
 		if len(networks) > 1 {
 			scope = whole.At("members", i)
 		}
-		built, err := captioner.New(scope, input.tail(scope), network.Settings.Decoder, vocabulary, network.Settings.Data.MaxWords)
+		built, err := input.build(scope, network.Settings, vocabulary)
 		if err != nil {
 			return nil, err
 		}
@@ -59,6 +60,13 @@ func newModel(device *nn.Device, features featureSource, networks []member, voca
 		m.net = captioner.NewEnsemble(whole, m.parts)
 	}
 	return m, nil
+}
+
+func (in networkInput) build(scope nn.Scope, e experiment.Experiment, vocabulary *tokenizer.Vocabulary) (*captioner.Model, error) {
+	if in.pretrained != nil {
+		return in.pretrained.Build(scope, e.LoRA, max(e.Data.MaxWords, e.Search.MaxWords))
+	}
+	return captioner.New(scope, in.tail(scope), e.Decoder, vocabulary, e.Data.MaxWords)
 }
 
 func (m *model) close() { m.net.Params.Release() }
@@ -92,8 +100,17 @@ func (m member) checkPin(given vision.Pin) error {
 	return nil
 }
 
+// longest is the most tokens in a caption that any of the networks trains on.
+func (m *model) longest() (tokens int) {
+	for _, network := range m.networks {
+		tokens = max(tokens, network.Settings.Data.MaxWords)
+	}
+	return tokens
+}
+
 // searcher returns a search with the model of the run in runDir.
 func (m *model) searcher(settings experiment.Search, runDir string) (s *search.Searcher, err error) {
+	settings.MaxWords = cmp.Or(settings.MaxWords, m.longest())
 	s = search.New(m.device, m.net, settings)
 	if settings.Consensus {
 		s.Frequencies, err = score.ReadFrequencies(filepath.Join(runDir, frequenciesFile))

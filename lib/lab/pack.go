@@ -13,6 +13,7 @@ import (
 	"github.com/caplab/caplab/internal/base/fileio"
 	"github.com/caplab/caplab/internal/model/train"
 	"github.com/caplab/caplab/internal/model/vision"
+	"github.com/caplab/caplab/internal/model/vlm"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/track"
 )
@@ -24,13 +25,14 @@ const packPrefix = "pack of "
 type PackOptions struct {
 	// Checkpoint is "best", "last" or an epoch's number. It becomes the pack's best.
 	Checkpoint string
-	// Encoder adds the pretrained encoder's files, so that the pack needs no download of them.
+	// Encoder adds the files of the pretrained encoder or captioner, so that the pack needs no download of them.
 	Encoder bool
 }
 
 // Pack writes a run's model to a new folder, for someone else to caption with or
 // to start from. A pack is itself a run, with the settings, the scores and digests of its images. It has no
 // optimiser state, logs, points, captions, commands, source diff or data paths.
+// That of a pretrained captioner is also an adapter in PEFT's layout.
 func (l Lab) Pack(ctx context.Context, run *track.Run, dir string, options PackOptions) (*track.Run, error) {
 	stored, err := openRun(run)
 	log := l.newLogger()
@@ -51,7 +53,12 @@ func (l Lab) Pack(ctx context.Context, run *track.Run, dir string, options PackO
 		if err := stored.packManifest(ctx, partial, log); err != nil {
 			return err
 		}
-		if err := copyInto(partial, filepath.Join(run.Dir, vocabularyFile)); err != nil {
+		if settings := pathless(stored.settings); settings.Pretrained() {
+			err = vlm.WriteAdapter(partial, checkpoint.Path, settings.Model, settings.LoRA)
+		} else {
+			err = copyInto(partial, filepath.Join(run.Dir, vocabularyFile))
+		}
+		if err != nil {
 			return err
 		}
 		if stored.settings.Search.Consensus { // they are made of the training captions, so they go only if needed
@@ -111,7 +118,7 @@ func (r storedRun) packedRecord(checkpoint train.Checkpoint) (record track.Run, 
 // pathless returns settings that say nothing of this machine's folders.
 func pathless(e experiment.Experiment) experiment.Experiment {
 	e.Data = withoutFiles(e.Data)
-	e.Data.Dir, e.Encoder.Name, e.Train.Init = "", lastName(e.Encoder.Name), lastName(e.Train.Init)
+	e.Data.Dir, e.Encoder.Name, e.Model.Name, e.Train.Init = "", lastName(e.Encoder.Name), lastName(e.Model.Name), lastName(e.Train.Init)
 	return e
 }
 
@@ -141,14 +148,14 @@ func (r storedRun) packEncoders(ctx context.Context, pack string, status io.Writ
 		if dir == "" || fileio.IsDir(dir) {
 			continue
 		}
-		opened, err := vision.OpenAsTrained(ctx, network.Settings.Encoder, network.Encoder, status)
+		opened, err := openEncoders(ctx, nil, []member{network}, status)
 		if err != nil {
 			return err
 		}
-		if err := network.checkPin(opened.Pin()); err != nil {
+		if err := network.checkPin(opened.each[0].Pin()); err != nil {
 			return err
 		}
-		if err := copyInto(dir, opened.Files()...); err != nil {
+		if err := copyInto(dir, opened.each[0].Files()...); err != nil {
 			return err
 		}
 	}
@@ -164,9 +171,10 @@ func packedEncoder(pack string, pin *vision.Pin) string {
 }
 
 // usePacked points settings at the pack's own copy of an encoder, if it has one.
-func usePacked(settings *experiment.Encoder, pack string, pin *vision.Pin) {
+func usePacked(settings *experiment.Experiment, pack string, pin *vision.Pin) {
 	if dir := packedEncoder(pack, pin); fileio.IsDir(dir) {
-		settings.Name, settings.Revision = dir, ""
+		name, revision := downloaded(settings)
+		*name, *revision = dir, ""
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/caplab/caplab/internal/base/fileio"
 	"github.com/caplab/caplab/internal/model/tokenizer"
 	"github.com/caplab/caplab/internal/model/train"
+	"github.com/caplab/caplab/internal/model/vlm"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/score"
@@ -31,14 +32,18 @@ type plan struct {
 
 // planRun reads the data, and builds a model that is ready for its first step.
 func (l Lab) planRun(ctx context.Context, e experiment.Experiment, parent *track.Run, log *logger) (p plan, err error) {
-	if p.data, err = l.openCorpus(ctx, e.Data, []member{{Settings: e}}, log); err != nil {
-		return p, err
-	}
 	start := storedRun{vocabulary: tokenizer.NewVocabulary(nil, 1)}
 	if p.parent = parent; parent != nil {
 		if start, err = openRun(parent); err != nil {
 			return p, err
+		} else if start.settings.Pretrained() != e.Pretrained() || start.settings.LoRA != e.LoRA {
+			return p, fmt.Errorf("train.init: run %s has another kind of model, or other lora settings", parent.ID)
 		}
+	}
+	if p.data, err = l.openCorpus(ctx, e.Data, []member{{Settings: e}}, log); err != nil {
+		return p, err
+	}
+	if parent != nil {
 		if p.inherited, err = start.manifestOrWarn(ctx, &p.data, log); err != nil {
 			return p, err
 		}
@@ -48,9 +53,11 @@ func (l Lab) planRun(ctx context.Context, e experiment.Experiment, parent *track
 		return p, err
 	}
 
-	vocabulary := start.vocabulary.Extend(dataset.Captions(p.data.Split(dataset.Train)), e.Data.MinCount)
-	if vocabulary.Empty() {
-		return p, fmt.Errorf("no word occurs %d times in the training captions; lower data.min_count", e.Data.MinCount)
+	var vocabulary *tokenizer.Vocabulary
+	if !e.Pretrained() {
+		if vocabulary = start.vocabulary.Extend(dataset.Captions(p.data.Split(dataset.Train)), e.Data.MinCount); vocabulary.Empty() {
+			return p, fmt.Errorf("no word occurs %d times in the training captions; lower data.min_count", e.Data.MinCount)
+		}
 	}
 	device, err := l.OpenDevice(ctx)
 	if err != nil {
@@ -65,6 +72,12 @@ func (l Lab) planRun(ctx context.Context, e experiment.Experiment, parent *track
 		if weights, err = inherit(p.model, start, p.data.features, log); err != nil {
 			return p, err
 		}
+	} else if e.Train.Init != "" {
+		if weights, err = vlm.ReadAdapter(ctx, e.Train.Init, p.model.net.Params, e.LoRA); err != nil {
+			return p, fmt.Errorf("train.init: %w", err)
+		}
+		p.details.Adapter = weights
+		log.say("starting from the adapter in %s; caplab cannot tell which images that was trained on", e.Train.Init)
 	}
 
 	if err := p.describe(); err != nil {
@@ -90,7 +103,7 @@ func suitToData(e experiment.Experiment, data corpus, log *logger) (experiment.E
 		return e, err
 	}
 	images, val := len(data.Split(dataset.Train)), len(data.Split(dataset.Val))
-	if images == 0 || val == 0 {
+	if e.Train.Epochs+e.SelfCritical.Epochs > 0 && (images == 0 || val == 0) {
 		return e, fmt.Errorf("training needs at least one image in each of train and val, and the data has %d and %d", images, val)
 	}
 	if val == 1 && (e.Train.BestBy == "cider" || e.Train.StopBy == "cider") {
@@ -127,7 +140,7 @@ func inherit(m *model, parent storedRun, features featureSource, log *logger) (s
 	if err != nil {
 		return "", fmt.Errorf("cannot start from run %s, which needs the same encoder and decoder settings: %w", parent.ID, err)
 	}
-	log.say("starting from run %s (%s) at epoch %d, with %d more words", parent.ID, parent.Name, checkpoint.Epoch, m.vocabulary.Len()-parent.vocabulary.Len())
+	log.say("starting from run %s (%s) at epoch %d, with %d more words", parent.ID, parent.Name, checkpoint.Epoch, m.net.Sizes.Vocabulary-old.net.Sizes.Vocabulary)
 	return lineage(parent.Run, checkpoint), nil
 }
 
@@ -138,7 +151,12 @@ func (p *plan) describe() (err error) {
 	return err
 }
 
-func (p plan) manifest() manifest { return p.data.manifest(len(p.details.Members) == 0, p.inherited) }
+func (p plan) manifest() manifest { return p.data.manifest(p.learns(), p.inherited) }
+
+// learns reports whether the run itself trains.
+func (p plan) learns() bool {
+	return len(p.details.Members) == 0 && p.settings.Train.Epochs+p.settings.SelfCritical.Epochs > 0
+}
 
 // saveFiles stores what the run needs besides its weights. frequencies, of the training captions, may be nil.
 func (p plan) saveFiles(runDir string, frequencies *score.Frequencies) error {
@@ -147,7 +165,7 @@ func (p plan) saveFiles(runDir string, frequencies *score.Frequencies) error {
 			return err
 		}
 	}
-	if err := fileio.WriteParquet(filepath.Join(runDir, manifestFile), p.manifest()); err != nil {
+	if err := fileio.WriteParquet(filepath.Join(runDir, manifestFile), p.manifest()); err != nil || p.settings.Pretrained() {
 		return err
 	}
 	return fileio.WriteJSON(filepath.Join(runDir, vocabularyFile), p.model.vocabulary)

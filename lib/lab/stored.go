@@ -29,6 +29,8 @@ type Options struct {
 	Set []string
 	// Best raises the number of beams, or of samples, to this if it is lower.
 	Best int
+	// Prompt is what a [Captioner] asks a pretrained captioner, in place of its model.prompt.
+	Prompt string
 }
 
 // details is what a captioning run keeps in run.json beside its settings.
@@ -44,6 +46,8 @@ type details struct {
 	Code  string `json:"code,omitempty"`
 	// Objective is a digest of a user's own loss and deciding metric.
 	Objective string `json:"objective,omitempty"`
+	// Adapter is a digest of the PEFT folder that the run started from.
+	Adapter string `json:"adapter,omitempty"`
 	// Parents are the run that this one started from, or an ensemble's runs.
 	Parents []string `json:"parents,omitempty"`
 	Members []member `json:"members,omitempty"`
@@ -87,17 +91,29 @@ func openRun(run *track.Run) (r storedRun, err error) {
 		return r, err
 	}
 	if pin := r.details.Encoder; pin != nil {
-		r.settings.Encoder.Revision = pin.Revision
+		_, revision := downloaded(&r.settings)
+		*revision = pin.Revision
 	}
-	usePacked(&r.settings.Encoder, run.Dir, r.details.Encoder)
+	usePacked(&r.settings, run.Dir, r.details.Encoder)
 	for i, m := range r.details.Members {
-		usePacked(&r.details.Members[i].Settings.Encoder, run.Dir, m.Encoder)
+		usePacked(&r.details.Members[i].Settings, run.Dir, m.Encoder)
+	}
+	if r.settings.Pretrained() {
+		return r, nil
 	}
 	r.vocabulary, err = fileio.ReadJSON[*tokenizer.Vocabulary](filepath.Join(run.Dir, vocabularyFile))
 	if err == nil && r.vocabulary == nil {
 		err = fmt.Errorf("%s holds no words", filepath.Join(run.Dir, vocabularyFile))
 	}
 	return r, err
+}
+
+// downloaded returns the settings that say where an experiment's pretrained weights are.
+func downloaded(e *experiment.Experiment) (name, revision *string) {
+	if e.Pretrained() {
+		return &e.Model.Name, &e.Model.Revision
+	}
+	return &e.Encoder.Name, &e.Encoder.Revision
 }
 
 // override returns the run's settings as the options change them.
@@ -118,17 +134,21 @@ func (r storedRun) override(options Options) (settings experiment.Experiment, er
 		if err := cmp.Or(setErr, beforeErr, afterErr); err != nil {
 			return settings, err
 		} else if before != after {
-			return settings, fmt.Errorf("%s would change a model that is already trained; only search and score settings, and the paths of data and encoder, can be set", assignment)
+			return settings, fmt.Errorf("%s would change a model that is already trained; only search and score settings, and the paths of data, encoder and model, can be set", assignment)
 		}
 	}
+	return settings, widen(&settings, options.Best)
+}
+
+// widen raises the number of beams, or of samples, to count if it is lower.
+func widen(e *experiment.Experiment, count int) error {
 	switch {
-	case options.Best <= settings.Search.Width():
-	case settings.Search.Sampling():
-		err = settings.Set(fmt.Sprint("search.samples=", options.Best))
-	default:
-		err = settings.Set(fmt.Sprint("search.beam=", options.Best))
+	case count <= e.Search.Width():
+		return nil
+	case e.Search.Sampling():
+		return e.Set(fmt.Sprint("search.samples=", count))
 	}
-	return settings, err
+	return e.Set(fmt.Sprint("search.beam=", count))
 }
 
 func withoutFiles(d experiment.Data) experiment.Data {
@@ -159,8 +179,9 @@ func (r storedRun) build(device *nn.Device, features featureSource, log *logger)
 	return m, m.checkFeatures(features, log)
 }
 
-// load makes the run's model as it was trained, with the weights of a checkpoint.
-func (r storedRun) load(device *nn.Device, features featureSource, which string, log *logger) (m *model, checkpoint train.Checkpoint, err error) {
+// load makes the run's model as it was trained, with the weights of a checkpoint and room for a search's captions.
+func (r storedRun) load(device *nn.Device, features featureSource, which string, search experiment.Search, log *logger) (m *model, checkpoint train.Checkpoint, err error) {
+	r.settings.Search = search
 	if m, err = r.build(device, features, log); err != nil {
 		return nil, checkpoint, err
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/caplab/caplab/internal/model/train"
+	"github.com/caplab/caplab/internal/model/vlm"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/loss"
@@ -47,12 +48,18 @@ func (l Lab) train(ctx context.Context, e experiment.Experiment, again bool) (pa
 		}
 	case e.Train.Init == e.Name:
 		return nil, fmt.Errorf("train.init is %q, which would soon mean the new run itself; give the run's id, or set another name", e.Name)
+	case e.Pretrained() && vlm.IsAdapter(e.Train.Init) && e.Train.Init != "" && !isRun(e.Train.Init): // a pack is both, and knows more as a run
 	case e.Train.Init != "":
 		if parent, err = l.Store().Find(e.Train.Init); err != nil {
 			return nil, fmt.Errorf("train.init: %w", err)
 		}
 	}
 	return l.trainRun(ctx, e, parent, again)
+}
+
+func isRun(dir string) bool {
+	_, err := track.ReadRun(dir)
+	return err == nil
 }
 
 // stageOf returns e as a step toward itself. It is scored on validation only,
@@ -99,8 +106,10 @@ func (l Lab) trainRun(ctx context.Context, e experiment.Experiment, parent *trac
 
 	// Train, and score the best checkpoint.
 	err = p.saveFiles(writer.Dir(), countFrequencies(job.Train.Captions, p.model.net.Tokenizer))
-	if err == nil {
+	if err == nil && p.learns() {
 		err = fit(ctx, p, job, writer)
+	} else if err == nil {
+		err = train.Store(p.model.net, writer.Dir())
 	}
 	if err == nil {
 		err = l.scoreNew(ctx, p, writer, log)
@@ -110,11 +119,17 @@ func (l Lab) trainRun(ctx context.Context, e experiment.Experiment, parent *trac
 
 // newJob encodes whatever images are not in the cache.
 func newJob(ctx context.Context, p plan, log *logger) (job train.Job, err error) {
-	settings, vocabulary := p.settings, p.model.net.Tokenizer
+	settings, t := p.settings, p.model.net.Tokenizer
 	if err := train.CheckMemory(p.model.device, p.model.net, settings.Train); err != nil {
 		return job, err
 	}
 	images, val := p.data.Split(dataset.Train), p.data.Split(dataset.Val)
+	var cut int
+	job.Train.Captions, cut = encodeCaptions(images, t, settings.Data.MaxWords)
+	job.Val.Captions, _ = encodeCaptions(val, t, settings.Data.MaxWords)
+	if !p.learns() { // scoring encodes what it needs
+		return job, nil
+	}
 	all := slices.Concat(images, val)
 	if slices.Contains(settings.Score.Splits, dataset.Test) {
 		all = append(all, p.data.Split(dataset.Test)...)
@@ -125,6 +140,7 @@ func newJob(ctx context.Context, p plan, log *logger) (job train.Job, err error)
 	}
 	job = train.Job{
 		Device: p.model.device, Model: p.model.net, Settings: settings.Train, SelfCritical: settings.SelfCritical,
+		Train: job.Train, Val: job.Val, Pretrained: settings.Pretrained(),
 		Seed: settings.Seed, Inherited: len(p.details.Parents) > 0, Minimize: lowerIsBetter(settings), Status: log.status,
 	}
 	if job.Loss.Func, err = loss.New(settings.Loss); err != nil {
@@ -137,10 +153,11 @@ func newJob(ctx context.Context, p plan, log *logger) (job train.Job, err error)
 			return job, err
 		}
 	}
-	var cut int
 	job.Train.Rows, job.Val.Rows = rows.Slice(0, len(images)), rows.Slice(len(images), len(images)+len(val))
-	job.Train.Captions, cut = encodeCaptions(images, vocabulary, settings.Data.MaxWords)
-	job.Val.Captions, _ = encodeCaptions(val, vocabulary, settings.Data.MaxWords)
-	log.say("model: %d parameters, %d words; training captions cut to %d words: %d", p.details.Parameters, vocabulary.Len(), settings.Data.MaxWords, cut)
+	unit := "words"
+	if settings.Pretrained() {
+		unit = "tokens"
+	}
+	log.say("model: %d parameters, %d %s; training captions cut to %d %[3]s: %[5]d", p.details.Parameters, t.Len(), unit, settings.Data.MaxWords, cut)
 	return job, nil
 }

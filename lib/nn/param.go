@@ -7,6 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gomlx/gomlx/pkg/core/dtypes"
+	"github.com/gomlx/gomlx/pkg/core/shapes"
+	"github.com/gomlx/gomlx/pkg/core/tensors"
+
 	"github.com/caplab/caplab/internal/base/device"
 )
 
@@ -22,6 +26,8 @@ type Param struct {
 	changes int
 	// released stops a parameter that was freed from being drawn afresh, unnoticed.
 	released bool
+	// read fills a pretrained parameter, and is nil for any other.
+	read func(values []float32) error
 }
 
 // Name is the parameter's dotted path, under which files store it.
@@ -61,6 +67,14 @@ func (p *Param) size() int {
 func (p *Param) tensor() *Tensor {
 	if p.value == nil && p.released {
 		panic(fmt.Errorf("parameter %s was used after its model was closed", p.name))
+	}
+	if p.value == nil && p.read != nil {
+		value := tensors.FromShape(shapes.Make(dtypes.Float32, p.dims...))
+		var err error
+		if tensors.MustMutableFlatData(value, func(values []float32) { err = p.read(values) }); err != nil {
+			panic(err)
+		}
+		p.replace(value)
 	}
 	if p.value == nil {
 		name := fnv.New64a()
@@ -156,8 +170,20 @@ func (s Scope) Param(name string, init Init, dims ...int) *Param {
 	return param
 }
 
+// Pretrained adds a parameter that read fills when it is first used. It is neither
+// trained nor saved, so [Scope.Params] leaves it out.
+func (s Scope) Pretrained(name string, read func(values []float32) error, dims ...int) *Param {
+	param := s.Param(name, Init{}, dims...)
+	param.read = read
+	return param
+}
+
 // Params lists the parameters under the scope's path, in the order that they were made.
 func (s Scope) Params() []*Param {
+	return slices.DeleteFunc(s.held(), func(p *Param) bool { return p.read != nil })
+}
+
+func (s Scope) held() []*Param {
 	return slices.DeleteFunc(slices.Clone(s.all.params), func(p *Param) bool { return !strings.HasPrefix(p.name, s.prefix) })
 }
 
@@ -176,7 +202,7 @@ func (s Scope) Count() (count int) {
 
 // Release frees the values of the scope's parameters, once they are not needed.
 func (s Scope) Release() {
-	for _, param := range s.Params() {
+	for _, param := range s.held() {
 		param.replace(nil)
 		param.released = true
 	}

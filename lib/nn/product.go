@@ -18,6 +18,15 @@ func (p *Pass) Apply(x *Node, weight *Param) *Node {
 	return p.applyMatrix(x, func(p *Pass) *Node { return graph.Reshape(p.Value(weight), weight.dims[0], -1) })
 }
 
+// Multiply is [Pass.Apply] for a parameter that is already [in, out], of which a
+// predictor then needs no copy in float32.
+func (p *Pass) Multiply(x *Node, weight *Param) *Node {
+	if p.precision == Float32 {
+		return p.multiply(x, p.Value(weight), 0)
+	}
+	return p.multiply(x, p.Fixed(func(p *Pass) *Node { return p.narrow(p.Value(weight)) }), 0)
+}
+
 // applyMatrix is [Pass.Apply] for a matrix that is made of parameters alone.
 func (p *Pass) applyMatrix(x *Node, matrix func(*Pass) *Node) *Node {
 	if p.precomputed == nil {

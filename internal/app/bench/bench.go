@@ -20,9 +20,9 @@ type Bench struct {
 	Device *nn.Device
 	// Batch is the examples of a training step, and the images of an encoder's call.
 	Batch, Repeats int
-	// Captions are those of the case epoch, and Images those of beam and files.
+	// Captions are those of the case epoch, and Images those of beam, files and the vlm cases.
 	Captions, Images int
-	// Data is Flickr8k's folder, for epoch and files.
+	// Data is Flickr8k's folder, for epoch, files and the vlm cases.
 	Data   string
 	Status io.Writer
 }
@@ -59,6 +59,9 @@ var Cases = []Case{
 	{"files", "SigLIP base from JPEG files to the feature cache", trial.files},
 	{"epoch", "training flickr8k-siglip's decoder on captions of Flickr8k's lengths", trial.epoch},
 	{"beam", "that decoder's beam search, 3 wide and 16 words long", trial.beam},
+	{"vlm-encode", "SmolVLM's tower, from JPEG files to the feature cache", trial.smolEncode},
+	{"vlm-epoch", "an epoch of LoRA on SmolVLM, on images with five captions each", trial.smolEpoch},
+	{"vlm-caption", "SmolVLM's greedy search, of up to 30 tokens", trial.smolCaption},
 }
 
 // Find returns the case of a name.

@@ -69,8 +69,7 @@ func (t trial) flickr8k() (*dataset.Dataset, error) {
 
 var errTimed = errors.New("the steps have been timed")
 
-// fit trains for one epoch on random captions of these lengths. It cuts the
-// epoch into a first call and the repeats, and reads their times from the run.
+// fit trains on random captions of these lengths.
 func (t trial) fit(ctx context.Context, d design, lengths []int) ([]float64, error) {
 	e, model, rows, err := t.build(ctx, d, len(lengths))
 	if err != nil {
@@ -86,15 +85,21 @@ func (t trial) fit(ctx context.Context, d design, lengths []int) ([]float64, err
 		}
 		captions[i] = [][]int32{words}
 	}
+	e.Train.Batch = t.Batch
+	return t.timeEpoch(ctx, model, e.Train, train.Split{Rows: rows, Captions: captions})
+}
+
+// timeEpoch cuts one epoch into a first call and the repeats, and reads their times from the run.
+func (t trial) timeEpoch(ctx context.Context, model *captioner.Model, settings experiment.Train, split train.Split) ([]float64, error) {
 	writer, err := track.Open(t.scratch).Create(track.Spec{Name: "bench"})
 	if err != nil {
 		return nil, err
 	}
-	e.Train.Batch, e.Train.CheckpointSeconds = t.Batch, 86400
+	settings.CheckpointSeconds = 86400
 	start := time.Now()
 	stopped := train.Fit(ctx, train.Job{
-		Device: t.Device, Model: model, Settings: e.Train, Run: writer, Status: t.Status,
-		Train: train.Split{Rows: rows, Captions: captions}, Val: train.Split{Rows: rows.Slice(0, 1), Captions: captions[:1]},
+		Device: t.Device, Model: model, Settings: settings, Run: writer, Status: t.Status,
+		Train: split, Val: train.Split{Rows: split.Rows.Slice(0, 1), Captions: split.Captions[:1]},
 		Validate: func(context.Context, int) (map[string]float64, error) { return nil, errTimed },
 	})
 	run, err := writer.Close(track.Finished, nil)
@@ -128,7 +133,11 @@ func (t trial) beam(ctx context.Context) ([]float64, error) {
 			param.Set(bias)
 		}
 	}
-	searcher := search.New(t.Device, model, e.Search)
+	return t.timeSearch(ctx, model, e.Search, rows)
+}
+
+func (t trial) timeSearch(ctx context.Context, model *captioner.Model, settings experiment.Search, rows *vision.Rows) ([]float64, error) {
+	searcher := search.New(t.Device, model, settings)
 	defer searcher.Close()
 	return t.repeat(func() error {
 		_, err := searcher.Captions(ctx, rows, nil)

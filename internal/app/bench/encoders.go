@@ -40,18 +40,30 @@ func (t trial) encode(ctx context.Context, d design) ([]float64, error) {
 	})
 }
 
-func (t trial) files(ctx context.Context) (_ []float64, err error) {
+func (t trial) flickr8kImages() ([]dataset.Image, error) {
 	data, err := t.flickr8k()
 	if err != nil {
 		return nil, err
 	} else if len(data.Images) < t.Images {
 		return nil, fmt.Errorf("--images is %d, and the data has only %d", t.Images, len(data.Images))
 	}
+	return data.Images[:t.Images], nil
+}
+
+func (t trial) files(ctx context.Context) ([]float64, error) {
+	images, err := t.flickr8kImages()
+	if err != nil {
+		return nil, err
+	}
 	e, err := t.open(ctx, flickr)
 	if err != nil {
 		return nil, err
 	}
 	defer e.Close()
+	return t.encodeFiles(ctx, e, dataset.Paths(images))
+}
+
+func (t trial) encodeFiles(ctx context.Context, e *vision.Encoder, paths []string) (_ []float64, err error) {
 	// Each call needs a cache with no features, and must leave the user's alone.
 	own, calls := os.Getenv(cache.Env), 0
 	defer func() { err = errors.Join(err, os.Setenv(cache.Env, own)) }()
@@ -60,7 +72,7 @@ func (t trial) files(ctx context.Context) (_ []float64, err error) {
 		if err := os.Setenv(cache.Env, filepath.Join(t.scratch, fmt.Sprint(calls))); err != nil {
 			return err
 		}
-		_, err := e.Cached(ctx, t.Device, dataset.Paths(data.Images[:t.Images]), nil)
+		_, err := e.Cached(ctx, t.Device, paths, nil)
 		return err
 	})
 }

@@ -4,9 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/caplab/caplab/internal/base/fetch"
+	"github.com/caplab/caplab/internal/base/fileio"
 	"github.com/caplab/caplab/internal/base/imagefile"
 	"github.com/caplab/caplab/lib/lab"
 )
@@ -20,48 +24,85 @@ type captioned struct {
 
 func (a *app) caption() *cobra.Command {
 	var options lab.Options
-	var attention bool
+	var attention, sidecar bool
+	var out string
 	cmd := &cobra.Command{
-		Use:     "caption RUN IMAGE_OR_DIR...",
-		Short:   "Caption new images with a run",
-		Example: "  caplab caption flickr8k photo.jpg holiday/ --set search.beam=5\n  caplab caption flickr8k photo.jpg --best 5",
-		Args:    arguments(2, -1),
+		Use:   "caption MODEL IMAGE_OR_DIR...",
+		Short: "Caption images with a run, a pack or a pretrained captioner",
+		Long:  "MODEL is a run, a pack, or a pretrained captioner's hub name or folder.\nA command that was interrupted goes on where it stopped.",
+		Example: "  caplab caption HuggingFaceTB/SmolVLM-256M-Instruct photos/ --out captions.csv\n" +
+			"  caplab caption flickr8k photo.jpg holiday/ --set search.beam=5\n  caplab caption flickr8k photo.jpg --best 5",
+		Args: arguments(2, -1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			run, err := a.lab.Store().Find(args[0])
-			if err != nil {
+			ctx := cmd.Context()
+			load, err := a.findModel(args[0])
+			switch {
+			case err != nil:
 				return err
-			}
-			if attention && !a.json {
+			case attention && !a.json:
 				return errors.New("--attention is printed only as JSON; add --json")
-			}
-			if options.Best < 0 {
+			case options.Best < 0:
 				return errors.New("--best takes a number of captions, such as 5")
 			}
-			return a.withImages(cmd.Context(), args[1:], func(paths []string) error {
-				captioner, err := a.lab.Captioner(cmd.Context(), run, options)
+			return a.withImages(ctx, args[1:], func(paths []string) error {
+				files, err := a.newCaptionFiles(ctx, paths, out, sidecar)
+				if err != nil {
+					return err
+				}
+				captioner, err := load(ctx, options)
 				if err != nil {
 					return err
 				}
 				defer captioner.Close()
-				describe := captionFiles
-				if attention {
-					describe = attendToFiles
-				} else if options.Best > 0 {
-					describe = rankFor(options.Best)
+				var all []captioned
+				switch {
+				case attention:
+					all, err = attendToFiles(ctx, captioner, paths)
+				case options.Best > 0:
+					all, err = rankFiles(ctx, captioner, paths, options.Best)
+				default:
+					all, err = files.caption(ctx, captioner)
 				}
-				all, err := describe(cmd.Context(), captioner, paths)
 				if err != nil {
 					return err
 				}
-				return emit(a, all, func() error { return a.table(captionRows(all)) })
+				return emit(a, all, func() error {
+					if out != "" || sidecar {
+						return files.report(a.out)
+					}
+					return a.table(captionRows(all))
+				})
 			})
 		},
 	}
 	loadFlags(cmd, &options)
-	cmd.Flags().BoolVar(&attention, "attention", false, "with --json, add where in the image the decoder looked for each word")
-	cmd.Flags().IntVar(&options.Best, "best", 0, "list up to `N` captions of each image, with their scores")
-	cmd.MarkFlagsMutuallyExclusive("attention", "best")
+	flags := cmd.Flags()
+	flags.StringVar(&options.Prompt, "prompt", "", "the `text` that a pretrained captioner is asked about each image")
+	flags.StringVar(&out, "out", "", "write the captions to a .csv, .json or .jsonl `file`")
+	flags.BoolVar(&sidecar, "sidecar", false, "write each caption to a .txt file beside its image")
+	flags.BoolVar(&attention, "attention", false, "with --json, add where in the image the decoder looked for each word")
+	flags.IntVar(&options.Best, "best", 0, "list up to `N` captions of each image, with their scores")
+	cmd.MarkFlagsMutuallyExclusive("attention", "best", "out")
+	cmd.MarkFlagsMutuallyExclusive("attention", "best", "sidecar")
 	return cmd
+}
+
+// findModel returns what loads a run or, where there is none, the pretrained captioner that name may be.
+func (a *app) findModel(name string) (func(context.Context, lab.Options) (*lab.Captioner, error), error) {
+	run, err := a.lab.Store().Find(name)
+	if err == nil {
+		return func(ctx context.Context, options lab.Options) (*lab.Captioner, error) {
+			return a.lab.Captioner(ctx, run, options)
+		}, nil
+	}
+	// A mistyped path must not be sent to the hub.
+	owner, _, _ := strings.Cut(name, "/")
+	if onHub := fetch.IsHubName(name) && !fileio.Exists(owner); !onHub && !fileio.IsFile(filepath.Join(name, "config.json")) {
+		return nil, err
+	}
+	return func(ctx context.Context, options lab.Options) (*lab.Captioner, error) {
+		return a.lab.Pretrained(ctx, name, options)
+	}, nil
 }
 
 func captionRows(all []captioned) (rows [][]string) {
@@ -76,20 +117,10 @@ func captionRows(all []captioned) (rows [][]string) {
 	return rows
 }
 
-func rankFor(count int) func(context.Context, *lab.Captioner, []string) ([]captioned, error) {
-	return func(ctx context.Context, captioner *lab.Captioner, paths []string) (all []captioned, err error) {
-		found, err := captioner.Candidates(ctx, paths...)
-		for i, ranked := range found {
-			all = append(all, captioned{Image: paths[i], Caption: ranked[0].Caption, Best: ranked[:min(count, len(ranked))]})
-		}
-		return all, err
-	}
-}
-
-func captionFiles(ctx context.Context, captioner *lab.Captioner, paths []string) (all []captioned, err error) {
-	captions, err := captioner.CaptionFiles(ctx, paths...)
-	for i, caption := range captions {
-		all = append(all, captioned{Image: paths[i], Caption: caption})
+func rankFiles(ctx context.Context, captioner *lab.Captioner, paths []string, count int) (all []captioned, err error) {
+	found, err := captioner.Candidates(ctx, paths...)
+	for i, ranked := range found {
+		all = append(all, captioned{Image: paths[i], Caption: ranked[0].Caption, Best: ranked[:min(count, len(ranked))]})
 	}
 	return all, err
 }

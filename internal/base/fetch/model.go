@@ -32,6 +32,9 @@ type Model struct {
 	status     io.Writer
 }
 
+// IsHubName reports whether name has the form of a model's on the hub.
+func IsHubName(name string) bool { return hubName.MatchString(name) }
+
 // OpenModel finds a model by its folder or its hub name. A branch or tag (main,
 // if revision is empty) is looked up once and then stays at that commit, so
 // that results do not shift and a warm cache works offline. files are all that

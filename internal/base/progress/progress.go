@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -22,6 +23,7 @@ type Bar struct {
 	bar   *progressbar.ProgressBar
 	label string
 	flash func(line string)
+	part  *Part // that it also counts toward
 }
 
 // A flasher can show a line that the next one replaces, as a notebook can.
@@ -38,14 +40,15 @@ func Bytes(w io.Writer, label string, total int64) *Bar {
 }
 
 func start(w io.Writer, label string, total int64, extra ...progressbar.Option) *Bar {
-	if w == nil {
+	part, _ := w.(*Part)
+	if w == nil || part != nil {
 		w = io.Discard
 	}
 	if filtered, ok := w.(plain); ok {
 		w = filtered.out // a bar is drawn with control characters
 	}
 	label = texttable.Plain(label)
-	b := &Bar{label: label, flash: func(string) {}}
+	b := &Bar{label: label, flash: func(string) {}, part: part}
 	if own, ok := w.(flasher); ok {
 		w, b.flash = &lines{show: own.Flash, every: time.Second}, own.Flash
 	} else if file, ok := w.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
@@ -65,7 +68,29 @@ func start(w io.Writer, label string, total int64, extra ...progressbar.Option) 
 }
 
 // Add counts n more items. A bar that cannot be drawn never stops the work.
-func (b *Bar) Add(n int) { _ = b.bar.Add(n) }
+func (b *Bar) Add(n int) {
+	if _ = b.bar.Add(n); b.part != nil {
+		b.part.left.Add(-int64(n))
+		b.part.whole.Add(n)
+	}
+}
+
+// A Part is a status for some of a bar's items. A bar that is started on it moves that bar, and is not drawn.
+type Part struct {
+	io.Writer
+	whole *Bar
+	left  atomic.Int64
+}
+
+// Part returns one for so many items.
+func (b *Bar) Part(items int) *Part {
+	part := &Part{Writer: io.Discard, whole: b}
+	part.left.Store(int64(items))
+	return part
+}
+
+// Finish counts the part's items that no bar has counted.
+func (p *Part) Finish() { p.whole.Add(int(p.left.Swap(0))) }
 
 // Note sets the text shown after the label, such as the current loss.
 func (b *Bar) Note(note string) { b.bar.Describe(b.label + " " + texttable.Plain(note)) }

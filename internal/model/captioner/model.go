@@ -18,13 +18,15 @@ type Model struct {
 	Decoder   decoder.Decoder
 	Sizes     decoder.Sizes
 	Tokenizer tokenizer.Tokenizer
+	// Large says that each shape takes long to compile, and each token long to compute.
+	Large bool
 }
 
 // New adds a decoder to the scope that already holds tail. It reads captions of up to maxTokens tokens.
 func New(scope nn.Scope, tail vision.Tail, options experiment.Decoder, t tokenizer.Tokenizer, maxTokens int) (*Model, error) {
 	sizes := decoder.Sizes{Features: tail.Shape(), Vocabulary: t.Len(), Positions: maxTokens + 1}
 	d, err := decoder.New(scope.In("decoder"), options, sizes)
-	return &Model{scope, tail, d, sizes, t}, err
+	return &Model{scope, tail, d, sizes, t, false}, err
 }
 
 // Prepare takes a batch of an encoder's rows to the decoder's memory.

@@ -18,6 +18,10 @@ var ErrNoAttention = errors.New("this model has no attention to show: that takes
 // Attention returns, for each word of a caption of the image at a position in
 // rows, the weights over the grid's cells with which the decoder chose it.
 func (s *Searcher) Attention(rows *vision.Rows, position int, caption []int32) ([][]float32, error) {
+	cells := s.model.Sizes.Features.Cells
+	if cells == 0 {
+		return nil, ErrNoAttention
+	}
 	row, err := rows.Batch(position, 1)
 	if err != nil {
 		return nil, err
@@ -29,8 +33,7 @@ func (s *Searcher) Attention(rows *vision.Rows, position int, caption []int32) (
 	if err != nil {
 		return nil, err
 	}
-	cells := s.model.Sizes.Features.Cells
-	if cells == 0 || len(weights) != len(words)*cells {
+	if len(weights) != len(words)*cells {
 		return nil, ErrNoAttention
 	}
 	return slices.Collect(slices.Chunk(weights[:min(len(caption), len(words))*cells], cells)), nil

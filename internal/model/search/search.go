@@ -40,8 +40,16 @@ func (s *Searcher) Reseed(seed uint64) { s.settings.Seed = seed }
 // Captions returns the tokens of each image's best caption. status may be nil.
 func (s *Searcher) Captions(ctx context.Context, rows *vision.Rows, status io.Writer) ([][]int32, error) {
 	captions := make([][]int32, 0, rows.Len())
-	err := s.each(ctx, rows, status, func(ranked []Candidate) { captions = append(captions, ranked[0].Tokens) })
+	err := s.each(ctx, rows, status, func(ranked []Candidate) { captions = append(captions, s.Kept(ranked[0])) })
 	return captions, err
+}
+
+// Kept returns a candidate's tokens, or those that are worth keeping if it was cut.
+func (s *Searcher) Kept(c Candidate) []int32 {
+	if c.Ended {
+		return c.Tokens
+	}
+	return s.model.Tokenizer.Trim(c.Tokens)
 }
 
 // Candidates returns each image's finished beams or its samples, the best first.
@@ -83,10 +91,15 @@ func (s *Searcher) each(ctx context.Context, rows *vision.Rows, status io.Writer
 	return nil
 }
 
+// LargeBatch is how many images a large model captions together, in a greedy search of at least so many.
+const LargeBatch = 20
+
 // batchSize has few answers, since each is compiled. A hundred slots or so keep
 // the products efficient, and a handful of images need no more than one.
 func (s *Searcher) batchSize(images int) int {
 	switch {
+	case s.model.Large && images >= 4: // every image of the padding would cost a whole prompt
+		return max(1, min(4+images/LargeBatch*LargeBatch, LargeBatch)*2/(1+s.settings.Width()))
 	case images < 8:
 		return 1
 	case s.settings.Sampling():

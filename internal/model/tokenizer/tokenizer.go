@@ -9,6 +9,8 @@ type Tokenizer interface {
 	// Words returns a number above zero for each word that tokens spell, the same
 	// wherever the word occurs. Rewards and consensus count n-grams of these.
 	Words(tokens []int32) []int32
+	// Trim returns what to keep of a caption that was cut at a limit.
+	Trim(tokens []int32) []int32
 	// Len counts the ids, the special ones included.
 	Len() int
 	Special() Special

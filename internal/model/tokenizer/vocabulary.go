@@ -70,6 +70,9 @@ func (*Vocabulary) Special() Special {
 // Words returns the tokens themselves, since each is a word.
 func (*Vocabulary) Words(tokens []int32) []int32 { return tokens }
 
+// Trim keeps every word, since these captions have no sentences.
+func (*Vocabulary) Trim(tokens []int32) []int32 { return tokens }
+
 // Empty reports whether the vocabulary has only its reserved ids.
 func (v *Vocabulary) Empty() bool { return len(v.words) == len(reserved) }
 

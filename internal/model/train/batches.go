@@ -91,16 +91,20 @@ func newPlan(split Split, model *captioner.Model, size, captions int) plan {
 	p.steps = (len(times) + p.size - 1) / p.size
 	p.bucketLengths = []int{times[len(times)-1]}
 	// Another shape pays for its compilation only over many long batches.
-	if p.steps < 100 || p.bucketLengths[0] <= 16 {
+	if !model.Large && (p.steps < 100 || p.bucketLengths[0] <= 16) {
 		return p
 	}
 	for _, percentile := range []int{90, 55} {
-		if time := times[len(times)*percentile/100]; 10*time <= 9*p.bucketLengths[0] {
+		if time := times[len(times)*percentile/100]; !model.Large && 10*time <= 9*p.bucketLengths[0] {
 			p.bucketLengths = slices.Insert(p.bucketLengths, 0, time)
 		}
 	}
 	p.capacities = map[int]int{}
-	for _, b := range p.epoch(0, 0) {
+	batches := p.epoch(0, 0)
+	for number := 1; model.Large && number < 8; number++ { // since a second capacity would compile again
+		batches = append(batches, p.epoch(0, number)...)
+	}
+	for _, b := range batches {
 		time, tokens := p.fit(b.time), b.tokens()
 		if p.captions > 1 { // other epochs group them in other ways
 			tokens += tokens / 100

@@ -34,7 +34,9 @@ type state struct {
 	// History has the validation metrics of each finished epoch, which decide
 	// the best checkpoint and early stopping.
 	History []map[string]track.Number `json:"history"`
-	Logged  track.Mark                `json:"logged"`
+	// Start has those of a pretrained model before its first step.
+	Start  map[string]track.Number `json:"start,omitempty"`
+	Logged track.Mark              `json:"logged"`
 }
 
 // A Checkpoint is a saved state of a run's model.
@@ -105,11 +107,12 @@ func stateIn(notes map[string]string, path string) (s state, err error) {
 
 // save writes the trainer as it stands under each name, in order.
 func (t *trainer) save(names ...string) (err error) {
-	t.average.show(true)
-	if t.state.Logged, err = t.Run.Sync(); err != nil {
-		return err
+	t.state.Logged, err = t.Run.Sync()
+	for i := 0; i < len(names) && err == nil; i++ {
+		t.average.show(t.state.Step > 0 || names[i] == Last) // a resume expects the mean in the model
+		err = save(t.Model, t.Run.Dir(), t.state, names[i])
 	}
-	return save(t.Model, t.Run.Dir(), t.state, names...)
+	return err
 }
 
 // Store makes a model that needs no training a run's best and last checkpoint.

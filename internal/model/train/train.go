@@ -37,7 +37,10 @@ type Job struct {
 	Train, Val   Split
 	// Inherited says that the model has its first weights from [Inherit].
 	Inherited bool
-	// Validate scores the model as it stands after an epoch, counted from 1.
+	// Pretrained says that the model can already caption, so it is validated before
+	// any step too. That is epoch 0, which may turn out the best.
+	Pretrained bool
+	// Validate scores the model as it stands after an epoch.
 	// Fit adds "loss" to what it returns, and logs each as "val/" and its name.
 	Validate func(ctx context.Context, epoch int) (map[string]float64, error)
 	// Minimize names those of its metrics for which lower is better.
@@ -85,9 +88,11 @@ func Fit(ctx context.Context, job Job) error {
 	t.bar = progress.Count(t.Status, "training", t.total()-t.state.Step)
 	defer t.bar.Close()
 	for !t.done() {
-		err := t.epoch(ctx)
-		if err == nil {
-			err = t.endEpoch(ctx)
+		var err error
+		if t.Pretrained && t.state.Start == nil {
+			err = t.endEpoch(ctx, 0)
+		} else if err = t.epoch(ctx); err == nil {
+			err = t.endEpoch(ctx, len(t.state.History)+1)
 		}
 		if cause := ctx.Err(); cause != nil && errors.Is(err, cause) {
 			return cmp.Or(t.save(Last), err)

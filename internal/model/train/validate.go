@@ -11,9 +11,8 @@ import (
 )
 
 // endEpoch validates the model, and saves it.
-func (t *trainer) endEpoch(ctx context.Context) error {
-	t.average.show(true)
-	epoch := len(t.state.History) + 1
+func (t *trainer) endEpoch(ctx context.Context, epoch int) error {
+	t.average.show(epoch > 0) // before any step there is no mean
 	metrics, err := t.validationLosses(ctx)
 	if err != nil {
 		return err
@@ -25,7 +24,11 @@ func (t *trainer) endEpoch(ctx context.Context) error {
 	for name, value := range scores {
 		metrics[name] = track.Number(value)
 	}
-	t.state.History = append(t.state.History, metrics)
+	if epoch == 0 {
+		t.state.Start = metrics
+	} else {
+		t.state.History = append(t.state.History, metrics)
+	}
 	var line strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(metrics)) {
 		t.log("val/"+name, float64(metrics[name]))
@@ -70,16 +73,15 @@ func (t *trainer) validationLosses(ctx context.Context) (map[string]track.Number
 	return losses, t.checkFinite("validation loss", crossEntropy)
 }
 
-// bestEpoch returns the first epoch, counted from 1, at which a metric was at
-// its best, or 0 before any.
+// bestEpoch returns the first epoch at which a metric was at its best, or 0 before any.
 func (t *trainer) bestEpoch(metric string) (best int) {
-	history, sign := t.state.History, track.Number(1)
+	sign, leader := track.Number(1), t.state.Start
 	if metric == "loss" || slices.Contains(t.Minimize, metric) {
 		sign = -1
 	}
-	for i, metrics := range history {
-		if best == 0 || sign*metrics[metric] > sign*history[best-1][metric] {
-			best = i + 1
+	for i, metrics := range t.state.History {
+		if leader == nil || sign*metrics[metric] > sign*leader[metric] {
+			best, leader = i+1, metrics
 		}
 	}
 	return best

@@ -42,7 +42,7 @@ type block struct {
 	build func(nn.Scope) layer
 }
 
-// A head returns the pooled vector, and the regions as [images, side·side, width].
+// A head returns the pooled vector, if there is one, and the regions as [images, side·side, width].
 type head func(p *nn.Pass, x *nn.Node) (pooled, regions *nn.Node)
 
 // body chains the blocks from first up to, but not including, end.

@@ -42,6 +42,7 @@ type Encoder struct {
 	prepare  preprocessing
 	format   format
 	network  *pretrained // nil where the rows are the pixels
+	tiles    int         // the most on a side, for a captioner's tower; otherwise 0
 }
 
 // Open finds the encoder that the settings name, and downloads it if need be.

@@ -19,7 +19,7 @@ func checksum(data []byte) uint32 { return crc32.Checksum(data, castagnoli) }
 
 // pooledBytes is the length of a row's pooled vector, or of all of a row that has none.
 func (e *Encoder) pooledBytes() int {
-	if e.network == nil || e.settings.Tune > 0 {
+	if e.network == nil || e.settings.Tune > 0 || e.tiles > 0 {
 		return e.format.bytes()
 	}
 	return e.network.pooled * e.format.dtype.Size()

@@ -33,13 +33,14 @@ type modelFiles struct {
 	shardIndex        string   // empty for one file
 	tensors           []string // the names in the weights
 
+	others []string // of a captioner, beyond its tower
 	// asFirstRead is set for a stored run whose pin has no variant. The keys of
 	// config.json that the first release passed over are then passed over again.
 	asFirstRead bool
 }
 
 func (f modelFiles) paths() []string {
-	return slices.DeleteFunc(append([]string{f.config, f.processor, f.shardIndex}, f.weights...), func(path string) bool { return path == "" })
+	return slices.DeleteFunc(slices.Concat([]string{f.config, f.processor, f.shardIndex}, f.weights, f.others), func(path string) bool { return path == "" })
 }
 
 // findProcessor prefers a whole processor's file, as transformers does, if that has the image processor's settings.

@@ -13,6 +13,9 @@ import (
 // run encodes count images and hands each row to store. The next batch is
 // loaded, on all cores, while the network works on this one.
 func (e *Encoder) run(ctx context.Context, device *nn.Device, count int, load func(int) (image.Image, error), store func(int, []byte) error) error {
+	if e.tiles > 0 {
+		return e.runTiled(ctx, device, count, load, store)
+	}
 	size := batchSize(device, count)
 	batches := make(chan []uint8, 1)
 	group, ctx := errgroup.WithContext(ctx)

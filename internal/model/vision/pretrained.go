@@ -95,7 +95,10 @@ func (n *pretrained) features(s nn.Scope, first int) layer {
 		if n.settings.Grid == 0 {
 			return pooled
 		}
-		grid := graph.Reshape(shrink(regions, n.side, n.settings.Grid), nn.Dims(pooled)[0], -1)
+		grid := graph.Reshape(shrink(regions, n.side, n.settings.Grid), nn.Dims(regions)[0], -1)
+		if pooled == nil {
+			return grid
+		}
 		return graph.Concatenate([]*nn.Node{pooled, grid}, 1)
 	}
 }

@@ -22,14 +22,7 @@ func siglip(files modelFiles, size int) (architecture, error) {
 	tokens := c.side() * c.side()
 	return architecture{
 		pooled: c.Width, width: c.Width, side: c.side(), variant: variant,
-		stem: func(s nn.Scope) layer {
-			s = tower(s).In("embeddings")
-			patches, positions := c.patches(s.In("patch_embedding"), true), s.Param("position_embedding.weight", loaded, tokens, c.Width)
-			return func(p *nn.Pass, pixels *nn.Node) *nn.Node {
-				x := patches(p, pixels)
-				return graph.Add(x, nn.Along(x, p.Value(positions)))
-			}
-		},
+		stem:   func(s nn.Scope) layer { return c.siglipEmbeddings(tower(s)) },
 		blocks: c.blocks(tokens, clipNames, func(s nn.Scope, i int) nn.Scope { return tower(s).At("encoder.layers", i) }),
 		head: func(s nn.Scope) head {
 			norm, pool := c.norm(tower(s).In("post_layernorm")), attentionPool(tower(s).In("head"), c)
@@ -39,6 +32,16 @@ func siglip(files modelFiles, size int) (architecture, error) {
 			}
 		},
 	}, nil
+}
+
+// siglipEmbeddings takes pixels to patches with their learned positions.
+func (c vitConfig) siglipEmbeddings(s nn.Scope) layer {
+	s = s.In("embeddings")
+	patches, positions := c.patches(s.In("patch_embedding"), true), s.Param("position_embedding.weight", loaded, c.side()*c.side(), c.Width)
+	return func(p *nn.Pass, pixels *nn.Node) *nn.Node {
+		x := patches(p, pixels)
+		return graph.Add(x, nn.Along(x, p.Value(positions)))
+	}
 }
 
 // attentionPool takes [images, tokens, width] to [images, width].

@@ -40,6 +40,7 @@ type network struct {
 		Preprocessing string `json:"preprocessing"`
 	} `json:"encoder"`
 	Code      string `json:"code"`
+	Adapter   string `json:"adapter"`
 	Objective string `json:"objective"`
 }
 
@@ -54,7 +55,7 @@ func read(run *track.Run) (d details, ok bool) {
 		return d, false
 	}
 	d.Run = run.ID
-	return d, json.Unmarshal(run.Config, &d.Settings) == nil && d.Settings.Decoder != nil && d.Settings.Encoder.Name != ""
+	return d, json.Unmarshal(run.Config, &d.Settings) == nil && (d.Settings.Pretrained() || d.Settings.Decoder != nil && d.Settings.Encoder.Name != "")
 }
 
 // captioningFamily lists all that shapes a captioning run's training but its
@@ -78,13 +79,13 @@ func captioningFamily(run *track.Run) (parts []string, ok bool) {
 
 func (n network) digest() string {
 	settings := n.Settings
-	if settings.Seed = 0; settings.Decoder == nil || n.Code == "" && experiment.BuiltInVersion(settings.Decoder) == "" {
+	if settings.Seed = 0; n.Code == "" && settings.BuiltInVersion() == "" {
 		return n.Run // the first release kept no digest of a user's code, which may then be any
 	}
 	// The options of a decoder or a loss that this program lacks are known only as JSON.
 	options, _ := json.Marshal([]interface{ Name() string }{settings.Decoder, settings.Loss}) // they were just decoded
 	digest, _ := settings.Digest()
-	return fmt.Sprint(digest, string(options), n.Encoder, n.Code, n.Objective)
+	return fmt.Sprint(digest, string(options), n.Encoder, n.Code, n.Objective, n.Adapter)
 }
 
 // origin names the run whose weights training started from, if any. A

@@ -1,0 +1,77 @@
+package tokenizer
+
+import (
+	"hash/crc32"
+	"regexp"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// Answers is the [Tokenizer] of a chat model, whose captions are its answers to a prompt.
+type Answers struct {
+	bpe     *BPE
+	size    int
+	special Special
+}
+
+// NewAnswers returns the tokenizer of a model with size logits. start is the last token of its prompt.
+func NewAnswers(bpe *BPE, size int, start, end int32) Answers {
+	a := Answers{bpe, size, Special{Start: start, End: end}}
+	for id := range int32(size) {
+		if !bpe.Has(id) && id != end {
+			a.special.Reserved = append(a.special.Reserved, id)
+		}
+	}
+	return a
+}
+
+// detached finds the space that data sets such as Flickr8k put before punctuation.
+var detached = regexp.MustCompile(` ([.,]|'s)( |$)`)
+
+// Encode keeps a caption's case and punctuation. An answer starts with a space.
+func (a Answers) Encode(caption string) []int32 {
+	caption = strings.Join(strings.Fields(norm.NFC.String(caption)), " ")
+	return a.bpe.Encode(" " + detached.ReplaceAllString(caption, "$1$2"))
+}
+
+// Decode returns the answer as one line.
+func (a Answers) Decode(tokens []int32) string {
+	return strings.Join(strings.Fields(a.bpe.Decode(tokens)), " ")
+}
+
+// Words numbers each word by a hash of it.
+func (a Answers) Words(tokens []int32) (words []int32) {
+	for _, word := range Tokenize(a.Decode(tokens)) {
+		words = append(words, int32(crc32.ChecksumIEEE([]byte(word))>>2)+1)
+	}
+	return words
+}
+
+// Len implements [Tokenizer].
+func (a Answers) Len() int { return a.size }
+
+// Special implements [Tokenizer].
+func (a Answers) Special() Special { return a.special }
+
+var (
+	// A full stop after a digit may be a decimal point, or number an item of a list.
+	wholeSentences = regexp.MustCompile(`^(.*(?:\PN[.!?]["'”’)]*(?: |$)|[。！？]))`)
+	wholeClauses   = regexp.MustCompile(`^(.+)[,;:](?: |$)`)
+	wholeWords     = regexp.MustCompile(`^(.+) `)
+)
+
+// Trim ends an answer at its last whole sentence. One that has none, as when a
+// model repeats itself, gets a full stop after its last whole clause or word.
+func (a Answers) Trim(tokens []int32) []int32 {
+	text := a.Decode(tokens)
+	if kept := wholeSentences.FindStringSubmatch(text); kept != nil {
+		return a.Encode(kept[1])
+	}
+	for _, whole := range []*regexp.Regexp{wholeClauses, wholeWords} {
+		if kept := whole.FindStringSubmatch(text); kept != nil {
+			return a.Encode(kept[1] + ".")
+		}
+	}
+	return tokens
+}

@@ -1,0 +1,126 @@
+package vision
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"errors"
+	"image"
+	"math"
+
+	"github.com/gomlx/gomlx/pkg/core/dtypes"
+	"github.com/kovidgoyal/imaging"
+
+	"github.com/caplab/caplab/lib/nn"
+)
+
+// A Tiling is how an image is cut. The whole image follows its tiles, and is alone where there is only one.
+type Tiling struct{ Rows, Columns int }
+
+// tilingValues are those at the start of a tower's row.
+const tilingValues = 2
+
+// Count is the number of squares that the tower reads.
+func (t Tiling) Count() int {
+	if t.Rows*t.Columns <= 1 {
+		return 1
+	}
+	return t.Rows*t.Columns + 1
+}
+
+// cut returns an image's squares of pixels as Idefics3's processor makes them:
+// its longer side fills most tiles, and the other is stretched to a whole number of them.
+func (p preprocessing) cut(img image.Image, most int) (t Tiling, squares [][]uint8, err error) {
+	if img == nil || img.Bounds().Empty() {
+		return t, nil, errors.New("an image has no pixels")
+	}
+	if t = (Tiling{1, 1}); p.mirror {
+		img, p.mirror = imaging.FlipH(img), false
+	}
+	var parts []image.Image
+	if long := most * p.size; most > 1 {
+		width, height := img.Bounds().Dx(), img.Bounds().Dy()
+		short := max(1, long*min(width, height)/max(width, height))
+		if short += short % 2; width >= height {
+			width, height = long, short
+		} else {
+			width, height = short, long
+		}
+		t = Tiling{(height + p.size - 1) / p.size, (width + p.size - 1) / p.size}
+		img = imaging.Resize(imaging.Resize(img, width, height, kernels[p.filter]), t.Columns*p.size, t.Rows*p.size, kernels[p.filter])
+		for i := range t.Rows * t.Columns {
+			parts = append(parts, imaging.Crop(img, image.Rect(0, 0, p.size, p.size).Add(image.Pt(i%t.Columns, i/t.Columns).Mul(p.size))))
+		}
+	}
+	for _, part := range append(parts, img) {
+		squares = append(squares, make([]uint8, p.bytes()))
+		if err := p.apply(part, squares[len(squares)-1]); err != nil {
+			return t, nil, err
+		}
+	}
+	return t, squares, nil
+}
+
+// runTiled is [Encoder.run] for a tower. One square is work enough for a device, so it needs no batches.
+func (e *Encoder) runTiled(ctx context.Context, device *nn.Device, count int, load func(int) (image.Image, error), store func(int, []byte) error) error {
+	type tiled struct {
+		Tiling
+		squares [][]uint8
+		err     error
+	}
+	prepare := func(i int) (t tiled) {
+		var img image.Image
+		if img, t.err = load(i); t.err == nil {
+			t.Tiling, t.squares, t.err = e.prepare.cut(img, e.tiles)
+		}
+		return t
+	}
+	next := make(chan tiled, 1)
+	for i := range count {
+		if i == 0 {
+			next <- prepare(0)
+		}
+		now := <-next
+		if err := cmp.Or(now.err, ctx.Err()); err != nil {
+			return err
+		} else if i+1 < count {
+			go func() { next <- prepare(i + 1) }()
+		}
+		row := appendFloats(make([]byte, 0, e.format.bytes()), float32(now.Rows), float32(now.Columns))
+		for _, square := range now.squares {
+			tokens, err := e.network.encode(device, square)
+			if err != nil {
+				return err
+			}
+			row = append(row, tokens...)
+		}
+		if err := e.network.checkFinite(row); err != nil {
+			return err
+		} else if err := store(i, row[:e.format.bytes()]); err != nil { // tiles that it lacks are zeros
+			return err
+		}
+	}
+	return nil
+}
+
+// WithPrompt returns a tower's rows as their tokens, followed by the length values that prompt gives for their tiling.
+func (r *Rows) WithPrompt(length int, prompt func(Tiling) []float32) *Rows {
+	prompted := &Rows{format: format{dtypes.Float32, r.format.values - tilingValues + length}, indices: r.indices}
+	prompted.read = func(index int, row []byte) error {
+		stored := make([]byte, r.format.bytes())
+		if err := r.read(index, stored); err != nil {
+			return err
+		}
+		tiling := toFloats(dtypes.Float32, stored[:4*tilingValues])
+		appendFloats(append(row[:0], stored[4*tilingValues:]...), prompt(Tiling{int(tiling[0]), int(tiling[1])})...)
+		return nil
+	}
+	return prompted
+}
+
+func appendFloats(data []byte, values ...float32) []byte {
+	for _, value := range values {
+		data = binary.LittleEndian.AppendUint32(data, math.Float32bits(value))
+	}
+	return data
+}

@@ -1,0 +1,175 @@
+package vlm
+
+import (
+	"image"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gomlx/gomlx/pkg/core/graph"
+	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/blas/blas32"
+
+	"github.com/caplab/caplab/internal/model/captioner"
+	"github.com/caplab/caplab/internal/model/packing"
+	"github.com/caplab/caplab/internal/model/tokenizer"
+	"github.com/caplab/caplab/internal/model/vision"
+	"github.com/caplab/caplab/internal/testenv"
+	"github.com/caplab/caplab/internal/testenv/vlmtest"
+	"github.com/caplab/caplab/internal/testenv/xlatest"
+	"github.com/caplab/caplab/lib/decoder"
+	"github.com/caplab/caplab/lib/experiment"
+	"github.com/caplab/caplab/lib/nn"
+)
+
+// tiny returns the tiny model with an adapter that is not zero, and the rows of a wide image and a square one.
+func tiny(t *testing.T) (*Model, *captioner.Model, *vision.Rows) {
+	m, err := Open(t.Context(), experiment.Model{Name: vlmtest.Folder(t), Tiles: 2}, nil)
+	require.NoError(t, err)
+	model, err := m.Build(nn.NewScope(1), experiment.LoRA{Rank: 2, Alpha: 3}, 4)
+	require.NoError(t, err)
+	for i, param := range model.Params.Trainable() {
+		values := xlatest.Normal(uint64(i), len(param.Floats()))
+		for j := range values {
+			values[j] /= 5
+		}
+		param.Set(values)
+	}
+	wide, square := image.NewGray(image.Rect(0, 0, 40, 10)), image.NewGray(image.Rect(0, 0, 20, 20))
+	for i := range wide.Pix {
+		wide.Pix[i], square.Pix[i] = uint8(7*i), uint8(i)
+	}
+	rows, err := m.Tower.Encode(t.Context(), xlatest.CPU(t), []image.Image{wide, square})
+	require.NoError(t, err)
+	return m, model, rows
+}
+
+// captions are two for each of two images, [2, 2, 3].
+func captions() *nn.Tensor {
+	return nn.NewTensor([]int32{29, 5, 6, 29, 70, 8, 29, 9, 40, 29, 2, 3}, 2, 2, 3)
+}
+
+func TestStepsAgreeWithTheWholePassWhateverThePadding(t *testing.T) {
+	m, model, rows := tiny(t)
+	program := nn.NewProgram(xlatest.CPU(t), func(p *nn.Pass, in []*nn.Node) []*nn.Node {
+		d, memory := model.Decoder, model.Prepare(p, in[0])
+		return []*nn.Node{graph.Stack([]*nn.Node{d.Forward(p, memory, in[1]).Hidden, decoder.Unroll(p, d, memory, in[1]).Hidden}, 0)}
+	})
+	run := func(rows *vision.Rows, padding int) []float32 {
+		batch, err := m.Prompted(rows, "Why?", padding).Batch(0, 2)
+		require.NoError(t, err)
+		hidden, err := program.Floats(batch, captions())
+		require.NoError(t, err)
+		return hidden
+	}
+	require.Equal(t, m.Prompted(rows, "Why?", 32).Width(), m.Prompted(rows, "Why not?", 32).Width(), "so both share their compiled code")
+	tight := run(rows, 1)
+	half := len(tight) / 2
+	require.InDeltaSlice(t, tight[:half], tight[half:], 1e-4)
+	require.InDeltaSlice(t, tight, run(rows, 128), 1e-4)
+	require.InDeltaSlice(t, tight[:half/2], run(rows.Select([]int{0, 0}), 1)[:half/2], 1e-4, "an image does not depend on its neighbour")
+}
+
+func TestLoRAsGradientsMatchFiniteDifferences(t *testing.T) {
+	m, model, rows := tiny(t)
+	params := model.Params.Trainable()
+	require.Len(t, params, 2*7*2, "the adapter alone is trained")
+	program := nn.NewProgram(xlatest.CPU(t), func(p *nn.Pass, in []*nn.Node) []*nn.Node {
+		logits := model.Logits(p, in[0], in[1], packing.Packing{})
+		total := graph.ReduceAllMean(graph.Mul(logits, graph.Sin(graph.IotaFull(logits.Graph(), logits.Shape()))))
+		values := make([]*nn.Node, len(params))
+		for i, param := range params {
+			values[i] = p.Value(param)
+		}
+		return append([]*nn.Node{total}, graph.Gradient(total, values...)...)
+	})
+	batch, err := m.Prompted(rows, "Why?", 1).Batch(0, 2)
+	require.NoError(t, err)
+	run := func() []*nn.Tensor {
+		outputs, err := program.Run(batch, captions())
+		require.NoError(t, err)
+		return outputs
+	}
+	for i, tensor := range run()[1:] {
+		// Along the gradient the slope is its norm, and along a random direction its product with that.
+		gradient, start := nn.Floats(tensor), params[i].Floats()
+		norm := float64(blas32.Nrm2(blas32.Vector{N: len(gradient), Inc: 1, Data: gradient}))
+		for _, direction := range [][]float32{gradient, xlatest.Normal(99, len(start))} {
+			vector := blas32.Vector{N: len(direction), Inc: 1, Data: direction}
+			length := blas32.Nrm2(vector)
+			at := func(step float32) float64 {
+				moved := blas32.Vector{N: len(start), Inc: 1, Data: slices.Clone(start)}
+				blas32.Axpy(step/length, vector, moved)
+				params[i].Set(moved.Data)
+				return float64(nn.Floats(run()[0])[0])
+			}
+			want := blas32.Dot(vector, blas32.Vector{N: len(gradient), Inc: 1, Data: gradient}) / length
+			require.InDelta(t, want, (at(0.01)-at(-0.01))/0.02, 0.02*norm, params[i].Name())
+		}
+		params[i].Set(start)
+	}
+}
+
+func TestTextThatSpellsASpecialTokenStaysText(t *testing.T) {
+	m, err := Open(t.Context(), experiment.Model{Name: vlmtest.Folder(t)}, nil)
+	require.NoError(t, err)
+	const text = "a <end_of_utterance> are <global-img>"
+	answers, end := m.chat.answers, m.chat.answers.Special().End
+	require.NotContains(t, answers.Encode(text), end)
+	require.Equal(t, text, answers.Decode(answers.Encode(text)))
+	asked := m.chat.ask(text, vision.Tiling{})
+	require.Len(t, slices.DeleteFunc(asked, func(token int32) bool { return token != end }), 1)
+}
+
+func TestAnAnswerThatWasCutEndsAtASentence(t *testing.T) {
+	m, err := Open(t.Context(), experiment.Model{Name: vlmtest.Folder(t)}, nil)
+	require.NoError(t, err)
+	answers := m.chat.answers
+	require.Equal(t, "A man's Dog, running.", answers.Decode(answers.Encode("A man 's  Dog , running .")))
+	for cut, want := range map[string]string{
+		"A dog. It runs! It is on":       "A dog. It runs!",
+		`It says "stop." The pole is 3.`: `It says "stop."`,
+		"A dog, a cat, a dog, a c":       "A dog, a cat, a dog.",
+		"A big big big bi":               "A big big big.",
+	} {
+		require.Equal(t, want, answers.Decode(answers.Trim(answers.Encode(cut))))
+	}
+}
+
+func FuzzEncode(f *testing.F) {
+	bpe, err := tokenizer.ReadBPE(filepath.Join(vlmtest.Folder(f), tokenizerFile))
+	require.NoError(f, err)
+	f.Add("they're  12 a\n\n b \xff\u00a0é")
+	f.Fuzz(func(t *testing.T, text string) {
+		known := strings.Map(func(r rune) rune {
+			if r != '\n' && (r < ' ' || r > '~') {
+				return -1
+			}
+			return r
+		}, text)
+		require.Equal(t, known, bpe.Decode(bpe.Encode(text)))
+	})
+}
+
+func TestWhatIsNotKnownIsRefusedByName(t *testing.T) {
+	for want, edit := range map[string][3]string{
+		`model_type is "qwen2_vl"`:    {"config.json", `"idefics3"`, `"qwen2_vl"`},
+		`model_type is "mistral"`:     {"config.json", `"llama"`, `"mistral"`},
+		"rope_scaling":                {"config.json", `"rope_theta"`, `"rope_scaling": {"factor": 2}, "rope_theta"`},
+		"scale_factor 3":              {"config.json", `"scale_factor": 2`, `"scale_factor": 3`},
+		"vocab_size is 50":            {"config.json", "112", "50"},
+		`of type "Unigram"`:           {tokenizerFile, `"BPE"`, `"Unigram"`},
+		"pre_tokenizer":               {tokenizerFile, `"Digits"`, `"Split"`},
+		"no token <end_of_utterance>": {tokenizerFile, "end_of_utterance", "eot"},
+		"max_image_size is 32":        {"preprocessor_config.json", "16", "32"},
+	} {
+		dir := vlmtest.Folder(t)
+		content, err := os.ReadFile(filepath.Join(dir, edit[0]))
+		require.NoError(t, err)
+		testenv.Write(t, dir, edit[0], strings.Replace(string(content), edit[1], edit[2], 1))
+		_, err = Open(t.Context(), experiment.Model{Name: dir}, nil)
+		require.ErrorContains(t, err, want)
+	}
+}
