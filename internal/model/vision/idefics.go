@@ -57,18 +57,20 @@ func idefics(files modelFiles, size, width int) (architecture, error) {
 	}, nil
 }
 
-// readTilePreprocessing reads Idefics3's processor. Its size and do_image_splitting
-// say how many tiles to cut, which model.tiles says in their place.
+// readTilePreprocessing reads Idefics3's processor. How many tiles it cuts is
+// model.tiles, in place of its do_image_splitting and, above one, of its size.
 func readTilePreprocessing(path string) (p preprocessing, err error) {
+	type edge struct {
+		Side int `json:"longest_edge"`
+	}
 	type settings struct {
 		processor
 		Class string `json:"image_processor_type"`
-		Tile  struct {
-			Side int `json:"longest_edge"`
-		} `json:"max_image_size"`
+		Whole edge   `json:"size"`
+		Tile  edge   `json:"max_image_size"`
 	}
 	defaults := settings{processor: defaultProcessor(siglipProcessor), Class: "Idefics3ImageProcessor"}
-	defaults.Filter, defaults.Tile.Side = lanczos, 364
+	defaults.Filter, defaults.Whole.Side, defaults.Tile.Side = lanczos, 4*364, 364
 	c, err := readSection(path, defaults)
 	if err != nil {
 		return p, err
@@ -78,6 +80,8 @@ func readTilePreprocessing(path string) (p preprocessing, err error) {
 	c.Size, c.Crop, c.Pad = extent{width: c.Tile.Side, height: c.Tile.Side}, false, false
 	if p, err = c.preprocessing(); err != nil {
 		return p, fmt.Errorf("%s: %w", path, err)
+	} else if p.longest = c.Whole.Side; p.longest < 1 || p.longest > maxSide {
+		return p, fmt.Errorf("%s: the longest_edge of size must be from 1 to %d", path, maxSide)
 	}
 	return p, nil
 }

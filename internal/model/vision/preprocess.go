@@ -38,7 +38,9 @@ type preprocessing struct {
 	// shortest, or is stretched to stretch. With neither, it is stretched to the square.
 	shortest int
 	stretch  image.Point
-	filter   filter
+	// longest is what a captioner's tower scales the longer side to, on the way to its square.
+	longest int
+	filter  filter
 	// mean and deviation apply to bytes that have been divided by 255.
 	mean, deviation [3]float32
 	// mirror swaps left and right. It is for training, so it is no part of a pin.
@@ -50,6 +52,9 @@ func (p preprocessing) String() string {
 	text := fmt.Sprintf("size %d shortest %d filter %d mean %v deviation %v", p.size, p.shortest, p.filter, p.mean, p.deviation)
 	if p.stretch != (image.Point{}) {
 		text += fmt.Sprintf(" stretch %d by %d", p.stretch.X, p.stretch.Y)
+	}
+	if p.longest > 0 {
+		text += fmt.Sprintf(" longest %d", p.longest)
 	}
 	return text
 }

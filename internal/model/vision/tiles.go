@@ -28,26 +28,33 @@ func (t Tiling) Count() int {
 	return t.Rows*t.Columns + 1
 }
 
-// cut returns an image's squares of pixels as Idefics3's processor makes them:
-// its longer side fills most tiles, and the other is stretched to a whole number of them.
-func (p preprocessing) cut(img image.Image, most int) (t Tiling, squares [][]uint8, err error) {
+// cut returns an image's squares of pixels as Idefics3's processor makes them. It
+// scales the longer side to fill the tiles, and stretches the other to a whole number
+// of them. The tower feels the least change of a pixel, so no step is left out.
+func (p preprocessing) cut(img image.Image, tiles int) (t Tiling, squares [][]uint8, err error) {
 	if img == nil || img.Bounds().Empty() {
 		return t, nil, errors.New("an image has no pixels")
 	}
-	if t = (Tiling{1, 1}); p.mirror {
+	if img = withSmoothChroma(img); p.mirror {
 		img, p.mirror = imaging.FlipH(img), false
 	}
+	long := p.longest
+	if tiles > 1 {
+		long = tiles * p.size
+	}
+	width, height := img.Bounds().Dx(), img.Bounds().Dy()
+	short := max(1, int(float64(long)/(float64(max(width, height))/float64(min(width, height)))))
+	if short += short % 2; width >= height {
+		width, height = long, short
+	} else {
+		width, height = short, long
+	}
+	t, img = Tiling{1, 1}, imaging.Resize(img, width, height, kernels[p.filter])
+
 	var parts []image.Image
-	if long := most * p.size; most > 1 {
-		width, height := img.Bounds().Dx(), img.Bounds().Dy()
-		short := max(1, long*min(width, height)/max(width, height))
-		if short += short % 2; width >= height {
-			width, height = long, short
-		} else {
-			width, height = short, long
-		}
+	if tiles > 1 {
 		t = Tiling{(height + p.size - 1) / p.size, (width + p.size - 1) / p.size}
-		img = imaging.Resize(imaging.Resize(img, width, height, kernels[p.filter]), t.Columns*p.size, t.Rows*p.size, kernels[p.filter])
+		img = imaging.Resize(img, t.Columns*p.size, t.Rows*p.size, kernels[p.filter])
 		for i := range t.Rows * t.Columns {
 			parts = append(parts, imaging.Crop(img, image.Rect(0, 0, p.size, p.size).Add(image.Pt(i%t.Columns, i/t.Columns).Mul(p.size))))
 		}
@@ -59,6 +66,26 @@ func (p preprocessing) cut(img image.Image, most int) (t Tiling, squares [][]uin
 		}
 	}
 	return t, squares, nil
+}
+
+// withSmoothChroma interpolates a JPEG's colours between their samples, as libjpeg does. Go repeats each.
+func withSmoothChroma(img image.Image) image.Image {
+	coarse, ok := img.(*image.YCbCr)
+	steps := map[image.YCbCrSubsampleRatio]image.Point{image.YCbCrSubsampleRatio420: {2, 2}, image.YCbCrSubsampleRatio422: {2, 1}}
+	if !ok || coarse.Rect.Min != (image.Point{}) || steps[coarse.SubsampleRatio].X == 0 {
+		return img
+	}
+	step := steps[coarse.SubsampleRatio]
+	width, height := (coarse.Rect.Dx()+step.X-1)/step.X, (coarse.Rect.Dy()+step.Y-1)/step.Y
+	finer := func(plane []uint8) []uint8 {
+		from, to := &image.Gray{Pix: plane, Stride: coarse.CStride, Rect: image.Rect(0, 0, width, height)}, image.NewGray(image.Rect(0, 0, width*step.X, height*step.Y))
+		pixels := imaging.AsNRGBA(imaging.Resize(from, to.Rect.Dx(), to.Rect.Dy(), imaging.Linear)).Pix
+		for i := range to.Pix {
+			to.Pix[i] = pixels[4*i]
+		}
+		return to.Pix
+	}
+	return &image.YCbCr{Y: coarse.Y, Cb: finer(coarse.Cb), Cr: finer(coarse.Cr), YStride: coarse.YStride, CStride: width * step.X, Rect: coarse.Rect}
 }
 
 // runTiled is [Encoder.run] for a tower. One square is work enough for a device, so it needs no batches.

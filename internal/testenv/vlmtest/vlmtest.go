@@ -30,7 +30,7 @@ const config = `{"model_type": "idefics3", "scale_factor": 2,
 func Folder(t testing.TB) string {
 	dir := t.TempDir()
 	testenv.Write(t, dir, "config.json", config)
-	testenv.Write(t, dir, "preprocessor_config.json", `{"max_image_size": {"longest_edge": 16}}`)
+	testenv.Write(t, dir, "preprocessor_config.json", `{"max_image_size": {"longest_edge": 16}, "size": {"longest_edge": 64}}`)
 	testenv.Write(t, dir, "tokenizer.json", tokenizer(t))
 
 	s, random := nn.NewScope(1), nn.Normal(0.3)
