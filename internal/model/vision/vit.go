@@ -3,6 +3,7 @@ package vision
 import (
 	"cmp"
 	"fmt"
+	"math"
 
 	"github.com/gomlx/gomlx/pkg/core/graph"
 
@@ -160,10 +161,31 @@ func (c vitConfig) block(s nn.Scope, names blockNames) layer {
 	return func(p *nn.Pass, x *nn.Node) *nn.Node {
 		normed := norm1.Forward(p, x)
 		heads := func(l nn.Linear) *nn.Node { return nn.SplitHeads(l.Forward(p, normed), c.Heads) }
-		mixed, _ := nn.Attend(p, heads(query), heads(key), heads(value), nil, 0)
+		mixed := attend(p, heads(query), heads(key), heads(value))
 		x = graph.Add(x, scale1(p, out.Forward(p, mixed)))
 		return graph.Add(x, scale2(p, mlp(p, norm2.Forward(p, x))))
 	}
+}
+
+// attend is [nn.Attend]. The scores of a thousand tokens overflow a processor's cache,
+// so there it takes a head at a time, and divides after the mixing, where there are fewer values.
+func attend(p *nn.Pass, query, key, value *nn.Node) *nn.Node {
+	images, heads, tokens, size := nn.Dims(query)[0], nn.Dims(query)[1], nn.Dims(query)[2], nn.Dims(query)[3]
+	if images > 1 || tokens < 1024 {
+		mixed, _ := nn.Attend(p, query, key, value, nil, 0)
+		return mixed
+	}
+	query = graph.DivScalar(query, math.Sqrt(float64(size)))
+	mixed := make([]*nn.Node, heads)
+	for h := range mixed {
+		head := func(x *nn.Node) *nn.Node {
+			return graph.Reshape(graph.SliceAxis(x, 1, graph.AxisElem(h)), tokens, size)
+		}
+		scores := graph.Einsum("qd,kd->qk", head(query), head(key))
+		weights := graph.Exp(graph.Sub(scores, graph.StopGradient(graph.ReduceAndKeep(scores, graph.ReduceMax, 1))))
+		mixed[h] = graph.Div(graph.Einsum("qk,kd->qd", weights, head(value)), graph.ReduceAndKeep(weights, graph.ReduceSum, 1))
+	}
+	return graph.InsertAxes(graph.Concatenate(mixed, 1), 0)
 }
 
 func (c vitConfig) norm(s nn.Scope) nn.LayerNorm { return nn.NewLayerNorm(s, c.Width, c.Epsilon) }
