@@ -7,10 +7,13 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/chromedp/chromedp"
+	"github.com/shirou/gopsutil/v4/process"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/caplab/caplab/internal/testenv/browser"
@@ -20,12 +23,14 @@ import (
 func (p project) serve() (origin, token string) {
 	server := p.caplab("lab", "--checkout", p.checkout, "--no-browser", "--", "--port=0", "--LabApp.expose_app_in_browser=True",
 		"--LabApp.news_url=None", "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate", "--LabApp.extension_manager=readonly")
+	server.Env = append(server.Env, "CAPLAB_TEST_PROJECT="+p.dir)
 	log, err := server.StderrPipe()
 	require.NoError(p.t, err)
 	require.NoError(p.t, server.Start())
 	p.t.Cleanup(func() {
 		require.NoError(p.t, server.Process.Signal(os.Interrupt))
 		require.NoError(p.t, server.Wait())
+		require.EventuallyWithT(p.t, func(t *assert.CollectT) { require.Empty(t, p.processes()) }, 5*time.Second, 100*time.Millisecond)
 	})
 	address, said := regexp.MustCompile(`(http://127.0.0.1:\d+)/\S*token=(\w+)`), ""
 	for lines := bufio.NewScanner(log); lines.Scan(); said += lines.Text() + "\n" {
@@ -39,6 +44,19 @@ func (p project) serve() (origin, token string) {
 	}
 	p.t.Fatalf("the server ended:\n%s", said)
 	return "", ""
+}
+
+// processes lists those that the project's server has started, or that they have.
+func (p project) processes() (commands []string) {
+	all, err := process.Processes()
+	require.NoError(p.t, err)
+	for _, each := range all {
+		if environment, _ := each.Environ(); slices.Contains(environment, "CAPLAB_TEST_PROJECT="+p.dir) {
+			command, _ := each.Cmdline() // it may have ended meanwhile
+			commands = append(commands, command)
+		}
+	}
+	return commands
 }
 
 func TestTheQuickStartInJupyterLab(t *testing.T) {
@@ -93,4 +111,22 @@ func TestTheQuickStartInJupyterLab(t *testing.T) {
 	tab.Do(chromedp.Reload())
 	tab.Wait(fmt.Sprint(points, " === ", drawn))
 	tab.Wait(`$("[aria-label='train/loss']").querySelector("canvas, svg").clientWidth > 100`)
+
+	t.Log("a cell draws a chart of go-echarts, with no request to anywhere else")
+	p.write(`import (
+		"github.com/go-echarts/go-echarts/v2/charts"
+		"github.com/go-echarts/go-echarts/v2/opts"
+		"github.com/caplab/caplab/lib/chart"
+	)
+%%
+chart.Show(chart.ECharts(charts.NewBar().SetXAxis([]string{"a", "b"}).AddSeries("mine", []opts.BarData{{Value: 3}, {Value: math.NaN()}})))`,
+		"%%\nfmt.Println(exec.Command(\"sleep\", \"1000\").Start() == nil)\ntime.Sleep(time.Hour)")
+	tab.Visit(origin + "/lab/workspaces/mine/tree/notebooks/mine.ipynb?reset&token=" + token)
+	tab.Wait(`performance.setResourceTimingBufferSize(1e5) ?? ` + kernel + `.connectionStatus === "connected"`)
+	command("notebook:run-all-cells")
+	tab.Wait(browser.FirstChart + `.getOption().series[0].name === "mine"`)
+	tab.Screenshot("jupyterlab-echarts")
+	require.Equal(t, []string{origin}, browser.Eval[[]string](tab, `[...new Set(performance.getEntriesByType("resource").map(({name}) => new URL(name).origin))]`))
+	says("true")
+	require.Contains(t, p.processes(), "sleep 1000", "which must end with the server")
 }

@@ -71,7 +71,13 @@ func TestYourOwnImagesNeedNoEarlierRun(t *testing.T) {
 
 func TestCompare(t *testing.T) {
 	p := newProject(t)
-	outcomes := p.pass(p.edit("4-compare.ipynb", "3000", "60", "train.epochs=8", "train.epochs=1", "Seeds: 3", "Seeds: 2", "2e-3,5e-3", "5e-3"))
+	captions := "image,caption\n" // and no object labels
+	for i := range 60 {
+		testenv.Write(t, p.dir, fmt.Sprintf("data/%d.png", i), testenv.PNG(t, i))
+		captions += fmt.Sprintf("%d.png,%s\n", i, []string{"a grey blizzard", "some snow at night", "a grey and white screen"}[i%3])
+	}
+	testenv.Write(t, p.dir, "data/captions.csv", captions)
+	outcomes := p.pass(p.edit("4-compare.ipynb", "3000", "1", `"data.dir="+scenes`, `"data.dir=../data"`, "train.epochs=8", "train.epochs=1", "Seeds: 3", "Seeds: 2", "2e-3,5e-3", "5e-3"))
 	runs := p.runs(`status == "finished"`)
 	require.Len(t, runs, 4)
 	cider := func(run *track.Run) float64 { return run.Scores["val"]["cider"] }
@@ -98,7 +104,7 @@ func TestCompare(t *testing.T) {
 	column := slices.Index(tab.Texts(".leaderboard th"), "cider") + 1
 	require.ElementsMatch(t, means, tab.Texts(fmt.Sprintf(".leaderboard td:nth-child(%d) > :first-child", column)))
 	show(1, `$(".plot canvas")`)
-	require.Equal(t, []string{"train/loss", "val/object_f1"}, tab.Texts("figcaption span"))
+	require.Equal(t, []string{"train/loss", "val/cider"}, tab.Texts("figcaption span"))
 	require.Regexp(t, `^.*32.* \(2 seeds\)\n.*64.* \(2 seeds\)$`, strings.Join(tab.Texts(".legend button"), "\n"))
 	show(2, `$$(".plot canvas").length === 2`)
 	require.Equal(t, []string{"Settings and cider (val)", "cider (val) against training time"}, tab.Texts("figcaption span"))
@@ -120,6 +126,8 @@ func TestCompare(t *testing.T) {
 		}
 	}
 	require.Regexp(t, fmt.Sprintf(`4 runs, %d points and [1-9]\d* captions`, points), outcomes[5].text)
+	show(6, `$(".plot canvas")`)
+	require.Contains(t, outcomes[5].text, fmt.Sprint(" ", browser.Eval[int](tab, browser.FirstChart+".getOption().series[0].data.length"), " captions"))
 }
 
 func TestYourOwnModel(t *testing.T) {
@@ -178,4 +186,5 @@ func TestAbsentDataIsExplained(t *testing.T) {
 	p := newProject(t)
 	outcomes := p.execute(p.edit("3-flickr8k.ipynb"))
 	require.Contains(t, outcomes[0].text, "data/flickr8k; get Flickr8k from Kaggle")
+	require.Contains(t, outcomes[0].text, "name its folder with data.dir", "a cell has no flags")
 }

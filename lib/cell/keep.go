@@ -53,7 +53,7 @@ func labelled(label string) (runs []*track.Run, err error) {
 	for _, dir := range dirs {
 		run, err := store.Find(dir)
 		if err != nil {
-			return nil, fmt.Errorf("run the cell that keeps %q again: %w", label, err)
+			return nil, fmt.Errorf("run the cell with cell.Keep(%q, …) again: %w", label, err)
 		}
 		runs = append(runs, run)
 	}
@@ -62,9 +62,9 @@ func labelled(label string) (runs []*track.Run, err error) {
 	}
 	runs, others, err := seeds.Named(store, label)
 	if err != nil {
-		return nil, fmt.Errorf("run the cell that keeps %q first: %w", label, err)
+		return nil, fmt.Errorf("nothing has been kept as %q since the kernel started; run the cell with cell.Keep(%[1]q, …) first (%w)", label, err)
 	} else if others > 0 {
-		return nil, fmt.Errorf("%d runs have the name %q, and no cell has kept one since the kernel started; run the cell that keeps it, or give an id, such as the latest's: %s",
+		return nil, fmt.Errorf("%d runs have the name %q, and no cell has kept one since the kernel started; run the cell with cell.Keep(%[2]q, …), or give an id, such as the latest's: %s",
 			len(runs)+others, label, runs[len(runs)-1].ID)
 	}
 	return runs, nil

@@ -28,3 +28,10 @@ func TestAfterARestartASharedNameIsNotGuessedAt(t *testing.T) {
 	require.ErrorContains(t, err, `2 runs have the name "gru"`)
 	require.ErrorContains(t, err, second.ID)
 }
+
+func TestALabelThatWasNotKeptNamesItsCell(t *testing.T) {
+	t.Setenv("CAPLAB_RUNS", t.TempDir())
+	t.Setenv(protocol.GONB_TMP_DIR_ENV, t.TempDir())
+	_, err := labelled("sweep")
+	require.ErrorContains(t, err, `run the cell with cell.Keep("sweep", …) first`)
+}

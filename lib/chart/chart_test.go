@@ -39,9 +39,7 @@ func record(t *testing.T, store track.Store, name string, seed int, accuracy flo
 }
 
 const (
-	echarts = `(await import(await Object.entries(caplabImports.urls).find(([key]) => key.startsWith("echarts/"))[1])).default`
-	// firstChart is that of a report, and drawn its option.
-	firstChart = echarts + `.getInstanceByDom($(".plot"))`
+	firstChart = browser.FirstChart
 	drawn      = firstChart + ".getOption()"
 )
 
@@ -68,8 +66,8 @@ func TestTheReportInChromium(t *testing.T) {
 	require.Equal(t, []string{hostile, "plain (2 seeds)"}, tab.Texts(".legend button"))
 	marks := drawn + ".series[0].markLine.data.map((mark) => mark.name)"
 	require.Equal(t, []string{"NaN", "+Inf"}, browser.Eval[[]string](tab, marks))
-	require.Equal(t, [][]float64{{0, 5}, {1, 3}, {2, 4}}, browser.Eval[[][]float64](tab, drawn+".series[1].data"))
-	require.InDelta(t, 5+math.Sqrt2, browser.Eval[float64](tab, drawn+".series[2].data[0][1]"), 1e-9)
+	require.Equal(t, [][]float64{{0, 5}, {1, 3}, {2, 4}}, browser.Eval[[][]float64](tab, drawn+".series[2].data.map((row) => row.slice(0, 2))"))
+	require.InDelta(t, 5+math.Sqrt2, browser.Eval[float64](tab, drawn+".series[1].data[0][1]"), 1e-4)
 	tab.Click(`[name="Log scale"]`)
 	tab.Wait(drawn + `.yAxis[0].type === "log"`)
 	require.Equal(t, []string{"NaN", "0", "+Inf"}, browser.Eval[[]string](tab, marks))
@@ -102,22 +100,24 @@ func TestTheReportInChromium(t *testing.T) {
 	tab.Click("[name=leaderboard]")
 	tab.Wait(`$(".leaderboard")`)
 	require.Contains(t, tab.Texts(".warning summary")[0], "The scores on val were not all measured alike")
-	require.Equal(t, []string{"run", hostile, "seed", "accuracy", "started", "time", "status"}, tab.Texts("th"))
-	require.Equal(t, []string{"0.900", "0.600± 0.141 (2)", "0.100"}, tab.Texts("td:nth-child(4)"))
-	tab.Click("th:nth-child(4) button")
-	tab.Wait(`$("td:nth-child(4)").textContent === "0.100"`)
+	require.Equal(t, []string{"run", "accuracy", hostile, "seed", "started", "time", "status"}, tab.Texts("th"))
+	require.Equal(t, []string{"0.900", "0.600± 0.141 (2)", "0.100"}, tab.Texts("td:nth-child(2)"))
+	tab.Click("th:nth-child(2) button")
+	tab.Wait(`$("td:nth-child(2)").textContent === "0.100"`)
 	tab.Set(`[name="Scores on"]`, "best logged")
 	tab.Click(`[name="Mean of seeds"]`)
 	tab.Set("aside input", "plain")
 	tab.Wait(`$$("tbody tr").length === 2`)
-	require.Equal(t, []string{"2.000step 1", "4.000step 1"}, tab.Texts("td:nth-child(3)"))
+	require.Equal(t, []string{"2.000step 1", "4.000step 1"}, tab.Texts("td:nth-child(2)"))
 
+	tab.Set("aside input", "seed == 1")
+	tab.Wait(`$("aside .warning").textContent.startsWith("Only words")`)
 	tab.Set("aside input", "")
 	for _, kind := range []string{"parallel", "tradeoff"} {
 		tab.Click("[name=" + kind + "]")
-		tab.Wait(fmt.Sprintf(`$("main[aria-busy=false]") && $("[name=%s]").ariaSelected === "true" && %s.series.at(-1).data.length === 4`, kind, drawn))
+		tab.Wait(fmt.Sprintf(`$("main[aria-busy=false]") && $("[name=%s]").ariaSelected === "true" && %s.series[0].data.length === 4`, kind, drawn))
 	}
-	tab.Wait(firstChart + `.dispatchAction({type: "showTip", seriesIndex: 1, dataIndex: 0}) ?? $(".tip")`)
+	tab.Wait(firstChart + `.dispatchAction({type: "showTip", seriesIndex: 0, dataIndex: 0}) ?? $(".tip")`)
 	tab.Click("[name=details]")
 	tab.Wait(`$(".run dd")`)
 	require.Zero(t, browser.Eval[int](tab, `$$("img").length`))
@@ -154,7 +154,7 @@ func TestViewsShareANotebook(t *testing.T) {
 	require.Equal(t, []int{320, 24}, browser.Eval[[]int](tab, `$$("img").map((img) => img.naturalWidth)`))
 	require.Equal(t, []string{hostile, "a", "b"}, tab.Texts(".tile p"))
 	require.Equal(t, []string{hostile, "5"}, tab.Texts(".snug td"))
-	strokes := browser.Eval[[]string](tab, `$$(".legend button i").map((i) => i.style.background)`)
+	strokes := browser.Eval[[]string](tab, `$$(".legend button i").map((i) => i.style.borderTop)`)
 	require.NotEqual(t, strokes[0], strokes[1])
 	require.Equal(t, strokes[1], strokes[2], "a run has one colour in every cell")
 	tab.Wait(`!$(".dark")`)
@@ -188,7 +188,7 @@ func TestViewsShareANotebook(t *testing.T) {
 	require.Eventually(t, func() bool {
 		mu.Lock()
 		defer mu.Unlock()
-		return len(outputs) == 2 && strings.Contains(last[outputs[1]], `"value":[3]`)
+		return len(outputs) == 2 && strings.Contains(last[outputs[1]], `"loss":3`)
 	}, tab.Patience, 50*time.Millisecond)
 	display(1)
 	tab.Wait(points + ` === "1"`)

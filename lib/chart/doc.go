@@ -14,9 +14,9 @@
 //
 // [Curves] shows how training went, and [Leaderboard] how it ended. [Parallel]
 // shows which settings of a sweep matter, and [Tradeoff] what each score cost in
-// time. [Table] shows rows of your own. Runs that differ only in their seed are
-// drawn as their mean and standard deviation, and a run has one colour in all the
-// views of a notebook.
+// time. [Table] shows rows of your own, and [ECharts] any chart that you build
+// with go-echarts. Runs that differ only in their seed are drawn as their mean and
+// standard deviation, and a run has one colour in all the views of a notebook.
 //
 // # While a run trains
 //

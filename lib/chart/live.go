@@ -10,6 +10,9 @@ import (
 	"github.com/caplab/caplab/lib/track"
 )
 
+// livePoints is how many a live curve is thinned to, since it is sent again and again.
+const livePoints = 500
+
 // Live displays the curves of the run in a folder as the output of a notebook's
 // cell, and updates them in place about once a second. It draws the named
 // metrics, or all. stop draws them a last time, which is what a saved notebook
@@ -34,7 +37,10 @@ func follow(runDir string, metrics []string, display func(output, html string)) 
 		if err != nil {
 			return err
 		}
-		widget := Curves{Runs: []*track.Run{run}, Metrics: metrics}.widget()
+		widget, err := Curves{Runs: []*track.Run{run}, Metrics: metrics}.widget(livePoints)
+		if err != nil {
+			return err
+		}
 		output, render := id+"-data", widget.Update
 		if !shown {
 			output, render = id, widget.Fragment

@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"github.com/caplab/caplab/internal/view/echart"
 	"github.com/caplab/caplab/internal/view/runview"
 	"github.com/caplab/caplab/internal/view/web"
 	"github.com/caplab/caplab/lib/track"
@@ -42,14 +43,20 @@ func (c Curves) HTML() (string, error) {
 	if err := runview.CheckCurves(c.Runs, c.Metrics, string(c.X), c.Smooth); err != nil {
 		return "", err
 	}
-	return c.widget().HTML()
+	widget, err := c.widget(web.FilePoints)
+	if err != nil {
+		return "", err
+	}
+	return widget.HTML()
 }
 
-func (c Curves) widget() web.Widget[map[string]runview.Curves] {
-	return web.Widget[map[string]runview.Curves]{
-		Kind: web.Curves, Options: web.Options{X: string(c.X), Log: c.Log, Smooth: c.Smooth, Each: c.Each},
-		Runs: runview.DescribeAll(c.Runs), Data: runview.ReadAllCurves(c.Runs, c.Metrics),
+func (c Curves) widget(points int) (web.Widget[[]byte], error) {
+	widget := web.Widget[[]byte]{Kind: web.Curves, Options: web.Options{X: string(c.X), Log: c.Log, Smooth: c.Smooth, Each: c.Each}, Runs: runview.DescribeAll(c.Runs)}
+	drawings, err := echart.AllCurves(c.Runs, c.Metrics, echart.Controls{X: string(c.X), Log: c.Log, Smooth: c.Smooth}, points)
+	if err == nil {
+		widget.Data, err = echart.Pack(drawings)
 	}
+	return widget, err
 }
 
 // A Leaderboard is a table of runs that sorts and filters, with their scores
@@ -86,5 +93,15 @@ func scored(kind web.Kind, l Leaderboard) (string, error) {
 	if err := runview.CheckScore(runs, l.Data, l.Score); err != nil {
 		return "", err
 	}
-	return web.Widget[struct{}]{Kind: kind, Options: web.Options{Data: l.Data, Score: l.Score}, Runs: runview.DescribeAll(runs)}.HTML()
+	widget := web.Widget[[]byte]{Kind: kind, Options: web.Options{Data: l.Data, Score: l.Score}, Runs: runview.DescribeAll(runs)}
+	if draw := web.ScoreCharts[kind]; draw != nil {
+		drawings, err := echart.ForEachScore(runs, draw)
+		if err == nil {
+			widget.Data, err = echart.Pack(drawings)
+		}
+		if err != nil {
+			return "", err
+		}
+	}
+	return widget.HTML()
 }

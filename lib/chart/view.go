@@ -44,6 +44,9 @@ func failure(err error) string {
 // Save writes views, one below another, as an HTML file that works offline.
 // It replaces only a file that caplab wrote, and that was not edited since.
 func Save(path string, views ...View) error {
+	if err := web.CheckPath(path); err != nil {
+		return err
+	}
 	fragments := make([]string, len(views))
 	for i, view := range views {
 		var err error

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/caplab/caplab/internal/base/advice"
 	"github.com/caplab/caplab/internal/base/fileio"
 	"github.com/caplab/caplab/internal/base/records"
 	"github.com/caplab/caplab/lib/experiment"
@@ -79,7 +80,7 @@ func (l *loader) openFolders() (err error) {
 		}
 	}
 	if settings.Dir = cmp.Or(settings.Dir, settings.Images); settings.Dir == "" {
-		return errors.New("no data was named; pass --data DIR, or set data.dir")
+		return errors.New("no data was named; " + advice.For("pass --data DIR, or set data.dir", "set data.dir"))
 	}
 	if l.root, err = openFolder(settings.Dir); err != nil {
 		return err
@@ -94,7 +95,8 @@ func (l *loader) absent() error {
 	if l.settings.Source == "" {
 		return fmt.Errorf("there is no data at %s", l.settings.Dir)
 	}
-	return fmt.Errorf("there is no data at %s; get %s and put it there, or name its folder with --data or data.dir", l.settings.Dir, l.settings.Source)
+	return fmt.Errorf("there is no data at %s; get %s and put it there, or name its folder with %s",
+		l.settings.Dir, l.settings.Source, advice.For("--data or data.dir", "data.dir"))
 }
 
 func (l *loader) load(ctx context.Context) (*Dataset, error) {

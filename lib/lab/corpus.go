@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/caplab/caplab/internal/base/advice"
 	"github.com/caplab/caplab/internal/base/cache"
 	"github.com/caplab/caplab/internal/model/tokenizer"
 	"github.com/caplab/caplab/lib/dataset"
@@ -72,7 +73,7 @@ func (c corpus) report(log *logger) {
 		}
 	}
 	if more := len(c.Skipped) - skipsShown; more > 0 {
-		fmt.Fprintf(log.status, "and %d more, which caplab data and the run's log list\n", more)
+		fmt.Fprintf(log.status, "and %d more, which %s and the run's log list\n", more, advice.For("caplab data", "Dataset.Skipped"))
 	}
 	for _, warning := range c.Warnings {
 		log.say("warning: %s", warning)

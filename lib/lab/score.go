@@ -3,6 +3,7 @@ package lab
 import (
 	"context"
 
+	"github.com/caplab/caplab/internal/base/advice"
 	"github.com/caplab/caplab/internal/model/train"
 	"github.com/caplab/caplab/lib/track"
 )
@@ -26,7 +27,7 @@ func (l Lab) scoreNew(ctx context.Context, p plan, writer *track.Writer, log *lo
 // scoreFinished returns a finished run as it would be had it been trained with
 // the plan's search and score settings. What is on disk keeps its own.
 func (l Lab) scoreFinished(ctx context.Context, p plan, run *track.Run, log *logger) (*track.Run, error) {
-	log.say("run %s (%s) has already finished this experiment; --again trains a new one", run.ID, run.Name)
+	log.say("run %s (%s) has already finished this experiment; %s trains a new one", run.ID, run.Name, advice.For("--again", "Lab.TrainAgain"))
 	l.showLive(run.Dir, p)()
 	p.upgrade(run)
 	return l.scoreBest(ctx, p, run, log)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/caplab/caplab/internal/base/advice"
 	"github.com/caplab/caplab/internal/base/cache"
 	"github.com/caplab/caplab/internal/base/texttable"
 	"github.com/caplab/caplab/internal/model/train"
@@ -91,7 +92,7 @@ func (s *sweeping) try(ctx context.Context, trial experiment.Experiment) (*track
 	tags, diverged := []string{s.tag}, "diverged-"+key[:8]
 	runs, _ := s.lab.Store().List() // a damaged run is one that cannot be reused
 	if i := slices.IndexFunc(runs, func(run *track.Run) bool { return slices.Contains(run.Tags, diverged) }); i >= 0 {
-		s.say("warning: %s; to try it again: caplab runs rm %s", runs[i].Error, runs[i].ID)
+		s.say("warning: %s; to try it again: "+advice.For("caplab runs rm %s", "lab.Lab{}.Store().Remove(%q)"), runs[i].Error, runs[i].ID)
 		return runs[i], nil
 	}
 	run, err := s.lab.Train(ctx, trial)

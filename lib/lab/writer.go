@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/caplab/caplab/internal/base/advice"
 	"github.com/caplab/caplab/internal/base/fileio"
 	"github.com/caplab/caplab/internal/model/train"
 	"github.com/caplab/caplab/lib/chart"
@@ -30,7 +31,7 @@ func (l Lab) findEarlier(p plan, again bool) (*track.Run, error) {
 		switch {
 		case run.Status == track.Failed || run.Fingerprint != p.fingerprint && !p.wasReleasedAs(run):
 		case run.Status == track.Running:
-			return nil, fmt.Errorf("%w, as run %s; wait for it, or use --again", ErrBusy, run.ID)
+			return nil, fmt.Errorf("%w, as run %s; wait for it, or use %s", ErrBusy, run.ID, advice.For("--again", "Lab.TrainAgain"))
 		default:
 			return run, nil
 		}

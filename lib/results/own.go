@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/caplab/caplab/internal/base/advice"
 	"github.com/caplab/caplab/internal/base/fileio"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/score"
@@ -53,7 +54,8 @@ func Of(run *track.Run, split string) (*Evaluation, error) {
 	case d.Evaluations[split] == "" && d.Picked:
 		return nil, fmt.Errorf("%s is not an evaluation of the %s split", run.Name, split)
 	case d.Evaluations[split] == "":
-		return nil, fmt.Errorf("run %s (%s) has no captions of its own for the %s split; make them with: caplab eval %[1]s --split %[3]s", run.ID, run.Name, split)
+		return nil, fmt.Errorf("run %s (%s) has no captions of its own for the %s split; make them with: %s", run.ID, run.Name, split,
+			advice.For("caplab eval "+run.ID+" --split "+split, fmt.Sprintf("lab.Lab{}.Evaluate(ctx, run, %q, lab.Options{})", split)))
 	}
 	return read(run.Dir, d.Evaluations[split])
 }
@@ -130,7 +132,8 @@ func Pick(run *track.Run, key string) (*track.Run, error) {
 	}
 	all = slices.DeleteFunc(all, func(e *Evaluation) bool { return !strings.HasPrefix(e.Key, key) })
 	if len(all) != 1 {
-		return nil, fmt.Errorf("%q starts the keys of %d evaluations of run %s, and must start one; caplab runs show %[3]s lists them", key, len(all), run.ID)
+		return nil, fmt.Errorf("%q starts the keys of %d evaluations of run %s, and must start one; %s lists them", key, len(all), run.ID,
+			advice.For("caplab runs show "+run.ID, "results.List"))
 	}
 	e, picked := all[0], *run
 	settings, err := Settings(run)

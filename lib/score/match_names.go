@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/caplab/caplab/internal/base/advice"
 	"github.com/caplab/caplab/internal/base/imagename"
 )
 
@@ -52,7 +53,8 @@ func (m *matcher) findAll(predictions []Item) ([][]int, error) {
 	}
 	for i := range predictions {
 		if matched(byID) == matched(byName) && len(byName[i]) == 1 && len(byID[i]) == 1 && byName[i][0] != byID[i][0] {
-			return nil, fmt.Errorf("the prediction for %s has the id %s, and the references have both; say which field names the image with --image-field", names[i], ids[i])
+			return nil, fmt.Errorf("the prediction for %s has the id %s, and the references have both; say which field names the image with %s",
+				names[i], ids[i], advice.For("--image-field", "ReadPredictions' imageField"))
 		}
 	}
 	return byName, nil

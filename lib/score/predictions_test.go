@@ -75,7 +75,7 @@ func TestReadPredictionsNamesTheFileAndTheFault(t *testing.T) {
 		{"p.json", "[\n{\"image_id\": 1,}]", "p.json:2: not valid JSON"},
 		{"p.json", `[{"image_id": 1, "capt`, "cut short"},
 		{"p.json", `[{"image_id": 1, "caption": "a"}, {"image_id": 2}]`, `item 2: it has no text in "caption"`},
-		{"p.json", `[{"caption": "a"}]`, "looks like the image; name it with --image-field"},
+		{"p.json", `[{"caption": "a"}]`, "looks like the image; name it with the argument imageField"},
 		{"p.json", `[{"image_id": 1, "caption": "a"}, {"image_id": null, "caption": "a"}]`, `item 2: it names no image in "image_id"`},
 		{"p.json", `[{"image_id": 1, "caption": null}]`, `item 1: it has no text in "caption"`},
 		{"p.json", `["a dog"]`, "not an object with an image and a caption"},

@@ -50,6 +50,17 @@ func TestWhere(t *testing.T) {
 	require.Empty(t, must(Where(nil, "anything > 1")))
 }
 
+func TestAKeyWithASignInItGetsAHint(t *testing.T) {
+	runs := []*Run{{ID: "a", Config: []byte(`{"drop-rate": 0.1, "net": {"batch-size": 8}}`), Metrics: map[string]Summary{"val/loss": {Count: 1}}}}
+	for typed, right := range map[string]string{
+		"drop-rate": `config["drop-rate"]`, "net.batch-size": `net["batch-size"]`, "metrics.val/loss.count": `metrics["val/loss"].count`,
+	} {
+		_, err := Where(runs, typed+" > 0")
+		require.ErrorContains(t, err, "write it as "+right)
+		require.Len(t, must(Where(runs, right+" > 0")), 1)
+	}
+}
+
 func TestWhereSaysWhatIsWrong(t *testing.T) {
 	for expression, want := range map[string]string{
 		`decoder.layer > 1`:             "no run has decoder.layer; did you mean decoder.layers?",

@@ -17,6 +17,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/caplab/caplab/internal/base/advice"
 	"github.com/caplab/caplab/internal/base/output"
 	"github.com/caplab/caplab/internal/base/progress"
 	"github.com/caplab/caplab/internal/base/suggest"
@@ -38,6 +39,7 @@ type app struct {
 
 // Main runs a command line, and returns the exit status.
 func Main(args []string, stdout, stderr io.Writer) int {
+	advice.CommandLine = true
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // the first Ctrl-C saves and stops, and a second kills

@@ -5,7 +5,9 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/signal"
 	"path/filepath"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -105,9 +107,14 @@ func (a *app) serveNotebooks(ctx context.Context, kernel *jupyter.Kernel, args [
 	if err := emit(a, serving, func() error { return a.table([][]string{{serving.Notebooks}}) }); err != nil {
 		return err
 	}
+	if !signal.Ignored(syscall.SIGHUP) { // closing the terminal stops the kernels too, unless under nohup
+		var stop func()
+		ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP)
+		defer stop()
+	}
 	server := j.Lab(ctx, fileio.ProjectRoot(), fileio.Notebooks, args...)
 	server.Stdout, server.Stderr = a.lab.Status, a.lab.Status
-	if err := server.Run(); err != nil && ctx.Err() == nil { // Ctrl-C is how a server is meant to end
+	if err := jupyter.Serve(server); err != nil && ctx.Err() == nil { // Ctrl-C is how a server is meant to end
 		return fmt.Errorf("JupyterLab stopped (%w); its own words are above", err)
 	}
 	return nil

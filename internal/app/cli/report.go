@@ -9,6 +9,7 @@ import (
 
 	"github.com/caplab/caplab/internal/app/dashboard"
 	"github.com/caplab/caplab/internal/base/output"
+	"github.com/caplab/caplab/internal/view/web"
 	"github.com/caplab/caplab/lib/track"
 )
 
@@ -41,6 +42,8 @@ func (a *app) report() *cobra.Command {
 func (a *app) writeReport(ctx context.Context, path string, runs []*track.Run) error {
 	if len(runs) == 0 {
 		return fmt.Errorf("there are no runs to put in %s; try: caplab demo", path)
+	} else if err := web.CheckPath(path); err != nil {
+		return err
 	}
 	var page bytes.Buffer // made first, so that stopping meanwhile leaves nothing behind
 	if err := dashboard.Report(&page, runs); err != nil {

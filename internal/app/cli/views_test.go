@@ -49,6 +49,7 @@ func TestViewsOfSeeds(t *testing.T) {
 	for command, want := range map[string]string{
 		"compare":              "usage: caplab compare",
 		"plot --metric loss":   "did you mean train/loss?",
+		"report --out r.pdf":   "end its name in .html; caplab plot saves",
 		"serve --where seed>":  "--where: ",
 		"serve --port " + port: "try another with --port",
 	} {

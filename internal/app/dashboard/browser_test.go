@@ -56,10 +56,10 @@ func TestTheDashboardInChromium(t *testing.T) {
 	require.Contains(t, tab.Texts(".warning")[0], "torn")
 	choose(runs[2].ID)
 	tab.Set("[name=Smoothing]", "0.9")
-	tab.Wait(fmt.Sprintf(`location.hash === "#smooth=0.9&runs=%s,%s"`, runs[0].ID, runs[1].ID))
+	tab.Wait(fmt.Sprintf(`location.hash === "#smooth=0.9&runs=%s,%s&colours=01"`, runs[0].ID, runs[1].ID))
 	tab.Do(chromedp.Reload())
 	legend(runtest.Hostile, "good")
-	require.Equal(t, []string{"0.90"}, tab.Texts("output"))
+	tab.Wait(`$("[name=Smoothing]").value === "0.9"`)
 
 	t.Log("a new run appears, grows and ends")
 	w, err := bench.Store.Create(track.Spec{Name: "live", Device: "cpu"})
@@ -103,10 +103,10 @@ func TestTheDashboardInChromium(t *testing.T) {
 
 	t.Log("a report shows the same, with no server")
 	var page strings.Builder
-	require.NoError(t, Report(&page, runs))
+	require.NoError(t, Report(&page, runs[:2]))
 	tab.Visit("file://" + testenv.Write(t, t.TempDir(), "report.html", page.String()))
-	choose(runs[2].ID)
 	require.Equal(t, served, tour("report"))
+	tab.Wait(`$("aside").inert`)
 	require.Empty(t, tab.Errors())
 
 	t.Log("thousands of runs can be filtered, and a server that stops is noticed")

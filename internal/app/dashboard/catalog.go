@@ -14,13 +14,18 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/caplab/caplab/internal/view/captionview"
 	"github.com/caplab/caplab/internal/view/runview"
 	"github.com/caplab/caplab/lib/track"
 )
 
-const maxWarnings = 5
+const (
+	maxWarnings = 5
+	// settling is how long a folder's every file is watched after it last changed.
+	settling = time.Minute
+)
 
 // A catalog follows the runs in a folder. It reads again only those that are
 // live or whose files have changed, and tells a page only what is new to it.
@@ -42,6 +47,9 @@ type folder struct {
 	stamp [2]int64
 	run   *track.Run
 	err   error
+	// read is when that was, and size that of its files then. Both are zero if it was at the start.
+	read time.Time
+	size int64
 }
 
 type listing struct {
@@ -89,6 +97,18 @@ func (c *catalog) find(id string) *track.Run {
 	return nil
 }
 
+// all returns the runs that are listed, the oldest first.
+func (c *catalog) all() (runs []*track.Run) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.refresh()
+	for _, l := range c.listed {
+		runs = append(runs, l.run)
+	}
+	slices.SortFunc(runs, func(a, b *track.Run) int { return a.Created.Compare(b.Created) })
+	return runs
+}
+
 func (c *catalog) refresh() {
 	changed, err := c.scan()
 	if !changed && err == nil && c.era != "" {
@@ -130,17 +150,47 @@ func (c *catalog) scan() (changed bool, err error) {
 			continue
 		}
 		dir, last := filepath.Join(c.dir, entry.Name()), c.folders[entry.Name()]
-		now := &folder{stamp: [2]int64{modified(dir, "run.json"), modified(dir, "tags.json")}}
-		// A run that is killed changes no file, and only lets go of its lock.
-		if last != nil && last.stamp == now.stamp && (last.err != nil || last.run.Status != track.Running) {
-			now = last
-		} else if now.run, now.err = track.ReadRun(dir); last != nil && reflect.DeepEqual(now, last) {
-			now = last
-		}
+		now := c.look(dir, last)
 		folders[entry.Name()], changed = now, changed || now != last
 	}
 	changed, c.folders = changed || len(folders) != len(c.folders), folders
 	return changed, err
+}
+
+// look returns last unless the folder has changed since.
+func (c *catalog) look(dir string, last *folder) *folder {
+	now := &folder{stamp: [2]int64{modified(dir, "run.json"), modified(dir, "tags.json")}}
+	// A run that is killed changes no file, and only lets go of its lock.
+	same, running := last != nil && last.stamp == now.stamp, last != nil && last.err == nil && last.run.Status == track.Running
+	if same && !running && (!c.unsettled(last) || size(dir) == last.size) {
+		return last
+	}
+	if c.era != "" {
+		now.read, now.size = time.Now(), size(dir)
+	}
+	if now.run, now.err = track.ReadRun(dir); same && running && reflect.DeepEqual(now.run, last.run) {
+		return last
+	}
+	return now
+}
+
+// unsettled reports whether a folder may be in the middle of a copy: it changed just now, or lacks a file.
+func (c *catalog) unsettled(f *folder) bool {
+	return time.Since(f.read) < settling || f.err == nil && c.listed[f.run.ID] != nil && c.listed[f.run.ID].err != nil
+}
+
+// size sums the bytes of a folder's files, as far as they can be read.
+func size(dir string) (bytes int64) {
+	_ = fs.WalkDir(os.DirFS(dir), ".", func(_ string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return fs.SkipDir
+		}
+		if info, err := entry.Info(); err == nil {
+			bytes += 1 + info.Size()
+		}
+		return nil
+	})
+	return bytes
 }
 
 func modified(dir, name string) int64 {

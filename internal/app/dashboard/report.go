@@ -22,8 +22,8 @@ const (
 )
 
 var captionTabs = []web.Tab{
-	{Title: "Gallery", Kind: web.Gallery, MaxRuns: maxCaptioned},
-	{Title: "Compare", Kind: web.Comparison, MaxRuns: maxCaptioned},
+	{Title: "Gallery", Kind: web.Gallery, MaxRuns: maxCaptioned, Ended: true},
+	{Title: "Compare", Kind: web.Comparison, MaxRuns: maxCaptioned, Ended: true},
 }
 
 // Report writes the runs as one page that loads nothing from anywhere. What
@@ -34,9 +34,16 @@ func Report(w io.Writer, runs []*track.Run) error {
 		return err
 	}
 	captioned := captionview.Captioned(runs, dataset.Val, dataset.Test)
-	tabs := captionTabs
-	if len(captioned) == 0 {
-		tabs = nil
+	held := captioned[max(len(captioned)-maxCaptioned, 0):]
+	var tabs []web.Tab
+	for _, tab := range captionTabs {
+		// Which images are the worst, and what a test says, depend on all the runs that take part.
+		for _, run := range held {
+			tab.Runs = append(tab.Runs, run.ID)
+		}
+		if tab.Runs != nil {
+			tabs = append(tabs, tab)
+		}
 	}
 	site, err := web.Report(runs, tabs...)
 	if err != nil {
@@ -46,7 +53,7 @@ func Report(w io.Writer, runs []*track.Run) error {
 	for i, run := range runs {
 		site.Warnings = warn(site.Warnings, captionview.AddIntervals(&site.Runs[i], run))
 	}
-	sets, warnings := readSets(captioned[max(len(captioned)-maxCaptioned, 0):])
+	sets, warnings := readSets(held)
 	if len(captioned) > maxCaptioned {
 		warnings = append(warnings, fmt.Sprintf("This report has the captions of only the last %d of %d runs; caplab serve has them all.", maxCaptioned, len(captioned)))
 	}

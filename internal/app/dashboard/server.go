@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"net"
 	"net/http"
 	"net/url"
@@ -13,7 +14,6 @@ import (
 	"time"
 
 	"github.com/caplab/caplab/internal/view/captionview"
-	"github.com/caplab/caplab/internal/view/runview"
 	"github.com/caplab/caplab/internal/view/web"
 	"github.com/caplab/caplab/lib/track"
 )
@@ -47,11 +47,15 @@ func newServer(store track.Store, where string) *server {
 	s := &server{catalog: catalog{dir: store.Dir(), where: where}}
 	s.routes.HandleFunc("GET /{$}", s.page)
 	s.routes.HandleFunc("GET /api/runs", func(w http.ResponseWriter, r *http.Request) { reply(w, s.catalog.since(r.FormValue("since"))) })
-	s.routes.HandleFunc("GET /api/curves", ofRun(s, func(run *track.Run) runview.Curves { return runview.ReadCurves(run, nil, runview.MaxPoints) }))
-	s.routes.HandleFunc("GET /api/details", ofRun(s, details))
-	s.routes.HandleFunc("GET /api/gallery", ofRuns(s, gallery))
-	s.routes.HandleFunc("GET /api/comparison", ofRuns(s, comparison))
-	s.routes.HandleFunc("GET /api/imageDetails", ofRuns(s, imageDetails))
+	s.routes.HandleFunc("GET /api/where", s.where)
+	s.routes.HandleFunc("GET /api/curves", ofRuns(s, web.MaxCharted, curves))
+	s.routes.HandleFunc("GET /api/details", ofRuns(s, web.MaxCharted, allDetails))
+	for kind, draw := range web.ScoreCharts {
+		s.routes.HandleFunc("GET /api/"+string(kind), ofRuns(s, math.MaxInt, scoreChart(draw)))
+	}
+	s.routes.HandleFunc("GET /api/gallery", ofRuns(s, maxCaptioned, gallery))
+	s.routes.HandleFunc("GET /api/comparison", ofRuns(s, maxCaptioned, comparison))
+	s.routes.HandleFunc("GET /api/imageDetails", ofRuns(s, maxCaptioned, imageDetails))
 	s.routes.HandleFunc("GET /images/{run}", s.image)
 	s.routes.HandleFunc("GET /files/{run}/{path...}", s.file)
 	return s
@@ -97,19 +101,27 @@ func (s *server) find(w http.ResponseWriter, id string) *track.Run {
 	return run
 }
 
-func ofRun[T any](s *server, answer func(*track.Run) T) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		if run := s.find(w, r.FormValue("runs")); run != nil {
-			reply(w, answer(run))
-		}
+// where answers with the ids of the runs that the command line's --where would select, or with its error.
+func (s *server) where(w http.ResponseWriter, r *http.Request) {
+	var answer struct {
+		IDs   []string `json:"ids,omitempty"`
+		Fault string   `json:"fault,omitempty"`
 	}
+	runs, err := track.Where(s.catalog.all(), r.FormValue("where"))
+	if err != nil {
+		answer.Fault = err.Error()
+	}
+	for _, run := range runs {
+		answer.IDs = append(answer.IDs, run.ID)
+	}
+	reply(w, answer)
 }
 
-func ofRuns[T any](s *server, answer func([]*track.Run, url.Values) (T, error)) http.HandlerFunc {
+func ofRuns[T any](s *server, limit int, answer func([]*track.Run, url.Values) (T, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		ids := strings.FieldsFunc(r.FormValue("runs"), func(r rune) bool { return r == ',' })
-		if len(ids) > maxCaptioned {
-			http.Error(w, fmt.Sprintf("%d runs are over the limit of %d", len(ids), maxCaptioned), http.StatusBadRequest)
+		if len(ids) > limit {
+			http.Error(w, fmt.Sprintf("%d runs are over the limit of %d", len(ids), limit), http.StatusBadRequest)
 			return
 		}
 		runs := make([]*track.Run, len(ids))
@@ -124,31 +136,4 @@ func ofRuns[T any](s *server, answer func([]*track.Run, url.Values) (T, error)) 
 			reply(w, value)
 		}
 	}
-}
-
-func gallery(runs []*track.Run, _ url.Values) (captionview.Sets[captionview.Gallery], error) {
-	sets, warnings := readSets(runs)
-	return galleries(sets, warnings, func(set captionview.Set) (captionview.Gallery, error) {
-		return set.Linked(func(run *track.Run, image string) string {
-			return "images/" + url.PathEscape(run.ID) + "?" + url.Values{"split": {set.Split}, "image": {image}}.Encode()
-		})
-	}), nil
-}
-
-func comparison(runs []*track.Run, _ url.Values) (captionview.Sets[captionview.Comparison], error) {
-	return comparisons(readSets(runs)), nil
-}
-
-func imageDetails(runs []*track.Run, query url.Values) (map[string]captionview.ImageDetail, error) {
-	all := map[string]captionview.ImageDetail{}
-	for _, run := range runs {
-		record, err := captionview.ReadRecord(run, query.Get("split"))
-		if err != nil {
-			return nil, err
-		}
-		if all[run.ID], err = record.ImageDetail(query.Get("image")); err != nil {
-			return nil, err
-		}
-	}
-	return all, nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/gomlx/gomlx/backends"
 	"github.com/gomlx/gomlx/backends/xla"
 
+	"github.com/caplab/caplab/internal/base/advice"
 	"github.com/caplab/caplab/internal/base/fileio"
 )
 
@@ -57,13 +58,14 @@ func (m machine) choose(request string) (Choice, error) {
 	case request == "":
 		choice = Choice{Kind: CPU, Why: "no NVIDIA GPU is present"}
 	case request == CUDA && !m.nvidia:
-		return choice, errors.New("device cuda was asked for, but there is no NVIDIA GPU or its driver is not loaded; check nvidia-smi, or use --device cpu")
+		return choice, errors.New("device cuda was asked for, but there is no NVIDIA GPU or its driver is not loaded; check nvidia-smi, or " + useCPU())
 	case request != CPU && request != CUDA:
 		return chooseFile(request)
 	}
 	var ok bool
 	if choice.plugin, ok = plugins[choice.Kind+" "+m.platform]; !ok {
-		return choice, fmt.Errorf("caplab cannot install a %s plugin for %s; pass another --device, or a PJRT plugin's path (on Windows, use WSL2)", choice.Kind, m.platform)
+		return choice, fmt.Errorf("caplab cannot install a %s plugin for %s; set %s to another device, or to a PJRT plugin's path (on Windows, use WSL2)",
+			choice.Kind, m.platform, advice.For("--device", "lab.Lab's Device"))
 	}
 	dir, err := choice.plugin.dir()
 	choice.Path = filepath.Join(dir, choice.plugin.library)
@@ -135,7 +137,7 @@ func (c *Choice) start() (*xla.Backend, error) {
 
 func (c *Choice) cure() string {
 	if c.Kind == CUDA {
-		return "CUDA 13 needs NVIDIA driver 580 or later; update it, or use --device cpu"
+		return "CUDA 13 needs NVIDIA driver 580 or later; update it, or " + useCPU()
 	}
 	if c.Kind == CPU && c.plugin.name != "" {
 		dir, _ := c.plugin.dir() // it was found when the plugin was chosen
@@ -150,3 +152,5 @@ func hasNvidiaGPU() bool {
 	devices, _ := filepath.Glob("/dev/nvidia[0-9]*") // the pattern is well formed
 	return len(devices) > 0 || fileio.IsFile("/usr/lib/wsl/lib/libcuda.so.1")
 }
+
+func useCPU() string { return "use " + advice.For("--device cpu", `lab.Lab{Device: "cpu"}`) }

@@ -84,6 +84,9 @@ func (q *Query) CheckKeys() error {
 			continue
 		}
 		known := slices.Sorted(maps.Keys(q.seen))
+		if whole := q.misread(key, known); whole != "" {
+			return fmt.Errorf("in %q, %s is not read as one key; write it as %s", q.source, whole, typed(whole))
+		}
 		// A key that lacks only its section is nearer than any other spelling.
 		if within := slices.DeleteFunc(slices.Clone(known), func(other string) bool {
 			return !strings.Contains("."+other+".", "."+key+".")
@@ -97,6 +100,16 @@ func (q *Query) CheckKeys() error {
 		return fmt.Errorf("no run has %s; did you mean %s%s?", key, typed(suggest.Nearest(key, known)), hint)
 	}
 	return nil
+}
+
+// misread returns the known key of which the parser took only a part, as it takes drop-rate for a difference.
+func (q *Query) misread(part string, known []string) (whole string) {
+	for _, key := range known {
+		if typed(key) != key && strings.Contains(key, part) && strings.Contains(q.source, key) && len(key) > len(whole) {
+			whole = key
+		}
+	}
+	return whole
 }
 
 // explain keeps an error to one line.

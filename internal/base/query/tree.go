@@ -42,6 +42,9 @@ var word = regexp.MustCompile(`^[\pL_][\pL\d_]*$`)
 // typed returns a key as it is written in an expression.
 func typed(key string) string {
 	written, rest, _ := strings.Cut(key, ".")
+	if !word.MatchString(written) {
+		written, rest = "config", key // every setting is there too
+	}
 	for part := range strings.SplitSeq(rest, ".") {
 		if word.MatchString(part) {
 			written += "." + part

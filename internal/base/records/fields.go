@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/caplab/caplab/internal/base/advice"
 )
 
 // A Purpose is what a table is read for. One file may have captions for several.
@@ -18,11 +20,16 @@ const (
 	Predictions
 )
 
-// settings are how a user names the image's field and the caption's, for each purpose.
-var settings = map[Purpose][2]string{
-	Captions:    {"data.image_field", "data.caption_field"},
-	References:  {"--refs-image-field", "--refs-caption-field"},
-	Predictions: {"--image-field", "--caption-field"},
+// setting is how a user names the image's field, 0, or the caption's, 1.
+func (p Purpose) setting(which int) string {
+	field := [2]string{"image", "caption"}[which]
+	switch p {
+	case References:
+		return advice.For("--refs-"+field+"-field", "the argument "+field+"Field")
+	case Predictions:
+		return advice.For("--"+field+"-field", "the argument "+field+"Field")
+	}
+	return "data." + field + "_field"
 }
 
 // A Request says what to look for in a table.
@@ -192,11 +199,11 @@ func (c *chooser) noun(which int) string {
 }
 
 func (c *chooser) ambiguous(which int, candidates []*profile) error {
-	return fmt.Errorf("%s: the %s could be any of the fields %s; choose with %s", c.Path, c.noun(which), quoted(namesOf(candidates)), settings[c.Purpose][which])
+	return fmt.Errorf("%s: the %s could be any of the fields %s; choose with %s", c.Path, c.noun(which), quoted(namesOf(candidates)), c.Purpose.setting(which))
 }
 
 func (c *chooser) lacking(which int) error {
-	return fmt.Errorf("%s: %w; none of its fields (%s) looks like the %s; name it with %s", c.Path, ErrNoCaptions, quoted(c.names), c.noun(which), settings[c.Purpose][which])
+	return fmt.Errorf("%s: %w; none of its fields (%s) looks like the %s; name it with %s", c.Path, ErrNoCaptions, quoted(c.names), c.noun(which), c.Purpose.setting(which))
 }
 
 func where(all []*profile, keep func(*profile) bool) (kept []*profile) {

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strconv"
 
+	"github.com/caplab/caplab/internal/base/advice"
 	"github.com/caplab/caplab/internal/base/tensorfile"
 	"github.com/caplab/caplab/internal/model/captioner"
 	"github.com/caplab/caplab/lib/track"
@@ -149,7 +150,7 @@ func (t *trainer) resume() (err error) {
 	case errors.Is(err, fs.ErrNotExist):
 		err = t.Model.Tail.Start(t.Device, t.Train.Rows)
 	case err != nil:
-		err = fmt.Errorf("cannot resume (%w); --again starts a new run", err)
+		err = fmt.Errorf("cannot resume (%w); %s starts a new run", err, advice.For("--again", "Lab.TrainAgain"))
 	default:
 		t.average.shown = true
 		t.say("resuming after step %d of %d", t.state.Step, t.total())

@@ -28,6 +28,9 @@ const $$ = (selector) => everywhere(document, selector).filter((e) => e.checkVis
 const $ = (selector) => $$(selector)[0];
 `
 
+// FirstChart is an expression for the ECharts instance of the first chart in sight.
+const FirstChart = `(await import(await Object.entries(caplabImports.urls).find(([key]) => key.startsWith("echarts/"))[1])).default.getInstanceByDom($(".plot"))`
+
 // A Tab is the one tab of a browser that closes when its test ends.
 type Tab struct {
 	// Context is for the chromedp actions that Tab lacks.
@@ -147,6 +150,12 @@ func (tab *Tab) Click(selector string) {
 func (tab *Tab) Set(selector, value string) {
 	tab.t.Helper()
 	Eval[[]bool](tab, fmt.Sprintf(`["input", "change"].map((name) => Object.assign(%s, {value: %q}).dispatchEvent(new Event(name)))`, tab.find(selector), value))
+}
+
+// Type presses keys, for whatever has the focus.
+func (tab *Tab) Type(keys string) {
+	tab.t.Helper()
+	tab.Do(chromedp.KeyEvent(keys))
 }
 
 // Dark sets whether the system prefers a dark theme.

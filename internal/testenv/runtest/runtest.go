@@ -27,6 +27,8 @@ type Bench struct {
 	Store    track.Store
 	Settings experiment.Experiment
 	Data     *dataset.Dataset
+	// Steps is how many losses a run logs.
+	Steps int64
 
 	t testing.TB
 }
@@ -34,7 +36,7 @@ type Bench struct {
 // New makes a bench in temporary folders.
 func New(t testing.TB) Bench {
 	t.Helper()
-	b := Bench{Store: track.Open(t.TempDir()), Settings: experiment.Default(), t: t}
+	b := Bench{Store: track.Open(t.TempDir()), Settings: experiment.Default(), Steps: 60, t: t}
 	b.Settings.Data.Dir, b.Settings.Data.ValShare, b.Settings.Data.TestShare = t.TempDir(), 0.4, 0.3
 	require.NoError(t, dataset.DrawScenes(b.Settings.Data.Dir, 80, 1))
 	var err error
@@ -65,8 +67,8 @@ func (b Bench) Run(name string, seed uint64, slip float64) *track.Run {
 		return items
 	}
 	run, err := track.Record(b.Store, track.Spec{Name: name, Minimize: []string{"train/loss"}}, settings, func(w *track.Writer) error {
-		for step := range int64(60) {
-			w.Log("train/loss", step+1, float64(step+1)/20, slip+math.Exp(-float64(step)/15)+random.Float64()/10)
+		for step := range b.Steps {
+			w.Log("train/loss", step+1, 3*float64(step+1)/float64(b.Steps), slip+math.Exp(-4*float64(step)/float64(b.Steps))+random.Float64()/10)
 		}
 		for epoch := 1; epoch <= 3; epoch++ {
 			var rows []epochCaption

@@ -18,7 +18,6 @@ import (
 
 	"github.com/caplab/caplab/internal/view/runview"
 	"github.com/caplab/caplab/lib/chart"
-	"github.com/caplab/caplab/lib/track"
 )
 
 // A chart is about as wide as a column of a paper.
@@ -56,7 +55,9 @@ func Draw(path string, curves chart.Curves) ([]byte, error) {
 		plots[row] = make([]*plot.Plot, columns)
 	}
 	for i, metric := range f.Metrics {
-		plots[i/columns][i%columns] = f.plot(metric)
+		if plots[i/columns][i%columns], err = f.plot(metric); err != nil {
+			return nil, fmt.Errorf("cannot draw %s: %w", path, err)
+		}
 	}
 	width := vg.Length(columns) * chartWidth
 	key := newLegend(f.traces, width)
@@ -76,11 +77,10 @@ func Draw(path string, curves chart.Curves) ([]byte, error) {
 	return drawn.Bytes(), err
 }
 
-// A figure is curves with their defaults filled in, and their points read.
+// A figure is curves with their defaults filled in.
 type figure struct {
 	chart.Curves
-	traces []trace
-	points map[string]runview.Curves // by run
+	traces []runview.Trace
 }
 
 func prepare(curves chart.Curves) (f figure, err error) {
@@ -92,12 +92,10 @@ func prepare(curves chart.Curves) (f figure, err error) {
 		return f, err
 	}
 	if len(f.Metrics) == 0 {
-		f.Metrics = slices.DeleteFunc(runview.Metrics(f.Runs), func(name string) bool { return strings.HasPrefix(name, "system/") })
+		f.Metrics = slices.DeleteFunc(runview.Metrics(f.Runs), runview.IsSystem)
 	}
-	f.Runs = slices.DeleteFunc(f.Runs, func(run *track.Run) bool {
-		return !slices.ContainsFunc(f.Metrics, func(name string) bool { return run.Metrics[name].Count > 0 })
-	})
-	switch f.traces = tracesOf(f.Runs, f.Each); {
+	f.Runs = runview.Logging(f.Runs, f.Metrics)
+	switch f.traces = runview.Traces(f.Runs, f.Each); {
 	case len(f.Runs) == 0:
 		return f, errors.New("these runs have logged no points")
 	case len(f.Metrics) > maxCharts:
@@ -105,20 +103,8 @@ func prepare(curves chart.Curves) (f figure, err error) {
 	case len(f.traces) > maxLines:
 		return f, fmt.Errorf("%d lines are over the limit of %d; name fewer runs", len(f.traces), maxLines)
 	}
-	f.points = runview.ReadAllCurves(f.Runs, f.Metrics)
-	inEpochs := true
-	for _, run := range f.Runs {
-		if reason := f.points[run.ID].Error; reason != "" {
-			return f, errors.New(reason)
-		}
-		inEpochs = inEpochs && slices.ContainsFunc(f.Metrics, func(name string) bool {
-			return slices.ContainsFunc(f.points[run.ID].Series[name].Epoch, func(epoch float64) bool { return epoch != 0 })
-		})
-	}
-	if f.X == "" && inEpochs {
-		f.X = chart.Epoch
-	} else if f.X == "" {
-		f.X = chart.Step
+	if f.X == "" {
+		f.X = chart.Axis(runview.DefaultAxis(f.Runs, f.Metrics))
 	}
 	return f, nil
 }

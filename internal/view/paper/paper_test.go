@@ -109,8 +109,8 @@ func TestAnyValuesCanBeDrawn(t *testing.T) {
 		{[]float64{7}, drawing{"dot", ""}, drawing{"dot", ""}},
 		{[]float64{1e-300, 1e300}, drawing{"rises", ""}, drawing{"rises", ""}},
 		{[]float64{1, 1 + 1e-15}, drawing{"rises", ""}, drawing{"flat", ""}},
-		{[]float64{-1.7e308, 1.7e308}, drawing{"", "-1.7e+308, 1.7e+308"}, drawing{"", "< 0, 1.7e+308"}},
-		{[]float64{5e-324, 1.79e308}, drawing{"dot", "1.79e+308"}, drawing{"", "4.94e-324, 1.79e+308"}},
+		{[]float64{-1.7e308, 1.7e308}, drawing{"", "off the scale"}, drawing{"", "< 0, off the scale"}},
+		{[]float64{5e-324, 1.79e308}, drawing{"dot", "off the scale"}, drawing{"", "off the scale"}},
 	} {
 		runs := []*track.Run{record(dir, "a", 1, test.losses...)}
 		for log, want := range map[bool]drawing{false: test.linear, true: test.log} {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/caplab/caplab/internal/view/echart"
 	"github.com/caplab/caplab/internal/view/runview"
 	"github.com/caplab/caplab/internal/view/web"
 )
@@ -42,13 +43,11 @@ func (b Bars) html(histogram bool) (string, error) {
 	if len(b.Labels) != len(b.Values) || len(b.Labels) == 0 {
 		return "", fmt.Errorf("bars need a value for each label, and these have %d labels and %d values", len(b.Labels), len(b.Values))
 	}
-	type bars struct {
-		Title     string         `json:"title"`
-		Labels    []string       `json:"labels"`
-		Values    runview.Column `json:"values"`
-		Histogram bool           `json:"histogram"`
+	drawn, err := echart.Bars(b.Title, b.Labels, b.Values, histogram)
+	if err != nil {
+		return "", err
 	}
-	return web.Widget[bars]{Kind: web.Bars, Data: bars{b.Title, b.Labels, b.Values, histogram}}.HTML()
+	return web.Widget[echart.Chart]{Kind: web.Chart, Data: drawn}.HTML()
 }
 
 // A Histogram counts values in at most 50 bins of a round width, each labelled

@@ -6,78 +6,18 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/caplab/caplab/internal/base/suggest"
+	"github.com/caplab/caplab/internal/view/seeds"
 	"github.com/caplab/caplab/lib/track"
 )
 
 // MaxPoints is how many a curve is thinned to: about two to a pixel of a wide chart.
 const MaxPoints = 2000
 
-// Curves are one run's series by metric, or the reason that they are missing.
-type Curves struct {
-	Series map[string]Series `json:"series,omitempty"`
-	Error  string            `json:"error,omitempty"`
-}
-
-// A Series is a metric's points, column by column.
-type Series struct {
-	Step  []int64 `json:"step"`
-	Epoch Column  `json:"epoch"`
-	Time  Column  `json:"time"`
-	Value Column  `json:"value"`
-	// Mean and Count are set if the points were thinned. They sum up the finite
-	// values since the point before, so that smoothing sees more than the extremes.
-	Mean  Column `json:"mean,omitempty"`
-	Count []int  `json:"count,omitempty"`
-}
-
-// A Column is written to JSON with seven digits, and with NaN and the infinities as strings.
-type Column []float64
-
-// MarshalJSON implements [encoding/json.Marshaler].
-func (c Column) MarshalJSON() ([]byte, error) {
-	cells := make([]string, len(c))
-	for i, value := range c {
-		if cells[i] = strconv.FormatFloat(value, 'g', 7, 64); !Finite(value) {
-			cells[i] = strconv.Quote(cells[i])
-		}
-	}
-	return []byte("[" + strings.Join(cells, ",") + "]"), nil
-}
-
-// Finite reports whether value is neither NaN nor infinite.
-func Finite(value float64) bool { return !math.IsNaN(value) && !math.IsInf(value, 0) }
-
-// ReadCurves reads the named metrics, or all, and thins each to about limit points.
-func ReadCurves(run *track.Run, metrics []string, limit int) Curves {
-	if len(metrics) == 0 {
-		metrics = slices.Collect(maps.Keys(run.Metrics))
-	}
-	curves := Curves{Series: map[string]Series{}}
-	for _, name := range metrics {
-		points, err := run.Metric(name)
-		if err != nil {
-			return Curves{Error: err.Error()}
-		}
-		if len(points) > 0 {
-			curves.Series[name] = thin(points, limit)
-		}
-	}
-	return curves
-}
-
-// ReadAllCurves reads runs' curves, by id. The more runs, the fewer points each
-// keeps, so that a file that holds them all stays small.
-func ReadAllCurves(runs []*track.Run, metrics []string) map[string]Curves {
-	all := map[string]Curves{}
-	for _, run := range runs {
-		all[run.ID] = ReadCurves(run, metrics, min(max(8*MaxPoints/len(runs), MaxPoints/8), MaxPoints))
-	}
-	return all
-}
+// Axes are what a curve can be drawn against.
+var Axes = []string{"step", "epoch", "time"}
 
 // Metrics returns the names of the runs' metrics: losses first, and then
 // results, before a run's inner workings.
@@ -92,6 +32,9 @@ func Metrics(runs []*track.Run) []string {
 	return slices.SortedFunc(maps.Keys(all), func(a, b string) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a, b)) })
 }
 
+// IsSystem reports whether a metric is the machine's, which is sampled by the clock and not by the step.
+func IsSystem(metric string) bool { return strings.HasPrefix(metric, "system/") }
+
 // CheckCurves refuses a metric that no run has, and an axis or a smoothing that is out of range.
 func CheckCurves(runs []*track.Run, metrics []string, axis string, smooth float64) error {
 	known := Metrics(runs)
@@ -102,7 +45,7 @@ func CheckCurves(runs []*track.Run, metrics []string, axis string, smooth float6
 			return fmt.Errorf("none of these runs has logged %q; did you mean %s?", name, suggest.Nearest(name, known))
 		}
 	}
-	if !slices.Contains([]string{"", "step", "epoch", "time"}, axis) {
+	if axis != "" && !slices.Contains(Axes, axis) {
 		return fmt.Errorf("the axis %q should be step, epoch or time", axis)
 	}
 	if smooth < 0 || smooth >= 1 || math.IsNaN(smooth) {
@@ -111,52 +54,109 @@ func CheckCurves(runs []*track.Run, metrics []string, axis string, smooth float6
 	return nil
 }
 
-// thin keeps about limit points: the ends, and from each stretch between them
-// its lowest, its highest and its first value that is not finite. So no spike
-// is lost, as it would be by sampling or averaging.
-func thin(points []track.Point, limit int) (s Series) {
-	keep := func(p track.Point) {
-		s.Step, s.Epoch, s.Time, s.Value = append(s.Step, p.Step), append(s.Epoch, p.Epoch), append(s.Time, p.Elapsed), append(s.Value, p.Value)
-	}
-	if len(points) <= limit {
-		for _, point := range points {
-			keep(point)
-		}
-		return s
-	}
-	next := 0
-	for _, i := range extremes(points, (2*len(points)+limit-1)/limit) {
-		sum, count := 0.0, 0
-		for ; next <= i; next++ {
-			if Finite(points[next].Value) {
-				sum, count = sum+points[next].Value, count+1
-			}
-		}
-		keep(points[i])
-		s.Mean, s.Count = append(s.Mean, sum/float64(count)), append(s.Count, count)
-	}
-	return s
+// Logging returns the runs that have logged any of the metrics.
+func Logging(runs []*track.Run, metrics []string) []*track.Run {
+	return slices.DeleteFunc(slices.Clone(runs), func(run *track.Run) bool {
+		return !slices.ContainsFunc(metrics, func(name string) bool { return run.Metrics[name].Count > 0 })
+	})
 }
 
-func extremes(points []track.Point, stretch int) []int {
-	kept := []int{0, len(points) - 1}
-	for first := 0; first < len(points); first += stretch {
-		low, high, broken := -1, -1, -1
-		for i := first; i < min(first+stretch, len(points)); i++ {
-			switch value := points[i].Value; {
-			case !Finite(value) && broken < 0:
-				broken = i
-			case !Finite(value):
-			case low < 0:
-				low, high = i, i
-			case value < points[low].Value:
-				low = i
-			case value > points[high].Value:
-				high = i
+// DefaultAxis is the epoch, which lines up runs of different batch sizes, if
+// all the runs count epochs in some of the metrics. Otherwise it is the step.
+func DefaultAxis(runs []*track.Run, metrics []string) string {
+	for _, run := range runs {
+		shortestFirst := slices.SortedFunc(slices.Values(metrics), func(a, b string) int { return run.Metrics[a].Count - run.Metrics[b].Count })
+		if !slices.ContainsFunc(shortestFirst, func(name string) bool {
+			points, err := run.Metric(name) // a run that cannot be read is not drawn, and has no say
+			return err != nil || slices.ContainsFunc(points, func(p track.Point) bool { return p.Epoch != 0 })
+		}) {
+			return "step"
+		}
+	}
+	return "epoch"
+}
+
+// A Trace is one entry of a legend: a run, or the mean of several seeds.
+type Trace struct {
+	Label string
+	Runs  []*track.Run
+	// Group numbers the set of seeds, and Seed a single run within it.
+	Group, Seed int
+}
+
+// Traces has one for each set of seeds or, with each, for each run.
+func Traces(runs []*track.Run, each bool) (traces []Trace) {
+	identities := Identify(runs)
+	for i, group := range seeds.Groups(runs) {
+		if !each && len(group.Runs) > 1 {
+			label := fmt.Sprintf("%s (%d seeds)", identities[group.Runs[0].ID].GroupLabel, len(group.Runs))
+			traces = append(traces, Trace{label, group.Runs, i, 0})
+			continue
+		}
+		for seed, run := range group.Runs {
+			traces = append(traces, Trace{identities[run.ID].Label, []*track.Run{run}, i, seed})
+		}
+	}
+	return traces
+}
+
+// Logged is every point of one metric, by run.
+type Logged map[*track.Run][]track.Point
+
+// ReadMetric also returns why each run that is missing could not be read.
+func ReadMetric(runs []*track.Run, metric string) (Logged, map[*track.Run]error) {
+	logged, faults := Logged{}, map[*track.Run]error{}
+	for _, run := range runs {
+		if points, err := run.Metric(metric); err != nil {
+			faults[run] = err
+		} else if len(points) > 0 {
+			logged[run] = points
+		}
+	}
+	return logged, faults
+}
+
+// A Range is a stretch of the horizontal axis. The zero Range is all of it.
+type Range struct{ From, To float64 }
+
+// A Scale says how points become a curve.
+type Scale struct {
+	Axis   string
+	Smooth float64
+	Zoom   Range
+	// Points is about how many are kept of a line.
+	Points int
+}
+
+// A Curve is what is drawn of a trace. It has no Line if its runs lack the metric.
+type Curve struct {
+	Line Line
+	// Raw is a single run's line before smoothing, if that changed it.
+	Raw Line
+	// broken are where any of a mean's seeds was not finite.
+	broken []Mark
+}
+
+// Curves smooths and averages all the logged points, and thins them last.
+func (l Logged) Curves(traces []Trace, s Scale) []Curve {
+	curves := make([]Curve, len(traces))
+	for i, trace := range traces {
+		var raw Line
+		var lines []Line
+		for _, run := range trace.Runs {
+			if points := l[run]; points != nil {
+				raw, lines = lineOf(points, s.Axis, 0), append(lines, lineOf(points, s.Axis, s.Smooth))
+				curves[i].broken = append(curves[i].broken, Window{High: math.MaxFloat64}.marks(raw.within(s.Zoom))...)
 			}
 		}
-		kept = append(kept, max(low, 0), max(high, 0), max(broken, 0))
+		if len(lines) > 1 {
+			curves[i].Line = mean(lines).within(s.Zoom).thinned(s.Points)
+		} else if len(lines) == 1 {
+			curves[i].Line = lines[0].within(s.Zoom).thinned(s.Points)
+			if s.Smooth > 0 && len(raw) > FewPoints {
+				curves[i].Raw = raw.within(s.Zoom).thinned(s.Points)
+			}
+		}
 	}
-	slices.Sort(kept)
-	return slices.Compact(kept)
+	return curves
 }

@@ -6,58 +6,58 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/caplab/caplab/lib/track"
 )
 
-// A Line is what is drawn of a series, from left to right. The browser works it
-// out in lines.js, and a test holds the two together.
+// A Line is a metric's values, from left to right.
 type Line []Point
 
-// A Point has a Y of NaN at a gap. A mean of several lines has their Deviation.
-type Point struct{ X, Y, Deviation float64 }
-
-// fewPoints is the most that are left as they are, since so few would only lag if smoothed.
-const fewPoints = 40
-
-// X returns the position of a point on an axis: step, epoch or time.
-func (s Series) X(axis string, i int) float64 {
-	switch axis {
-	case "epoch":
-		return s.Epoch[i]
-	case "time":
-		return s.Time[i]
-	}
-	return float64(s.Step[i])
+// A Point of a mean has the count of its Seeds, and their Deviation.
+type Point struct {
+	X, Y, Deviation float64
+	Seeds           int
 }
 
-// Line smooths by a moving average that is divided by the weight gathered so
+// FewPoints is the most that are left as they are, since so few would only lag if smoothed.
+const FewPoints = 40
+
+// Finite reports whether value is neither NaN nor infinite.
+func Finite(value float64) bool { return !math.IsNaN(value) && !math.IsInf(value, 0) }
+
+// lineOf smooths by a moving average that is divided by the weight gathered so
 // far, so that it starts at the first value and not at zero.
-func (s Series) Line(axis string, smooth float64) (line Line) {
+func lineOf(points []track.Point, axis string, smooth float64) Line {
+	line := make(Line, 0, len(points))
 	var sum, weight float64
-	for i, value := range s.Value {
-		mean, count := value, 1
-		if s.Mean != nil {
-			mean, count = s.Mean[i], s.Count[i]
+	for _, p := range points {
+		x, y := float64(p.Step), p.Value
+		switch axis {
+		case "epoch":
+			x = p.Epoch
+		case "time":
+			x = p.Elapsed
 		}
-		if Finite(mean) {
-			kept := math.Pow(smooth, float64(count))
-			sum, weight = kept*sum+(1-kept)*mean, kept*weight+(1-kept)
+		if Finite(y) && smooth > 0 && len(points) > FewPoints {
+			sum, weight = smooth*sum+(1-smooth)*y, smooth*weight+(1-smooth)
+			y = sum / weight
 		}
-		if !Finite(value) {
-			value = math.NaN()
-		} else if smooth > 0 && len(s.Value) > fewPoints {
-			value = sum / weight
-		}
-		if x := s.X(axis, i); Finite(x) {
-			line = append(line, Point{X: x, Y: value})
+		if Finite(x) {
+			line = append(line, Point{X: x, Y: y})
 		}
 	}
 	slices.SortStableFunc(line, func(a, b Point) int { return cmp.Compare(a.X, b.X) })
 	return line
 }
 
+// index returns that of the first point at or past x.
+func (l Line) index(x float64) (i int, found bool) {
+	return slices.BinarySearchFunc(l, x, func(p Point, x float64) int { return cmp.Compare(p.X, x) })
+}
+
 // at interpolates, and is NaN beyond the line's ends.
 func (l Line) at(x float64) float64 {
-	i, found := slices.BinarySearchFunc(l, x, func(v Point, x float64) int { return cmp.Compare(v.X, x) })
+	i, found := l.index(x)
 	switch {
 	case found:
 		return l[i].Y
@@ -67,28 +67,72 @@ func (l Line) at(x float64) float64 {
 	return l[i-1].Y + (l[i].Y-l[i-1].Y)*(x-l[i-1].X)/(l[i].X-l[i-1].X)
 }
 
-// Mean returns the mean and the sample standard deviation, at each x of any
+// mean returns the mean and the sample standard deviation, at each x of any
 // line, of the lines that have a value there.
-func Mean(lines []Line) (mean Line) {
-	var xs []float64
-	for _, point := range slices.Concat(lines...) {
-		xs = append(xs, point.X)
+func mean(lines []Line) (mean Line) {
+	var xs, values []float64
+	for _, line := range lines {
+		for _, point := range line {
+			xs = append(xs, point.X)
+		}
 	}
 	slices.Sort(xs)
 	for _, x := range slices.Compact(xs) {
-		var values []float64
+		values = values[:0]
 		for _, line := range lines {
 			if y := line.at(x); Finite(y) {
 				values = append(values, y)
 			}
 		}
-		point := Point{X: x, Y: stat.Mean(values, nil)}
+		point := Point{X: x, Y: stat.Mean(values, nil), Seeds: len(values)}
 		if len(values) > 1 {
 			point.Deviation = stat.StdDev(values, nil)
 		}
 		mean = append(mean, point)
 	}
 	return mean
+}
+
+// within keeps a point more at each end, so that the line reaches the edges.
+func (l Line) within(r Range) Line {
+	if r == (Range{}) {
+		return l
+	}
+	first, _ := l.index(r.From)
+	last, _ := l.index(r.To)
+	return l[max(first-1, 0):min(max(last, first)+1, len(l))]
+}
+
+// thinned keeps about limit points: the ends, and from each stretch between them
+// its lowest, its highest and its first value that is not finite. So no spike
+// is lost, as it would be by sampling or averaging.
+func (l Line) thinned(limit int) (thin Line) {
+	if len(l) <= limit {
+		return l
+	}
+	kept, stretch := []int{0, len(l) - 1}, (2*len(l)+limit-1)/limit
+	for first := 0; first < len(l); first += stretch {
+		low, high, broken := -1, -1, -1
+		for i := first; i < min(first+stretch, len(l)); i++ {
+			switch y := l[i].Y; {
+			case !Finite(y) && broken < 0:
+				broken = i
+			case !Finite(y):
+			case low < 0:
+				low, high = i, i
+			case y < l[low].Y:
+				low = i
+			case y > l[high].Y:
+				high = i
+			}
+		}
+		kept = append(kept, max(low, 0), max(high, 0), max(broken, 0))
+	}
+	slices.Sort(kept)
+	for _, i := range slices.Compact(kept) {
+		thin = append(thin, l[i])
+	}
+	return thin
 }
 
 // RoundUp returns the least of 1, 2 and 5 times a power of ten that reaches a positive size.

@@ -3,13 +3,10 @@
 package runview
 
 import (
-	"encoding/json"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/caplab/caplab/internal/view/seeds"
 	"github.com/caplab/caplab/lib/track"
 )
 
@@ -17,6 +14,7 @@ import (
 type Run struct {
 	Identity
 	ID         string                        `json:"id"`
+	Name       string                        `json:"name"`
 	Status     track.Status                  `json:"status"`
 	Tags       []string                      `json:"tags,omitempty"`
 	Created    time.Time                     `json:"created"`
@@ -30,13 +28,6 @@ type Run struct {
 	Intervals map[string]map[string]Interval `json:"intervals,omitempty"`
 }
 
-// An Identity tells a run from the others that it is shown with.
-type Identity struct {
-	Label      string `json:"label"`
-	Group      string `json:"group"`
-	GroupLabel string `json:"groupLabel"`
-}
-
 // An Interval is a score's uncertainty.
 type Interval struct {
 	Low  float64 `json:"low"`
@@ -46,29 +37,9 @@ type Interval struct {
 // Describe returns a run as views know it.
 func Describe(run *track.Run, identity Identity) Run {
 	return Run{
-		Identity: identity, ID: run.ID, Status: run.Status, Tags: run.Tags, Created: run.Created, Elapsed: run.Elapsed,
-		Settings: run.Settings(), Minimize: run.Minimize, Metrics: run.Metrics, Scores: run.Scores, Signatures: run.Signatures,
+		Identity: identity, ID: run.ID, Name: run.Name, Status: run.Status, Tags: run.Tags, Created: run.Created, Elapsed: run.Elapsed,
+		Settings: run.Settings(), Minimize: run.Minimize, Metrics: run.Metrics, Scores: ScoresOf(run), Signatures: run.Signatures,
 	}
-}
-
-// Identify returns each run's identity among the runs, by id. Seeds that share
-// a name are told apart by their seeds, which say more than their ids.
-func Identify(runs []*track.Run) map[string]Identity {
-	identities := map[string]Identity{}
-	for i, label := range track.Labels(runs) {
-		identities[runs[i].ID] = Identity{Label: label}
-	}
-	for _, group := range seeds.Groups(runs) {
-		for _, run := range group.Runs {
-			label := identities[run.ID].Label
-			var config struct{ Seed json.RawMessage }
-			if len(group.Runs) > 1 && label != run.Name && json.Unmarshal(run.Config, &config) == nil {
-				label = group.Label + " seed " + strings.Trim(string(config.Seed), `"`)
-			}
-			identities[run.ID] = Identity{label, group.Key, group.Label}
-		}
-	}
-	return identities
 }
 
 // DescribeAll describes runs that are shown together.

@@ -1,7 +1,7 @@
 package runview
 
 import (
-	"encoding/json"
+	"fmt"
 	"math"
 	"slices"
 	"testing"
@@ -12,12 +12,24 @@ import (
 	"github.com/caplab/caplab/lib/track"
 )
 
-func pointsOf(values []float64) []track.Point {
-	points := make([]track.Point, len(values))
-	for i, value := range values {
-		points[i] = track.Point{Step: int64(i), Value: value}
+// curveOf returns the curve of seeds that logged these values, one at each step.
+func curveOf(s Scale, seeds ...[]float64) Curve {
+	logged, trace := Logged{}, Trace{}
+	for _, values := range seeds {
+		run := &track.Run{}
+		trace.Runs = append(trace.Runs, run)
+		for i, value := range values {
+			logged[run] = append(logged[run], track.Point{Step: int64(i), Value: value})
+		}
 	}
-	return points
+	return logged.Curves([]Trace{trace}, s)[0]
+}
+
+func heights(line Line) (ys []float64) {
+	for _, p := range line {
+		ys = append(ys, p.Y)
+	}
+	return ys
 }
 
 func TestThinningKeepsASpikeInAMillionPoints(t *testing.T) {
@@ -26,33 +38,29 @@ func TestThinningKeepsASpikeInAMillionPoints(t *testing.T) {
 		values[i] = math.Sin(float64(i))
 	}
 	values[123_457], values[123_458], values[700_001] = 50, math.NaN(), -50
-	s := thin(pointsOf(values), MaxPoints)
-	require.Less(t, len(s.Step), MaxPoints+10)
-	require.Subset(t, s.Step, []int64{0, 123_457, 123_458, 700_001, 999_999})
+	curve := curveOf(Scale{Points: MaxPoints}, values)
+	require.Less(t, len(curve.Line), MaxPoints+10)
+	require.Subset(t, curve.Line, Line{{X: 0}, {X: 123_457, Y: 50}, {X: 700_001, Y: -50}, {X: 999_999, Y: values[999_999]}})
+	require.Equal(t, []Mark{{123_458, "NaN"}}, WindowOf(nil, false).Marks(curve))
 }
 
-func TestThinningKeepsTheRangeAndTheSum(t *testing.T) {
+func TestAThinnedCurveIsPartOfTheWholeOneAndKeepsItsRange(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		values := rapid.SliceOfN(rapid.Float64Range(-100, 100), 21, 300).Draw(t, "values")
-		s := thin(pointsOf(values), 20)
-		require.LessOrEqual(t, len(s.Step), 22)
-		require.True(t, slices.IsSorted(s.Step))
-		require.Equal(t, []float64{slices.Min(values), slices.Max(values)}, []float64{slices.Min(s.Value), slices.Max(s.Value)})
-		var want, got float64
-		for _, value := range values {
-			want += value
-		}
-		for i, mean := range s.Mean {
-			got += mean * float64(s.Count[i])
-		}
-		require.InDelta(t, want, got, 1e-6)
+		seeds := rapid.SliceOfN(rapid.SliceOfN(rapid.Float64Range(-100, 100), 21, 300), 1, 3).Draw(t, "seeds")
+		smooth := rapid.Float64Range(0, 0.999).Draw(t, "smooth")
+		whole, thin := curveOf(Scale{Smooth: smooth, Points: 300}, seeds...).Line, curveOf(Scale{Smooth: smooth, Points: 20}, seeds...).Line
+		require.LessOrEqual(t, len(thin), 22)
+		require.Subset(t, whole, thin)
+		require.Equal(t, slices.Min(heights(whole)), slices.Min(heights(thin)))
+		require.Equal(t, slices.Max(heights(whole)), slices.Max(heights(thin)))
+		require.Equal(t, whole[4:16], curveOf(Scale{Smooth: smooth, Points: 20, Zoom: Range{4.5, 14.5}}, seeds...).Line, "zooming brings back what was left out")
 	})
 }
 
 func TestSmoothingIsNotPulledTowardZero(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		values := rapid.SliceOfN(rapid.Float64Range(5, 6), fewPoints+1, 300).Draw(t, "values")
-		line := thin(pointsOf(values), 100).Line("step", rapid.Float64Range(0, 0.999).Draw(t, "smooth"))
+		values := rapid.SliceOfN(rapid.Float64Range(5, 6), FewPoints+1, 300).Draw(t, "values")
+		line := curveOf(Scale{Smooth: rapid.Float64Range(0, 0.999).Draw(t, "smooth"), Points: 100}, values).Line
 		require.InDelta(t, values[0], line[0].Y, 1e-9)
 		for _, point := range line {
 			require.InDelta(t, 5.5, point.Y, 0.5+1e-9)
@@ -60,26 +68,43 @@ func TestSmoothingIsNotPulledTowardZero(t *testing.T) {
 	})
 }
 
-func TestSmoothingSeesThePointsThatThinningDropped(t *testing.T) {
-	values := make([]float64, 100_000)
-	for i := 0; i < len(values); i += 10 {
-		values[i] = 10 // the extremes average 5, and the values 1
-	}
-	line := thin(pointsOf(values), MaxPoints).Line("step", 0.99)
-	require.InDelta(t, 1, line[len(line)-1].Y, 0.1)
-}
-
 func TestAFewPointsAreNotSmoothed(t *testing.T) {
-	require.Equal(t, Line{{X: 0, Y: 9}, {X: 1, Y: 1}}, thin(pointsOf([]float64{9, 1}), MaxPoints).Line("step", 0.9))
+	require.Equal(t, Curve{Line: Line{{X: 0, Y: 9}, {X: 1, Y: 1}}}, curveOf(Scale{Smooth: 0.9, Points: MaxPoints}, []float64{9, 1}))
 }
 
 func TestAMeanUsesTheLinesThatReachEachPlace(t *testing.T) {
 	short, long := Line{{X: 0, Y: 0}, {X: 2, Y: 4}}, Line{{X: 1, Y: 4}, {X: 3, Y: 4}}
-	require.Equal(t, Line{{0, 0, 0}, {1, 3, math.Sqrt2}, {2, 4, 0}, {3, 4, 0}}, Mean([]Line{short, long}))
+	require.Equal(t, Line{{0, 0, 0, 1}, {1, 3, math.Sqrt2, 2}, {2, 4, 0, 2}, {3, 4, 0, 1}}, mean([]Line{short, long}))
 }
 
-func TestAColumnHoldsAnyNumber(t *testing.T) {
-	encoded, err := json.Marshal(Column{0, 1.0 / 3, 1e300, math.NaN(), math.Inf(1), math.Inf(-1)})
-	require.NoError(t, err)
-	require.JSONEq(t, `[0, 0.3333333, 1e300, "NaN", "+Inf", "-Inf"]`, string(encoded))
+func TestOnlyADivergedRunIsLeftOffTheScale(t *testing.T) {
+	curve := func(values ...float64) Curve { return curveOf(Scale{Points: MaxPoints}, values) }
+	good, diverged, large := curve(4, 3, 2), curve(4.1, 90, 6e17), curve(4000, 3000, 2000)
+	window := WindowOf([]Curve{good, diverged}, false)
+	require.Equal(t, Window{High: 8}, window)
+	require.Equal(t, []Mark{{1, "off the scale"}}, window.Marks(diverged))
+	require.True(t, WindowOf([]Curve{good, diverged}, true).Shows(6e17), "a log scale has room")
+	require.True(t, WindowOf([]Curve{diverged}, false).Shows(6e17), "alone, it hides nothing")
+	require.True(t, WindowOf([]Curve{good, large}, false).Shows(4000), "it was never among the others")
+}
+
+func TestRunsAreLabelledByWhatDiffers(t *testing.T) {
+	for want, runs := range map[string][][2]string{
+		"[a b]":                          {{"a", `"width": 1`}, {"b", `"width": 2`}},
+		"[rate=1 rate=2]":                {{"s,rate=1,width=8", `"rate": 1`}, {"s,rate=2,width=8", `"rate": 2`}},
+		"[s s, rate=2]":                  {{"s", `"rate": 1`}, {"s,rate=2", `"rate": 2`}},
+		"[a width=1 a width=2]":          {{"a", `"decoder": {"width": 1}`}, {"a", `"decoder": {"width": 2}`}},
+		"[a seed 1 a seed 2 b, or else]": {{"a", `"seed": 1`}, {"a", `"seed": 2`}, {"b, or else", `"seed": 1, "width": 2`}},
+		"[a id0 a id1]":                  {{"a", `"seed": 1`}, {"a", `"seed": 1`}},
+	} {
+		var all []*track.Run
+		for i, run := range runs {
+			all = append(all, &track.Run{ID: fmt.Sprint("id", i), Name: run[0], Config: []byte("{" + run[1] + "}")})
+		}
+		var labels []string
+		for _, run := range DescribeAll(all) {
+			labels = append(labels, run.Label)
+		}
+		require.Equal(t, want, fmt.Sprint(labels))
+	}
 }

@@ -9,6 +9,21 @@ import (
 	"github.com/caplab/caplab/lib/track"
 )
 
+// bestLogged is the data under which each logged metric's best value stands as a score.
+const bestLogged = "best logged"
+
+// ScoresOf returns all that a run can be ranked by: by data, and then by name.
+func ScoresOf(run *track.Run) map[string]map[string]float64 {
+	scores := map[string]map[string]float64{bestLogged: {}}
+	for name, summary := range run.Metrics {
+		if !IsSystem(name) && Finite(float64(summary.Best)) {
+			scores[bestLogged][name] = float64(summary.Best)
+		}
+	}
+	maps.Copy(scores, run.Scores)
+	return scores
+}
+
 // CheckScore refuses data or a score that is named, but that no run has.
 func CheckScore(runs []*track.Run, data, score string) error {
 	sets, scores := map[string]map[string]float64{}, map[string]float64{}

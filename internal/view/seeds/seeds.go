@@ -14,9 +14,9 @@ import (
 type Group struct {
 	// Key is the same for these settings among whichever runs they are grouped.
 	Key string
-	// Label tells the group from the others, as [track.Labels] does a run.
-	Label string
-	Runs  []*track.Run
+	// Name is the one that its runs share, and Label tells it from the others, as [track.Labels] does a run.
+	Name, Label string
+	Runs        []*track.Run
 }
 
 // Groups puts each run in a group, and keeps their order. A seed that comes
@@ -38,7 +38,7 @@ func Groups(runs []*track.Run) (groups []Group) {
 		named[i] = &track.Run{ID: group.Runs[0].ID, Name: sharedName(group.Runs)}
 	}
 	for i, label := range track.Labels(named) {
-		groups[i].Label = label
+		groups[i].Name, groups[i].Label = named[i].Name, label
 	}
 	return groups
 }

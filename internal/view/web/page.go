@@ -7,8 +7,12 @@ import (
 	"fmt"
 	"html"
 	"io"
+	"mime"
+	"path/filepath"
 	"strings"
 
+	"github.com/caplab/caplab/internal/base/advice"
+	"github.com/caplab/caplab/internal/view/echart"
 	"github.com/caplab/caplab/internal/view/runview"
 	"github.com/caplab/caplab/lib/track"
 )
@@ -29,33 +33,50 @@ type Site struct {
 type Tab struct {
 	Title string `json:"title"`
 	Kind  Kind   `json:"kind"`
-	// MaxRuns is how many of the selected runs it shows. With 0 it needs no data,
-	// and shows all the runs that pass the filter.
+	// MaxRuns is how many of the selected runs it shows. With 0 it shows all the runs that pass the filter.
 	MaxRuns int `json:"maxRuns,omitempty"`
-	// PerRun says that its data is a map with an entry for each run.
-	PerRun bool `json:"perRun,omitempty"`
+	// Ended leaves out the runs that are still going.
+	Ended bool `json:"ended,omitempty"`
+	// Runs, in a report, are all that it can show, whichever are selected.
+	Runs []string `json:"runs,omitempty"`
 }
 
-// maxCharted is the most runs whose curves are overlaid.
-const maxCharted = 100
+const (
+	// MaxCharted is the most runs whose curves are overlaid.
+	MaxCharted = 100
+	// FilePoints is how many points of a metric all the curves in a file share.
+	FilePoints = 2 * runview.MaxPoints
+)
+
+// ScoreCharts draw the views that chart one score of each run.
+var ScoreCharts = map[Kind]echart.Drawer{Parallel: echart.Parallel, Tradeoff: echart.Tradeoff}
 
 // Tabs returns those that any tracked runs have, with more before the last.
 func Tabs(more ...Tab) []Tab {
 	tabs := []Tab{
-		{Title: "Curves", Kind: Curves, MaxRuns: maxCharted, PerRun: true},
+		{Title: "Curves", Kind: Curves, MaxRuns: MaxCharted},
 		{Title: "Leaderboard", Kind: Leaderboard},
 		{Title: "Parallel coordinates", Kind: Parallel},
 		{Title: "Score against time", Kind: Tradeoff},
 	}
-	return append(append(tabs, more...), Tab{Title: "Details", Kind: Details, MaxRuns: maxCharted, PerRun: true})
+	return append(append(tabs, more...), Tab{Title: "Details", Kind: Details, MaxRuns: MaxCharted})
 }
 
 // Report returns a site that holds the runs, and the data of [Tabs] for the last of them.
 func Report(runs []*track.Run, more ...Tab) (*Site, error) {
 	site := &Site{Title: "caplab report", Tabs: Tabs(more...), Runs: runview.DescribeAll(runs), Data: map[Kind]json.RawMessage{}}
-	if len(runs) > maxCharted {
-		site.Warnings = []string{fmt.Sprintf("This report has the curves and details of only the last %d of its %d runs; caplab serve has them all.", maxCharted, len(runs))}
-		runs = runs[len(runs)-maxCharted:]
+	for kind, draw := range ScoreCharts {
+		drawings, err := echart.ForEachScore(runs, draw)
+		if err == nil {
+			site.Data[kind], err = packedJSON(drawings)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if len(runs) > MaxCharted {
+		site.Warnings = []string{fmt.Sprintf("This report has the curves and details of only the last %d of its %d runs; caplab serve has them all.", MaxCharted, len(runs))}
+		runs = runs[len(runs)-MaxCharted:]
 	}
 	details := map[string]runview.Details{}
 	for _, run := range runs {
@@ -65,8 +86,19 @@ func Report(runs []*track.Run, more ...Tab) (*Site, error) {
 	if site.Data[Details], err = json.Marshal(details); err != nil {
 		return nil, err
 	}
-	site.Data[Curves], err = json.Marshal(runview.ReadAllCurves(runs, nil))
+	curves, err := echart.AllCurves(runs, nil, echart.Controls{}, FilePoints)
+	if err == nil {
+		site.Data[Curves], err = packedJSON(curves)
+	}
 	return site, err
+}
+
+func packedJSON[T echart.Curves | []echart.Scored](drawings T) (json.RawMessage, error) {
+	packed, err := echart.Pack(drawings)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(packed)
 }
 
 // Write writes the site as one page. Its policy lets only the loader and the
@@ -91,6 +123,14 @@ importBundle(%s).then(([{ openPage }, ...views]) =>
 	return document(w, s.Title, policy, "margin: 0", fmt.Sprintf(`<div data-caplab><noscript>This page is drawn by a script.</noscript></div>
 <script type="application/json" id="site">%s</script>
 <script>%s</script>`, site, start))
+}
+
+// CheckPath refuses a name that says that its file is something other than a page.
+func CheckPath(path string) error {
+	if kind := mime.TypeByExtension(filepath.Ext(path)); kind != "" && !strings.Contains(kind, "html") {
+		return fmt.Errorf("%s would hold a web page, so end its name in .html; %s saves curves as SVG, PNG or PDF", path, advice.For("caplab plot", "figure.Save"))
+	}
+	return nil
 }
 
 // Document writes fragments as one page that loads nothing from anywhere.

@@ -17,7 +17,7 @@ const (
 	Parallel    Kind = "parallel"
 	Tradeoff    Kind = "tradeoff"
 	Details     Kind = "details"
-	Bars        Kind = "bars"
+	Chart       Kind = "chart"
 	Table       Kind = "table"
 	Images      Kind = "images"
 	Gallery     Kind = "gallery"

@@ -69,7 +69,7 @@ func (d Data) faults() chart.Table {
 		table = append(table, []string{"skipped " + skip.Where, skip.Why})
 	}
 	if more := len(d.Dataset.Skipped) - most; more > 0 {
-		table = append(table, []string{fmt.Sprintf("skipped %d more", more), "caplab data lists them"})
+		table = append(table, []string{fmt.Sprintf("skipped %d more", more), "Dataset.Skipped lists them"})
 	}
 	for _, warning := range d.Dataset.Warnings {
 		table = append(table, []string{"warning", warning})

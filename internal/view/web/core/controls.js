@@ -74,7 +74,7 @@ export function pager(pageSize, redraw) {
   /** @type {{limit: number, button: (total: number) => Child}} */
   const pages = {
     limit: pageSize,
-    button: (total) => total > pages.limit && el("button", { className: "more", onclick }, `Show more (${formatCount(total - pages.limit)} left)`),
+    button: (total) => total > pages.limit && el("button", { className: "more", name: "more", onclick }, `Show more (${formatCount(total - pages.limit)} left)`),
   };
   return pages;
 }
@@ -102,20 +102,16 @@ export function runCheckbox(runs, selection) {
  * @returns {{element: HTMLElement, choose: <T extends {split: string, runs: string[], images: number}>(sets: T[], runs: Run[]) => T | undefined}}
  */
 export function imageSetMenu(host) {
-  let chosen = "";
-  const { element, show } = menu("Images", (key) => {
-    chosen = key;
-    host.change({});
-  });
+  const { element, show } = menu("Images", (images) => host.change({ images }));
   return {
     element,
     choose(sets, runs) {
       const choices = sets.flatMap((set) => {
         const names = runs.filter((run) => set.runs.includes(run.id)).map((run) => run.label);
-        const text = `${set.split}, ${formatCount(set.images)} images: ${names[0]}${names.length > 1 ? ` and ${names.length - 1} more` : ""}`;
+        const text = `${set.split}, ${formatCount(set.images)} images: ${names.length > 1 ? `${names.length} runs` : names[0]}`;
         return names.length > 0 ? [{ set, text, key: `${set.split} ${set.runs[0]}`, count: names.length }] : [];
       });
-      const choice = choices.find(({ key }) => key === chosen) ?? choices.toSorted((a, b) => b.count - a.count)[0];
+      const choice = choices.find(({ key }) => key === host.options.images) ?? choices.toSorted((a, b) => b.count - a.count)[0];
       show(choices.map(({ key, text }) => [key, text]), choice?.key);
       return choice?.set;
     },

@@ -25,12 +25,20 @@ export function box(className, ...children) {
 }
 
 /**
- * Replaces an element's children, leaving out any that is false or undefined.
+ * Replaces an element's children, leaving out any that is false, empty or undefined.
+ * A control that had the focus hands it to its like among the new ones.
  * @param {Element} parent
  * @param {...Child} children
  */
 export function setChildren(parent, ...children) {
-  parent.replaceChildren(...children.filter((child) => child !== false && child !== undefined));
+  const focused = parent.isConnected ? parent.querySelector(":focus") : null;
+  parent.replaceChildren(...children.flatMap((child) => child || []));
+  if (focused) {
+    /** @type {(control: Element) => string} */
+    const identify = (control) => [control.tagName, control.getAttribute("value"), control.getAttribute("name") ?? control.textContent].join();
+    const controls = /** @type {NodeListOf<HTMLElement>} */ (parent.querySelectorAll("a, button, input, summary"));
+    [...controls].find((control) => identify(control) === identify(focused))?.focus({ preventScroll: true });
+  }
 }
 
 /**

@@ -5,7 +5,12 @@ import { box, el } from "./dom.js";
 import { assignColours, isOnDarkPage, themeStyle } from "./theme.js";
 /** @import { Options, Run, View } from "./types.js" */
 
-/** @typedef {{options: Options, runs?: Run[], data: unknown}} Widget */
+/** @typedef {{options: Partial<Options>, runs?: Run[], data: unknown}} Widget */
+
+/** @type {Options} */
+export const blankOptions = {
+  x: "", log: false, smooth: 0, each: false, data: "", score: "", order: "", zoom: "", hide: "", metric: "", sort: "", pick: "", images: "", word: "", image: "",
+};
 
 /**
  * Makes a root inside element that no outside style reaches, and that follows
@@ -41,7 +46,7 @@ export function mount(element, view) {
     assignColours(runs);
     render(runs, data);
   };
-  const options = { ...element.widget.options };
+  const options = { ...blankOptions, ...element.widget.options };
   const render = view(createRoot(element, draw), {
     options,
     change(change) {

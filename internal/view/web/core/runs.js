@@ -79,26 +79,8 @@ export function differingSettings(runs) {
 /**
  * @param {Run} run
  * @param {string} data
- * @returns {Record<string, number>}
- */
-export function scoresOf(run, data) {
-  if (data !== bestLogged) {
-    return getOwn(run.scores, data) ?? {};
-  }
-  const logged = Object.entries(run.metrics ?? {}).filter(([name, { best }]) => !isSystem(name) && typeof best === "number");
-  return Object.fromEntries(logged.map(([name, { best }]) => [name, Number(best)]));
-}
-
-/**
- * @param {Run} run
- * @param {string} data
  * @param {string} name
  */
 export function scoreOf(run, data, name) {
-  return getOwn(scoresOf(run, data), name);
-}
-
-/** @param {string} metric */
-export function isSystem(metric) {
-  return metric.startsWith("system/");
+  return getOwn(getOwn(run.scores, data), name);
 }

@@ -1,8 +1,8 @@
 // Choosing the score by which runs are ranked.
 
 import { menu } from "./controls.js";
-import { box, el, note, setChildren } from "./dom.js";
-import { bestLogged, getOwn, keysOf, scoreOf, scoresOf } from "./runs.js";
+import { el, note } from "./dom.js";
+import { bestLogged, getOwn, keysOf } from "./runs.js";
 /** @import { Child } from "./dom.js" */
 /** @import { Host, Run } from "./types.js" */
 
@@ -29,9 +29,9 @@ export function scoreMenus(host) {
     data: dataMenu.element,
     score: scoreMenu.element,
     choose(runs) {
-      const sets = [...keysOf(runs.map((run) => run.scores)), bestLogged];
+      const sets = [...keysOf(runs.map((run) => run.scores)).filter((data) => data !== bestLogged), bestLogged];
       const data = prefer(sets, host.options.data, "val");
-      const scores = keysOf(runs.map((run) => scoresOf(run, data)));
+      const scores = keysOf(runs.map((run) => getOwn(run.scores, data)));
       const score = prefer(scores, ...[host.options.score, ...(host.options.headlines ?? []), "loss"].flatMap((name) => [name, `val/${name}`]));
       dataMenu.show(sets.map((name) => [name, name]), data);
       scoreMenu.show(scores.map((name) => [name, name]), score);
@@ -53,22 +53,4 @@ export function signatureWarning(runs, data) {
   return groups.size > 1 && el("details", { className: "warning" },
     el("summary", {}, `The scores on ${data} were not all measured alike, so take care in comparing them.`),
     ...Array.from(groups, ([signature, runs]) => note(`${runs.slice(0, 20).map((run) => run.label).join(", ")}: ${signature}`)));
-}
-
-/**
- * Puts a chart under the menus that choose its score.
- * @param {HTMLElement} root
- * @param {Host} host
- * @param {HTMLElement[]} chart
- * @returns {(all: Run[]) => ScoreChoice & {runs: Run[]}} gives the runs that have the score
- */
-export function scoreChart(root, host, ...chart) {
-  const [menus, messages] = [scoreMenus(host), box("")];
-  root.append(box("controls", menus.data, menus.score), messages, ...chart);
-  return (all) => {
-    const choice = menus.choose(all);
-    const runs = all.filter((run) => scoreOf(run, choice.data, choice.score) !== undefined);
-    setChildren(messages, signatureWarning(runs, choice.data));
-    return { ...choice, runs };
-  };
 }

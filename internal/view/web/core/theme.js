@@ -1,6 +1,7 @@
 // Light and dark, and the colours of runs.
 
 import { palette } from "./assets.js";
+import { formatValue } from "./format.js";
 /** @import { Host, Run } from "./types.js" */
 
 /** @typedef {{text: string, faint: string, line: string, card: string}} Theme */
@@ -13,6 +14,36 @@ export const themes = {
 
 /** The themes as CSS variables. */
 export const themeStyle = `.root { ${Object.entries(themes.light).map(([name, light]) => `--${name}: light-dark(${light}, ${Reflect.get(themes.dark, name)});`).join(" ")} }`;
+
+/**
+ * A theme as ECharts takes it.
+ * @param {Theme} theme
+ */
+export function chartTheme({ text, faint, line, card }) {
+  const axis = {
+    nameTextStyle: { color: faint },
+    axisLine: { onZero: false, lineStyle: { color: `${faint}88` } },
+    axisTick: { show: false },
+    axisLabel: { color: faint, hideOverlap: true },
+    splitLine: { lineStyle: { color: line } },
+  };
+  const numbers = { ...axis, axisLabel: { ...axis.axisLabel, formatter: formatValue } };
+  const words = { textStyle: { color: text } };
+  return {
+    color: palette,
+    animation: false,
+    darkMode: card === themes.dark.card,
+    categoryAxis: axis,
+    timeAxis: axis,
+    valueAxis: numbers,
+    logAxis: numbers,
+    title: { textStyle: { color: text, fontSize: 14 }, subtextStyle: { color: faint } },
+    legend: words,
+    visualMap: words,
+    dataZoom: words,
+    tooltip: { confine: true, transitionDuration: 0, padding: [6, 10], backgroundColor: card, borderColor: line, textStyle: { color: text, fontSize: 12 } },
+  };
+}
 
 /**
  * The theme of the view that holds an element.
@@ -39,8 +70,14 @@ const colours = new Map();
  * Gives a colour to each run that lacks one: the least used among these runs,
  * and then in the document. Seeds share a colour, and a run never loses its own.
  * @param {Run[]} runs
+ * @param {number[]} [wanted] each one's place in the palette, as an address gives it
  */
-export function assignColours(runs) {
+export function assignColours(runs, wanted = []) {
+  for (const [i, index] of wanted.entries()) {
+    if (palette[index]) {
+      colours.set(runs[i].group, palette[index]);
+    }
+  }
   const groups = [...new Set(runs.map((run) => run.group))];
   const uses = new Map(palette.map((colour) => [colour, 0]));
   /** @type {(colour: string, weight: number) => void} */
@@ -63,4 +100,9 @@ export function assignColours(runs) {
  */
 export function colourOf(run, host) {
   return (host?.selection?.has(run) !== false && colours.get(run.group)) || "#9aa1ac80";
+}
+
+/** @param {Run} run */
+export function colourIndex(run) {
+  return palette.indexOf(colourOf(run));
 }

@@ -1,11 +1,11 @@
 // The shapes that Go sends, and the contract between a view and what hosts it.
 
-/** @typedef {number | "NaN" | "+Inf" | "-Inf"} Value */
 /** @typedef {{low: number, high: number}} Interval */
 
 /**
  * @typedef {object} Run
  * @property {string} id
+ * @property {string} name
  * @property {string} label
  * @property {string} group is equal for runs that differ only in their seed
  * @property {string} groupLabel
@@ -15,7 +15,7 @@
  * @property {number} elapsed in seconds
  * @property {Record<string, string>} settings
  * @property {string[]} [minimize]
- * @property {Record<string, {count: number, best: Value, best_step: number}>} [metrics]
+ * @property {Record<string, {best_step: number}>} [metrics]
  * @property {Record<string, Record<string, number>>} [scores] by data, and then by name
  * @property {Record<string, Record<string, Interval>>} [intervals] likewise
  * @property {Record<string, string>} [signatures] by data
@@ -31,6 +31,14 @@
  * @property {string} data
  * @property {string} score
  * @property {string} order
+ * @property {string} zoom two numbers, or empty
+ * @property {string} hide the first run of each line that is clicked off in the legend
+ * @property {string} metric what is sought in the metrics' names
+ * @property {string} sort a column of the leaderboard, after a minus if it is reversed
+ * @property {string} pick the stretches of parallel axes
+ * @property {string} images a split, and a run that was scored on it
+ * @property {string} word what is sought in the gallery
+ * @property {string} image the one that is open there
  * @property {string[]} [headlines] the scores to try, in order, until one is chosen
  */
 
@@ -47,11 +55,12 @@
  * @typedef {object} RunSelection
  * @property {(run: Run) => boolean} has
  * @property {(runs: Run[], chosen: boolean) => void} set
+ * @property {(runs: Run[]) => void} only
  */
 
 /**
  * A view builds itself in root, and returns the function that draws it. That
  * is called again whenever the runs, the data, the options or the theme change.
  * @template Data
- * @typedef {(root: HTMLElement, host: Host) => (runs: Run[], data: Data) => void} View
+ * @typedef {(root: HTMLElement, host: Host) => (runs: Run[], data: Data) => void | Promise<void>} View
  */

@@ -8,5 +8,8 @@ interface Chart {
   renderToSVGString(): string;
   getDataURL(options: { pixelRatio: number }): string;
 }
-declare const echarts: { init(element: HTMLElement | null, theme?: null, options?: object): Chart };
+declare const echarts: {
+  init(element: HTMLElement | null, theme: object, options?: object): Chart;
+  format: { getTextRect(text: string, font: string): { width: number } };
+};
 export default echarts;

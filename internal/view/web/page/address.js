@@ -7,6 +7,7 @@
  * @property {string} tab
  * @property {string} filter
  * @property {string[] | undefined} runs the selected ids; until a choice is made, the latest runs
+ * @property {number[]} colours the place of each one's in the palette
  * @property {Options} options
  */
 
@@ -16,34 +17,33 @@
  */
 export function readAddress(defaults) {
   const query = new URLSearchParams(location.hash.slice(1));
-  /** @type {(key: keyof Options) => string} */
-  const option = (key) => query.get(key) ?? String(defaults[key]);
+  const given = [...query].flatMap(([key, text]) => {
+    const value = { string: text, boolean: text === "true", number: Number(text) || 0 }[String(typeof Reflect.get(defaults, key))];
+    return value === undefined ? [] : [[key, value]];
+  });
   return {
     tab: query.get("tab") ?? "",
     filter: query.get("filter") ?? "",
     runs: query.get("runs")?.split(",").filter(Boolean),
-    options: {
-      ...defaults,
-      x: option("x"),
-      log: option("log") === "true",
-      smooth: Math.min(Math.max(Number(option("smooth")) || 0, 0), 0.99),
-      each: option("each") === "true",
-      data: option("data"),
-      score: option("score"),
-      order: option("order"),
-    },
+    colours: Array.from(query.get("colours") ?? "", Number),
+    options: { ...defaults, ...Object.fromEntries(given) },
   };
 }
 
 /**
+ * Each change is a step that Back undoes, and a text that is being typed is one change.
  * @param {PageState} state
  * @param {Options} defaults
  */
-export function writeAddress({ tab, filter, runs, options }, defaults) {
+export function writeAddress({ tab, filter, runs, colours, options }, defaults) {
   const query = new URLSearchParams([
     ...Object.entries({ tab, filter }).filter(([, value]) => value),
     ...Object.entries(options).filter(([key, value]) => value !== Reflect.get(defaults, key)).map(([key, value]) => [key, String(value)]),
-    ...(runs ? [["runs", runs.join()]] : []),
+    ...(runs ? [["runs", runs.join()], ["colours", colours.join("")]] : []),
   ]);
-  history.replaceState(null, "", `#${String(query).replaceAll("%2C", ",")}`);
+  const before = new URLSearchParams(location.hash.slice(1));
+  if (String(query) !== String(before)) {
+    const typing = ["filter", "metric", "word"].some((key) => before.has(key) && query.has(key) && before.get(key) !== query.get(key));
+    history[typing ? "replaceState" : "pushState"](null, "", `#${String(query).replaceAll("%2C", ",")}`);
+  }
 }

@@ -1,6 +1,6 @@
-// Where a page gets its runs and their data: from itself, or from a server.
+// Where a page gets its runs: from itself, or from a server.
 
-import { sameItems } from "../core/dom.js";
+import { isWords, searchRuns } from "../core/filter.js";
 /** @import { Host, Options, Run } from "../core/types.js" */
 
 /**
@@ -9,7 +9,7 @@ import { sameItems } from "../core/dom.js";
  * @property {string} title
  * @property {boolean} live
  * @property {Tab[]} tabs
- * @property {Options} options
+ * @property {Partial<Options>} options
  * @property {Run[]} [runs]
  * @property {string[]} [warnings]
  * @property {Record<string, unknown>} [data] by kind
@@ -20,14 +20,15 @@ import { sameItems } from "../core/dom.js";
  * @property {string} title
  * @property {string} kind
  * @property {number} [maxRuns] how many of the selected runs it shows; without it, it shows all that pass the filter
- * @property {boolean} [perRun] whether its data is by run, or for the runs together
+ * @property {boolean} [ended] whether it leaves out the runs that are still going
+ * @property {string[]} [runs] in a report, all that it can show, whichever are selected
  */
 
 /**
  * @typedef {object} Source
  * @property {Run[]} runs the oldest first
  * @property {string[]} warnings
- * @property {(tab: Tab, runs: Run[]) => Promise<unknown>} load
+ * @property {(text: string) => Promise<Run[]>} filter
  * @property {() => Promise<boolean>} [refresh] reports whether anything changed
  */
 
@@ -35,8 +36,8 @@ import { sameItems } from "../core/dom.js";
  * @param {Site} site
  * @returns {Source}
  */
-export function embeddedSource({ runs = [], warnings = [], data = {} }) {
-  return { runs, warnings, load: async ({ kind }) => data[kind] };
+export function embeddedSource({ runs = [], warnings = [] }) {
+  return { runs, warnings, filter: async (text) => searchRuns(runs, text) };
 }
 
 /** @type {NonNullable<Host["fetchJSON"]>} */
@@ -56,10 +57,8 @@ export function serverSource() {
   let since = "";
   /** @type {Map<string, Run>} */
   const runsByID = new Map();
-  /** @type {WeakMap<Run, Record<string, Promise<unknown>>>} by kind */
-  const runCache = new WeakMap();
-  /** @type {Record<string, {runs: Run[], data: Promise<unknown>}>} by kind */
-  const selectionCache = {};
+  /** @type {{text: string, since: string, answer: Promise<{ids?: string[], fault?: string}>} | undefined} */
+  let asked;
 
   /** @type {Source} */
   const source = {
@@ -82,31 +81,19 @@ export function serverSource() {
       since = version;
       return true;
     },
-    async load({ kind, maxRuns, perRun }, runs) {
-      if (!maxRuns) {
-        return null;
+    async filter(text) {
+      if (!text.trim()) {
+        return source.runs;
       }
-      if (perRun) {
-        const parts = runs.map(async (run) => {
-          const loaded = runCache.get(run) ?? {};
-          runCache.set(run, loaded);
-          loaded[kind] ??= fetchJSON(kind, { runs: run.id });
-          return [run.id, await loaded[kind].catch((error) => {
-            delete loaded[kind];
-            throw error;
-          })];
-        });
-        return Object.fromEntries(await Promise.all(parts));
+      if (asked?.text !== text || asked.since !== since) {
+        asked = { text, since, answer: fetchJSON("where", { where: text }) };
       }
-      // A run that is still going has no captions to show, and changes all the time.
-      const ended = runs.filter((run) => run.status !== "running");
-      if (!selectionCache[kind] || !sameItems(selectionCache[kind].runs, ended)) {
-        selectionCache[kind] = { runs: ended, data: fetchJSON(kind, { runs: ended.map((run) => run.id).join() }) };
+      const { ids, fault } = await asked.answer;
+      if (fault && !isWords(text)) {
+        throw new Error(fault);
       }
-      return selectionCache[kind].data.catch((error) => {
-        delete selectionCache[kind];
-        throw error;
-      });
+      const matching = new Set(ids);
+      return fault ? searchRuns(source.runs, text) : source.runs.filter(({ id }) => matching.has(id));
     },
   };
   return source;

@@ -1,6 +1,7 @@
 // Runs side by side, each tested against the first.
 
 import { imageSetMenu, seedsToggle } from "../core/controls.js";
+import { dataSource } from "../core/data.js";
 import { box, el, note, setChildren, swatch, warning } from "../core/dom.js";
 import { formatCount, formatInterval, formatScore } from "../core/format.js";
 import { colourOf } from "../core/theme.js";
@@ -38,14 +39,22 @@ const healthRows = [
   ["empty", "empty captions", formatCount],
 ];
 
-/** @type {View<{sets: ComparisonSet[], warnings?: string[]}>} */
+/** @typedef {{sets: ComparisonSet[], warnings?: string[]}} Comparisons */
+
+/** @type {View<Comparisons>} */
 export default function comparisonView(root, host) {
   const setMenu = imageSetMenu(host);
   const seeds = seedsToggle(host);
   const body = box("");
   root.append(box("controls", setMenu.element, seeds.element), body);
+  /** @type {ReturnType<typeof dataSource<Comparisons>>} */
+  const load = dataSource(host, "comparison");
 
-  return (runs, { sets, warnings = [] }) => {
+  return async (runs, held) => {
+    const { sets, warnings = [] } = (await load(runs, held)) ?? {};
+    if (!sets) {
+      return;
+    }
     const imageSet = setMenu.choose(sets, runs);
     seeds.show(Boolean(imageSet?.comparison.seeds));
     if (!imageSet) {
@@ -67,31 +76,29 @@ export default function comparisonView(root, host) {
 /**
  * @param {Comparison} comparison
  * @param {string[]} metrics
- * @param {Run[]} runs those that are shown; the first row always is
+ * @param {Run[]} runs
  */
 function comparisonTable({ rows, settings }, metrics, runs) {
   /** @type {(row: ComparisonRow) => Run | undefined} */
   const runOf = (row) => runs.find(({ id }) => id === row.run || row.runs?.includes(id));
-  const shown = rows.filter((row, i) => i === 0 || runOf(row));
   /** @type {(title: string, cell: (row: ComparisonRow) => Child[]) => HTMLElement} */
-  const tableRow = (title, cell) => el("tr", {}, el("th", { scope: "row" }, title), ...shown.map((row) => el("td", {}, ...cell(row))));
-  /** @type {(title: string, rows: HTMLElement[]) => Child} */
-  const section = (title, rows) => rows.length > 0 &&
-    el("tbody", {}, el("tr", {}, el("th", { scope: "rowgroup", colSpan: shown.length + 1 }, title)), ...rows);
-  const headings = shown.map((row) => {
+  const tableRow = (title, cell) => el("tr", {}, el("th", { scope: "row" }, title), ...rows.map((row) => el("td", {}, ...cell(row))));
+  /** @type {(title: string, lines: HTMLElement[]) => Child} */
+  const section = (title, lines) => lines.length > 0 &&
+    el("tbody", {}, el("tr", {}, el("th", { scope: "rowgroup", colSpan: rows.length + 1 }, title)), ...lines);
+  const headings = rows.map((row) => {
     const run = runOf(row);
     return el("th", {}, run && swatch(colourOf(run)), row.name, row.runs && el("small", {}, `${row.runs.length} seeds`));
   });
-  const differing = settings.filter(({ values }) => shown.some((row) => values[rows.indexOf(row)] !== values[0]));
   return el("table", { className: "comparison" },
     el("thead", {}, el("tr", {}, el("th", {}), ...headings)),
     section("Scores", metrics.map((metric) => {
-      const ends = shown.flatMap(({ differences }) => Object.values(differences?.[metric]?.interval ?? {}));
+      const ends = rows.flatMap(({ differences }) => Object.values(differences?.[metric]?.interval ?? {}));
       const lowerIsBetter = runs.some((run) => run.minimize?.includes(metric));
       return tableRow(metric, (row) => scoreCell(row, metric, Math.max(...ends.map(Math.abs), 1e-9), lowerIsBetter));
     })),
-    section("Settings that differ", differing.map(({ key, values }) => tableRow(key, (row) => [values[rows.indexOf(row)]]))),
-    section("Captions", healthRows.filter(([key]) => shown.some(({ health }) => key in health)).map(([key, title, format]) =>
+    section("Settings that differ", settings.map(({ key, values }) => tableRow(key, (row) => [values[rows.indexOf(row)]]))),
+    section("Captions", healthRows.filter(([key]) => rows.some(({ health }) => key in health)).map(([key, title, format]) =>
       tableRow(title, ({ health }) => [key in health && format(health[key])]))));
 }
 
@@ -119,5 +126,5 @@ function scoreCell({ scores, intervals, deviations, differences }, metric, exten
   const bar = box("bar", el("i", { style: `left: ${50 + (50 * low) / extent}%; right: ${50 - (50 * high) / extent}%` }));
   bar.title = formatInterval(difference.interval);
   const verdict = p >= 0.05 ? "" : delta > 0 !== lowerIsBetter ? "gain" : "loss";
-  return [score, box(`difference ${verdict}`, bar, `${delta < 0 ? "−" : "+"}${formatScore(Math.abs(delta))}, p ${p < 0.001 ? "< 0.001" : `= ${p.toFixed(3)}`}`)];
+  return [score, box(`difference ${verdict}`, bar, `${delta < 0 ? "−" : "+"}${formatScore(Math.abs(delta))}, p ${p < 0.0005 ? "< 0.001" : `= ${p.toFixed(3)}`}`)];
 }

@@ -1,155 +1,143 @@
 // A chart for each metric, with the runs overlaid.
 
 import { menu, searchBox, seedsToggle, toggle } from "../core/controls.js";
-import { curveOption } from "../core/curve.js";
+import { curveInSight } from "../core/curve.js";
+import { dataSource } from "../core/data.js";
 import { box, el, note, setChildren, syncChildren, warning } from "../core/dom.js";
-import { gapMarks, meanLine, smoothedLine } from "../core/lines.js";
 import { Plot } from "../core/plot.js";
-import { getOwn, groupSeeds, hasSeeds, isSystem, keysOf } from "../core/runs.js";
+import { hasSeeds } from "../core/runs.js";
 import { colourOf } from "../core/theme.js";
-/** @import { Axes, Trace } from "../core/curve.js" */
-/** @import { Axis, Series } from "../core/lines.js" */
-/** @import { Run, View } from "../core/types.js" */
+/** @import { ColouredTrace, CurveOption, Range, Row, Trace } from "../core/curve.js" */
+/** @import { Chart } from "../core/plot.js" */
+/** @import { Host, Run, View } from "../core/types.js" */
 
-/** @typedef {{series?: Record<string, Series>, error?: string}} RunCurves */
+/** @typedef {{x: string, log: boolean, smooth: number, charts: Chart<CurveOption>[]}} Drawing */
+/** @typedef {{traces: Trace[], drawings: Drawing[], datasets: Row[][], warnings?: string[]}} Curves */
 
-/** For lines that share a colour, as seeds do. @type {(number[] | "solid")[]} */
-const dashes = ["solid", [6, 3], [2, 2], [8, 3, 2, 3], [12, 4]];
+/** What a server is asked for. A file offers those that it holds. */
+const smoothings = [0, 0.6, 0.8, 0.9, 0.95, 0.99, 0.999];
 
-/** @type {View<Record<string, RunCurves>>} */
+/** @type {View<string>} */
 export default function curvesView(root, host) {
+  /** @type {ReturnType<typeof dataSource<Curves>>} */
+  const load = dataSource(host, "curves");
   /** @type {Map<string, Plot>} */
   const plots = new Map();
-  /** @type {Set<string>} the labels that were clicked off in the legend */
-  const hidden = new Set();
-  /** @type {[number, number] | undefined} */
-  let range;
-  /** @param {[number, number]} [to] */
-  const zoom = (to) => {
-    range = to;
-    host.change({});
-  };
-  const axisMenu = menu("By", (x) => {
-    range = undefined;
-    host.change({ x });
-  });
-  const smooth = el("input", { type: "range", name: "Smoothing", min: "0", max: "0.99", step: "0.01", oninput: () => host.change({ smooth: smooth.valueAsNumber }) });
-  const smoothValue = el("output", {});
+  const axisMenu = menu("By", (x) => host.change({ x, zoom: "" }));
+  const smoothMenu = menu("Smoothing", (smooth) => host.change({ smooth: Number(smooth) }));
   const log = toggle("Log scale", (log) => host.change({ log }));
   const seeds = seedsToggle(host);
-  const search = searchBox("Find a metric", () => host.change({}));
-  const reset = el("button", { onclick: () => zoom() }, "Reset zoom");
-  const hint = el("span", { className: "note" }, "Drag to zoom");
+  const search = searchBox("Find a metric", () => host.change({ metric: search.value }));
+  search.hidden = true;
+  const zoom = zoomControl(host);
   const [messages, legend, main, system] = [box(""), box("legend"), box("charts"), box("charts")];
   const systemSection = el("details", {}, el("summary", {}, "System"), system);
-  const controls = box("controls", axisMenu.element, el("label", {}, "Smoothing", smooth, smoothValue), log.element, seeds.element, search, reset, hint);
-  root.append(controls, messages, legend, main, systemSection);
+  root.append(box("controls", axisMenu.element, smoothMenu.element, log.element, seeds.element, zoom.element, search), messages, legend, main, systemSection);
 
   /** @type {(metric: string) => Plot} */
   const plotOf = (metric) => {
-    let plot = plots.get(metric);
-    if (!plot) {
-      plot = new Plot(230);
-      plots.set(metric, plot);
-      plot.area.ondblclick = () => zoom();
-      plot.chart.on("brushEnd", (/** @type {{areas: {coordRange: [number, number]}[]}} */ { areas: [area] }) => {
-        if (area && !isSystem(metric)) {
-          setTimeout(zoom, 0, area.coordRange); // ECharts must finish with the event first
+    const plot = plots.get(metric) ?? new Plot((chart) =>
+      chart.on("brushEnd", (/** @type {{areas: {coordRange: Range}[]}} */ { areas: [area] }) => {
+        if (area) { // ECharts must finish with the event first
+          setTimeout(host.change, 0, { zoom: area.coordRange.map((end) => Number(end.toPrecision(6))).join() });
         }
-      });
-    }
+      }));
+    plot.area.ondblclick = () => host.change({ zoom: "" });
+    plots.set(metric, plot);
     return plot;
   };
 
-  return (runs, data) => {
+  return async (runs, held) => {
     const { options } = host;
-    /** @type {(run: Run, metric: string) => Series | undefined} */
-    const seriesOf = (run, metric) => getOwn(data[run.id]?.series, metric);
-    const charted = runs.filter((run) => keysOf([data[run.id]?.series]).length > 0);
-    const metrics = keysOf(charted.map((run) => data[run.id].series)).sort((a, b) => metricRank(a) - metricRank(b));
-    // Epochs line up runs of different batch sizes, if all the runs count them.
-    const inEpochs = charted.every((run) => metrics.some((metric) => seriesOf(run, metric)?.epoch.some(Boolean)));
-    const axis = /** @type {Axis[]} */ (["step", "epoch", "time"]).find((name) => name === options.x) ?? (inEpochs ? "epoch" : "step");
-    const groups = groupSeeds(charted, options.each).map(({ label, runs }, i, all) => ({
-      runs,
-      label: runs.length > 1 ? `${label} (${runs.length} seeds)` : label,
-      colour: colourOf(runs[0]),
-      dash: dashes[all.slice(0, i).filter((earlier) => colourOf(earlier.runs[0]) === colourOf(runs[0])).length % dashes.length],
-    }));
-
-    axisMenu.show([["step", "step"], ["epoch", "epoch"], ["time", "time"]], axis);
-    smooth.value = smoothValue.value = options.smooth.toFixed(2);
-    log.show(options.log);
-    seeds.show(hasSeeds(charted));
-    search.hidden = metrics.length <= 8 && !search.value;
-    [reset.hidden, hint.hidden] = [!range, Boolean(range)];
+    const range = zoom.show();
+    const [from, to] = (range ?? [0, 0]).map(String);
+    const curves = await load(runs, held, { x: options.x, log: String(options.log), smooth: String(options.smooth), each: String(options.each), from, to });
+    if (!curves) {
+      return;
+    }
+    const { drawings } = curves;
+    const asked = drawings.filter(({ x, log }) => x === (options.x || drawings[0].x) && log === options.log);
+    const drawing = asked.find(({ smooth }) => smooth === options.smooth) ?? asked[0] ?? drawings[0];
+    const offered = new Set([...drawings.map(({ smooth }) => smooth), ...(host.fetchJSON ? smoothings : [])]);
+    axisMenu.show([["step", "step"], ["epoch", "epoch"], ["time", "time"]], drawing.x);
+    smoothMenu.show([...offered].sort((a, b) => a - b).map((smooth) => [String(smooth), String(smooth || "none")]), String(drawing.smooth));
+    log.show(drawing.log);
+    seeds.show(hasSeeds(runs));
+    search.value = host.options.metric;
+    search.hidden &&= drawing.charts.length <= 8 && !search.value;
+    const charts = drawing.charts.filter(({ title }) => title.toLowerCase().includes(search.value.toLowerCase()));
     setChildren(messages,
-      ...runs.map((run) => data[run.id]?.error !== undefined && warning(`The curves of ${run.label} are missing: ${data[run.id].error}`)),
-      charted.length === 0 && note("No points have been logged yet."));
-    setChildren(legend, ...groups.map(({ label, colour, dash }) => legendEntry(label, colour, dash, hidden.has(label), () => {
-      if (!hidden.delete(label)) {
-        hidden.add(label);
-      }
-      host.change({});
-    })));
+      ...(curves.warnings ?? []).map(warning),
+      charts.length === 0 && note(drawing.charts.length === 0 ? "No points have been logged yet." : "No metric has that in its name."));
 
-    const shown = metrics.filter((metric) => metric.toLowerCase().includes(search.value.toLowerCase()));
-    syncChildren(main, shown.filter((metric) => !isSystem(metric)).map((metric) => plotOf(metric).element));
-    syncChildren(system, shown.filter(isSystem).map((metric) => plotOf(metric).element));
+    const charted = new Set(drawing.charts.flatMap(({ option }) => option.series ?? []).map(({ id }) => Number.parseInt(id, 10)));
+    const traces = new Map([...tracesOf(curves.traces, runs, options.each)].filter(([i]) => charted.has(i)));
+    const hidden = new Set(options.hide.split(",").filter(Boolean));
+    setChildren(legend, ...Array.from(traces.values(), (trace) =>
+      legendEntry(trace, hidden.has(trace.runs[0]), () => host.change({ hide: [...hidden.symmetricDifference(new Set([trace.runs[0]]))].join() }))));
+    const inSight = new Map([...traces].filter(([, trace]) => !hidden.has(trace.runs[0])));
+
+    /** @type {(chart: {title: string}) => boolean} */
+    const isSystem = ({ title }) => title.startsWith("system/");
+    syncChildren(main, charts.filter((chart) => !isSystem(chart)).map(({ title }) => plotOf(title).element));
+    syncChildren(system, charts.filter(isSystem).map(({ title }) => plotOf(title).element));
     systemSection.hidden = system.childElementCount === 0;
     systemSection.open ||= !systemSection.hidden && main.childElementCount === 0 && !runs.some((run) => run.status === "running");
-    for (const metric of shown) {
-      // The machine is sampled by the clock, and not by the step.
-      /** @type {Axes} */
-      const axes = isSystem(metric) ? { axis: "time", log: false } : { axis, log: options.log, range };
-      const traces = groups.filter(({ label }) => !hidden.has(label)).flatMap(({ runs, ...style }) => {
-        const all = runs.flatMap((run) => seriesOf(run, metric) ?? []);
-        return all.length > 0 ? [{ ...style, ...traceOf(all, axes, options.smooth) }] : [];
-      });
-      const plot = plotOf(metric);
-      plot.draw(metric, (theme) => curveOption(traces, axes, theme), traces);
-      plot.area.dataset.points = String(traces.reduce((sum, { line }) => sum + line.length, 0));
-      plot.chart.dispatchAction({ type: "takeGlobalCursor", key: "brush", brushOption: { brushType: !isSystem(metric) && "lineX" } });
+    for (const chart of charts) {
+      const plot = plotOf(chart.title);
+      const { option, lines } = curveInSight(chart.option, curves.datasets, inSight, isSystem(chart) ? undefined : range);
+      plot.draw({ ...chart, option }, lines.map(({ trace }) => trace));
+      plot.area.dataset.points = String(lines.reduce((sum, { data }) => sum + data.length, 0));
+      plot.chart?.dispatchAction({ type: "takeGlobalCursor", key: "brush", brushOption: { brushType: !isSystem(chart) && "lineX" } });
     }
   };
 }
 
 /**
- * @param {Series[]} all one for each seed
- * @param {Axes} axes
- * @param {number} smooth
- * @returns {Pick<Trace, "line" | "raw" | "marks">}
+ * The traces that show these runs, by index. A file has the mean of all of a run's seeds and of no fewer,
+ * so the seeds are drawn apart unless all are there.
+ * @param {Trace[]} all
+ * @param {Run[]} runs
+ * @param {boolean} each
+ * @returns {Map<number, ColouredTrace>}
  */
-function traceOf(all, { axis, log }, smooth) {
-  const lines = all.map((series) => smoothedLine(series, axis, smooth));
+function tracesOf(all, runs, each) {
+  const byID = new Map(runs.map((run) => [run.id, run]));
+  const means = all.filter((trace) => !each && trace.runs.length > 1 && trace.runs.every((id) => byID.has(id)));
+  const averaged = new Set(means.flatMap((trace) => trace.runs));
+  return new Map(all.flatMap((trace, i) => {
+    const run = byID.get(trace.runs[0]);
+    return run && (trace.runs.length > 1 ? means.includes(trace) : !averaged.has(run.id)) ? [[i, { ...trace, colour: colourOf(run) }]] : [];
+  }));
+}
+
+/**
+ * The ends of the zoom, which can be typed as well as dragged.
+ * @param {Host} host
+ * @returns {{element: HTMLElement, show: () => Range | undefined}}
+ */
+function zoomControl(host) {
+  const onchange = () => host.change({ zoom: inputs.some(({ value }) => value) ? inputs.map(({ value }) => value).join() : "" });
+  const inputs = ["from", "to"].map((name) => el("input", { type: "number", step: "any", name, placeholder: name, ariaLabel: `Zoom ${name}`, onchange }));
+  const reset = el("button", { onclick: () => host.change({ zoom: "" }) }, "Reset");
+  let shown = "";
   return {
-    line: all.length > 1 ? meanLine(lines) : lines[0],
-    raw: all.length === 1 && smooth > 0 ? smoothedLine(all[0], axis, 0) : [],
-    marks: all.flatMap((series) => gapMarks(series, axis, log)),
+    element: el("span", { className: "zoom", title: "Or drag across a chart" }, "Zoom", ...inputs, reset),
+    show() {
+      const [from = "", to = ""] = host.options.zoom.split(",");
+      if (shown !== host.options.zoom) { // a live update leaves what is being typed
+        [shown, inputs[0].value, inputs[1].value] = [host.options.zoom, from, to];
+      }
+      return to && Number(from) < Number(to) && Number.isFinite(Number(to) - Number(from)) ? [Number(from), Number(to)] : undefined;
+    },
   };
 }
 
 /**
- * Losses come first, and then results, before the other training metrics.
- * @param {string} metric
- */
-function metricRank(metric) {
-  return metric.endsWith("loss") ? 0 : metric.startsWith("train") ? 2 : 1;
-}
-
-/**
- * @param {string} label
- * @param {string} colour
- * @param {number[] | "solid"} dash
+ * @param {ColouredTrace} trace
  * @param {boolean} off
  * @param {() => void} onclick
  */
-function legendEntry(label, colour, dash, off, onclick) {
-  let end = 0;
-  const stops = (dash === "solid" ? [20] : dash).map((length, i) => {
-    end += length;
-    return `${i % 2 ? "transparent" : colour} ${end - length}px ${end}px`;
-  });
-  const stroke = el("i", { style: `background: repeating-linear-gradient(90deg, ${stops.join()})` });
-  return el("button", { ariaPressed: String(!off), title: "Show or hide", onclick }, stroke, label);
+function legendEntry({ label, colour, dash }, off, onclick) {
+  return el("button", { ariaPressed: String(!off), title: "Show or hide", onclick }, el("i", { style: `border-top: 3px ${dash} ${colour}` }), label);
 }

@@ -1,5 +1,6 @@
 // All that is recorded of each run.
 
+import { dataSource } from "../core/data.js";
 import { box, el, setChildren, statusBadge, swatch, syncChildren } from "../core/dom.js";
 import { colourOf } from "../core/theme.js";
 /** @import { Child } from "../core/dom.js" */
@@ -14,20 +15,27 @@ import { colourOf } from "../core/theme.js";
 
 /** @type {View<Record<string, RunDetails>>} */
 export default function detailsView(root, host) {
-  /** @type {Map<string, {card: HTMLDetailsElement, details: RunDetails}>} */
+  /** @type {Map<string, {card: HTMLDetailsElement, shown: string}>} */
   const cards = new Map();
-  return (runs, data) => {
+  /** @type {ReturnType<typeof dataSource<Record<string, RunDetails>>>} */
+  const load = dataSource(host, "details");
+  return async (runs, held) => {
+    const data = await load(runs, held);
+    if (!data) {
+      return;
+    }
     syncChildren(root, runs.filter((run) => data[run.id]).map((run, i) => {
       const cached = cards.get(run.id);
       const card = cached?.card ?? el("details", { className: "card run", open: i === 0 });
-      if (cached?.details !== data[run.id]) {
+      const shown = JSON.stringify([data[run.id], run.label, colourOf(run, host)]);
+      if (cached?.shown !== shown) {
         const scrolled = Array.from(card.querySelectorAll("dl, .log"), (part) => part.scrollTop);
         setChildren(card, el("summary", {}, swatch(colourOf(run, host)), run.label, statusBadge(run.status)), runDetails(run, data[run.id]));
         for (const [k, part] of card.querySelectorAll("dl, .log").entries()) {
           part.scrollTop = scrolled[k] ?? 0;
         }
       }
-      cards.set(run.id, { card, details: data[run.id] });
+      cards.set(run.id, { card, shown });
       return card;
     }));
   };

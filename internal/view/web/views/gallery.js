@@ -1,6 +1,7 @@
 // Images with their references, and each run's caption and score.
 
 import { imageSetMenu, menu, pager, searchBox } from "../core/controls.js";
+import { dataSource } from "../core/data.js";
 import { box, el, note, setChildren, swatch, warning } from "../core/dom.js";
 import { formatCount, formatScore } from "../core/format.js";
 import { meanAndDeviation } from "../core/runs.js";
@@ -32,14 +33,19 @@ const photoOrders = {
   attention: { text: "with attention first", rank: (_, photo) => (photo.hasAttention ? 0 : 1) },
 };
 
-/** @type {View<{sets: Gallery[], warnings?: string[]}>} */
+/** @typedef {{sets: Gallery[], warnings?: string[]}} Galleries */
+
+/** @type {View<Galleries>} */
 export default function galleryView(root, host) {
   const pages = pager(24, () => host.change({}));
   const setMenu = imageSetMenu(host);
   const orderMenu = menu("Order", (order) => host.change({ order }));
-  const search = searchBox("Find a word or an image", () => host.change({}));
+  const search = searchBox("Find a word or an image", () => host.change({ word: search.value }));
+  /** @type {ReturnType<typeof dataSource<Galleries>>} */
+  const load = dataSource(host, "gallery");
   const [messages, cards, footer] = [box(""), box("photos"), box("")];
   const dialog = el("dialog", { className: "card", onclick: ({ target }) => target === dialog && dialog.close() });
+  dialog.onclose = () => host.options.image && host.change({ image: "" });
   root.append(box("controls", setMenu.element, orderMenu.element, search), messages, cards, footer, dialog);
 
   /** @type {(gallery: Gallery, photo: Photo, runs: Run[]) => Promise<void>} */
@@ -59,7 +65,11 @@ export default function galleryView(root, host) {
     }
   };
 
-  return (all, { sets, warnings = [] }) => {
+  return async (all, held) => {
+    const { sets, warnings = [] } = (await load(all, held)) ?? {};
+    if (!sets) {
+      return;
+    }
     const gallery = setMenu.choose(sets, all);
     setChildren(messages, ...warnings.map(warning), !gallery && note("None of these runs has stored captions."));
     if (!gallery) {
@@ -73,6 +83,9 @@ export default function galleryView(root, host) {
     const order = orders.find((name) => name === host.options.order) ?? "worst";
     orderMenu.show(orders.map((name) => [name, photoOrders[name].text]), order);
 
+    // Of a file's few images, those with a word would not be the worst that have it.
+    search.hidden = gallery.photos.length < gallery.images;
+    search.value = search.hidden ? "" : host.options.word;
     const wanted = search.value.toLowerCase();
     const ranked = gallery.photos.flatMap((photo) => {
       const captions = runs.flatMap((run) => photo.captions?.[run.id] ?? []);
@@ -80,8 +93,15 @@ export default function galleryView(root, host) {
       return found ? [{ photo, rank: photoOrders[order].rank(captions.map(({ score }) => score), photo) }] : [];
     }).sort((a, b) => a.rank - b.rank);
     const shown = ranked.slice(0, gallery.depth ?? pages.limit);
-    setChildren(cards, ...shown.map(({ photo }) => photoCard(photo, runs, () => open(gallery, photo, runs))));
+    setChildren(cards, ...shown.map(({ photo }) => photoCard(photo, runs, () => host.change({ image: photo.id }))));
+    const opened = gallery.photos.find(({ id }) => id === host.options.image);
+    if (!opened) {
+      dialog.close();
+    } else if (!dialog.open) {
+      open(gallery, opened, runs);
+    }
     setChildren(footer,
+      ranked.length === 0 && note("No image has that in its name, its references or its captions."),
       !gallery.depth && pages.button(ranked.length),
       note(`Each score is the image's ${gallery.metric}, on the ${gallery.split} split. Click an image to see it up close.${
         gallery.depth ? ` Of the ${formatCount(gallery.images)} images, this holds the first ${gallery.depth} in each order; caplab serve shows them all.` : ""}`));
@@ -100,7 +120,7 @@ function photoCard(photo, runs, onclick) {
     return [swatch(colourOf(run)), el("span", {}, text || el("em", {}, "empty"), author), el("b", {}, formatScore(score))];
   });
   return el("figure", { className: "card photo" },
-    el("button", { title: photo.id, onclick }, picture(photo), photo.hasAttention && el("span", { className: "tag" }, "attention")),
+    el("button", { name: photo.id, title: photo.id, onclick }, picture(photo), photo.hasAttention && el("span", { className: "tag" }, "attention")),
     box("captions", ...captions),
     referenceList(photo));
 }

@@ -1,8 +1,8 @@
 // A table of runs that sorts and filters.
 
 import { pager, runCheckbox, searchBox, seedsToggle } from "../core/controls.js";
-import { box, el, note, setChildren, statusBadge, swatch } from "../core/dom.js";
-import { filterHelp, filterRuns } from "../core/filter.js";
+import { box, el, note, setChildren, statusBadge, swatch, warning } from "../core/dom.js";
+import { isWords, onlyWords, searchRuns } from "../core/filter.js";
 import { compareText, formatCount, formatDuration, formatInterval, formatScore, formatValue } from "../core/format.js";
 import { bestLogged, differingSettings, getOwn, groupSeeds, hasSeeds, meanAndDeviation, scoreOf, settingValues } from "../core/runs.js";
 import { scoreMenus, signatureWarning } from "../core/scores.js";
@@ -26,22 +26,22 @@ const fewSettings = 4;
 
 /** @type {View<null>} */
 export default function leaderboardView(root, host) {
-  let sort = { key: "", reversed: false };
   const pages = pager(100, () => host.change({}));
   const menus = scoreMenus(host);
   const seeds = seedsToggle(host);
-  const search = Object.assign(searchBox("Filter runs", () => host.change({})), { title: filterHelp, hidden: Boolean(host.selection) });
+  const search = Object.assign(searchBox("Find runs by name or tag", () => host.change({})), { hidden: Boolean(host.selection) });
   const [messages, sheet, footer] = [box(""), box("card sheet"), box("")];
   root.append(box("controls", search, menus.data, seeds.element), messages, sheet, footer);
 
   return (all) => {
-    const runs = filterRuns(all, search.value);
+    const runs = isWords(search.value) ? searchRuns(all, search.value) : [];
+    const sort = { key: host.options.sort.replace(/^-/, ""), reversed: host.options.sort.startsWith("-") };
     const choice = menus.choose(runs);
     const groups = groupSeeds(runs, host.options.each);
     const scores = [...new Set([choice.score, ...choice.scores])].filter(Boolean).map((name) => scoreColumn(groups, choice, name));
     const settings = differingSettings(runs).map(settingColumn);
-    // A few settings, as in a sweep, are what the rows are read by. Many would push the scores out of sight.
-    const middle = settings.length <= fewSettings ? [...settings, ...scores] : [...scores, ...settings];
+    // A few settings, as in a sweep, are what the rows are read by. Many would push the other scores out of sight.
+    const middle = settings.length <= fewSettings ? [...scores.slice(0, 1), ...settings, ...scores.slice(1)] : [...scores, ...settings];
     const columns = [nameColumn(host), ...middle, ...runColumns()];
     const sorted = columns.find(({ key }) => key === sort.key) ?? scores[0] ?? columns[0];
     const reversed = sorted.key === sort.key && sort.reversed;
@@ -56,16 +56,13 @@ export default function leaderboardView(root, host) {
     });
 
     const headings = columns.map((column) => {
-      const onclick = () => {
-        sort = { key: column.key, reversed: column === sorted && !reversed };
-        host.change({});
-      };
+      const onclick = () => host.change({ sort: `${column === sorted && !reversed ? "-" : ""}${column.key}` });
       const ariaSort = column !== sorted ? "none" : sign > 0 ? "descending" : "ascending";
       return el("th", { className: column.className, ariaSort }, el("button", { onclick }, column.title));
     });
     const rows = groups.slice(0, pages.limit).map((group) => el("tr", {}, ...columns.map(({ className, cell }) => el("td", { className }, ...cell(group)))));
     seeds.show(hasSeeds(runs));
-    setChildren(messages, signatureWarning(runs, choice.data));
+    setChildren(messages, !isWords(search.value) && warning(onlyWords), signatureWarning(runs, choice.data));
     setChildren(sheet, el("table", { className: "leaderboard" }, el("thead", {}, el("tr", {}, ...headings)), el("tbody", {}, ...rows)));
     setChildren(footer,
       pages.button(groups.length),
@@ -92,7 +89,7 @@ function nameColumn(host) {
     cell: ({ label, runs }) => [
       el("label", { title: runs.map((run) => run.id).join(", ") },
         selection ? runCheckbox(runs, selection) : swatch(colourOf(runs[0], host)),
-        label,
+        el("span", {}, label),
         ...[...new Set(runs.flatMap((run) => run.tags ?? []))].map((tag) => el("span", { className: "tag" }, tag))),
     ],
   };

@@ -1,0 +1,14 @@
+// Package advice words what to do about an error for whoever will read it: as a
+// command or a flag on the command line, and as a Go call in a cell or a program.
+package advice
+
+// CommandLine is set by the command line as it starts.
+var CommandLine bool
+
+// For returns the advice that its reader can follow.
+func For(commandLine, inGo string) string {
+	if CommandLine {
+		return commandLine
+	}
+	return inGo
+}
