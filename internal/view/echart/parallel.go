@@ -18,7 +18,7 @@ const (
 	maxAxes       = 8
 	maxCategories = 12
 	// axisRoom is the pixels that an axis needs for its labels, which wrap there.
-	axisRoom = 110
+	axisRoom = 92
 )
 
 // Parallel is a [Drawer] of a line for each run, through the settings that differ
@@ -45,7 +45,7 @@ func Parallel(all []*track.Run, score Score) (c Chart, err error) {
 		data[i] = opts.ParallelData{Name: run.ID, Value: append(lines[i], run.score)}
 	}
 	parallel := charts.NewParallel().AddSeries("runs", data, charts.WithLineStyleOpts(opts.LineStyle{Width: 2, Opacity: opts.Float(0.8)}))
-	parallel.SetGlobalOptions(noLegend, charts.WithParallelComponentOpts(opts.ParallelComponent{Left: "50", Top: "56", Right: "70", Bottom: "20"})).Accept(axes)
+	parallel.SetGlobalOptions(noLegend, charts.WithParallelComponentOpts(opts.ParallelComponent{Left: "50", Top: "56", Right: "56", Bottom: "20"})).Accept(axes)
 
 	c = Chart{Title: "Settings and " + score.String(), Height: 420, MinWidth: axisRoom * len(axes.list), Note: "Drag along an axis to pick out runs."}
 	if drawn := len(axes.list) - 1; drawn < len(differing) {
@@ -73,7 +73,7 @@ func (a parallelAxes) VisitParallelAxis([]opts.ParallelAxis) any { return a.list
 
 func (a *parallelAxes) add(id string, axis opts.ParallelAxis) {
 	axis.Dim = len(a.list)
-	a.list = append(a.list, parallelAxis{axis, id, true, opts.AxisLabel{Width: axisRoom - 14, Overflow: "break"}})
+	a.list = append(a.list, parallelAxis{axis, id, true, opts.AxisLabel{Width: axisRoom - 10, Overflow: "break", VerticalAlign: "bottom"}})
 }
 
 // addSetting adds an axis with a tick for each value of a setting, or a scale if

@@ -21,7 +21,7 @@ export const themeStyle = `.root { ${Object.entries(themes.light).map(([name, li
  */
 export function chartTheme({ text, faint, line, card }) {
   const axis = {
-    nameTextStyle: { color: faint },
+    nameTextStyle: { color: faint, lineHeight: 15 },
     axisLine: { onZero: false, lineStyle: { color: `${faint}88` } },
     axisTick: { show: false },
     axisLabel: { color: faint, hideOverlap: true },

@@ -67,11 +67,17 @@ export default function comparisonView(root, host) {
     setChildren(body,
       ...[...warnings, ...(imageSet.comparison.warnings ?? [])].map(warning),
       box("card sheet snug", comparisonTable(comparison, imageSet.metrics, runs)),
-      note(`On the ${formatCount(imageSet.images)} ${imageSet.split} images. Differences are from ${comparison.rows[0].name}, with their 95% intervals as bars, and in colour where p < 0.05. ${
+      note(`On the ${formatCount(imageSet.images)} ${imageSet.split} images. Differences are from ${labelOf(comparison.rows[0], runs)}, with their 95% intervals as bars, and in colour where p < 0.05. ${
         grouped ? "Seeds show as their mean ± standard deviation, and are tested by Welch's t-test." : "The test is a paired bootstrap over images, and does not cover the luck of a seed."}`),
       excluded.length > 0 && note(`Not scored on these images and references: ${excluded.map((run) => run.label).join(", ")}.`));
   };
 }
+
+/** @type {(row: ComparisonRow, runs: Run[]) => Run | undefined} */
+const runOf = (row, runs) => runs.find(({ id }) => id === row.run || row.runs?.includes(id));
+
+/** @type {(row: ComparisonRow, runs: Run[]) => string} */
+const labelOf = (row, runs) => runOf(row, runs)?.[row.runs ? "groupLabel" : "label"] ?? row.name;
 
 /**
  * @param {Comparison} comparison
@@ -79,16 +85,14 @@ export default function comparisonView(root, host) {
  * @param {Run[]} runs
  */
 function comparisonTable({ rows, settings }, metrics, runs) {
-  /** @type {(row: ComparisonRow) => Run | undefined} */
-  const runOf = (row) => runs.find(({ id }) => id === row.run || row.runs?.includes(id));
   /** @type {(title: string, cell: (row: ComparisonRow) => Child[]) => HTMLElement} */
   const tableRow = (title, cell) => el("tr", {}, el("th", { scope: "row" }, title), ...rows.map((row) => el("td", {}, ...cell(row))));
   /** @type {(title: string, lines: HTMLElement[]) => Child} */
   const section = (title, lines) => lines.length > 0 &&
     el("tbody", {}, el("tr", {}, el("th", { scope: "rowgroup", colSpan: rows.length + 1 }, title)), ...lines);
   const headings = rows.map((row) => {
-    const run = runOf(row);
-    return el("th", {}, run && swatch(colourOf(run)), row.name, row.runs && el("small", {}, `${row.runs.length} seeds`));
+    const run = runOf(row, runs);
+    return el("th", {}, run && swatch(colourOf(run)), labelOf(row, runs), row.runs && el("small", {}, `${row.runs.length} seeds`));
   });
   return el("table", { className: "comparison" },
     el("thead", {}, el("tr", {}, el("th", {}), ...headings)),
