@@ -4,8 +4,6 @@
 #   caplab train your-own --data my-photos
 extends: smolvlm
 data:
-  dir: data/mine
-  source: your own images, in a folder with a captions.csv whose columns are image and caption
   test_share: 0
   val_share: 0.15
 train:

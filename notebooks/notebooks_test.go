@@ -26,7 +26,7 @@ func TestTheyAreWrittenWithoutOutputsAndNeverReplaced(t *testing.T) {
 	require.NoError(t, notebooks.Write(dir))
 	paths, err := filepath.Glob(filepath.Join(dir, "*"))
 	require.NoError(t, err)
-	require.Len(t, paths, 6)
+	require.Len(t, paths, 7)
 	for _, path := range paths {
 		content, err := os.ReadFile(path)
 		require.NoError(t, err)
@@ -43,7 +43,7 @@ func TestVOC(t *testing.T) {
 	p := newProject(t)
 	require.NoError(t, dataset.DrawScenes(filepath.Join(p.dir, "data/voc2012"), 40, 1))
 	outcomes := p.pass(p.edit("2-voc.ipynb", `"train.epochs=5"`, `"train.epochs=1", "decoder.hidden=32"`))
-	require.Contains(t, outcomes[4].html, "made up")
+	require.Contains(t, outcomes[4].html, "Missed, of the images that have it")
 	require.Len(t, p.runs(`name == "voc-lstm" and status == "finished"`), 1)
 }
 
@@ -180,6 +180,27 @@ func TestYourOwnModel(t *testing.T) {
 	require.Len(t, gru(), 2)
 	require.Regexp(t, `^cannot build or run the model in gru.Step .*\nexit status 1\s*$`, outcomes[2].text)
 	require.True(t, outcomes[3].failed(), "these tests would not notice a panic")
+}
+
+func TestPublicPredictionsBecomeAPapersTable(t *testing.T) {
+	a, b := testenv.Shared(t, "golden/flickr8k-test-a.predictions.json"), testenv.Shared(t, "golden/flickr8k-test-b.predictions.json")
+	small := fmt.Sprintf(`"train.epochs=2", "data.features=%s", "data.train_limit=2000", "data.val_limit=100", "decoder.layers=1", "decoder.width=96", "train.average=0", "search.consensus=false"`,
+		testenv.Shared(t, "features/flickr8k-siglip.npy"))
+	p := newProject(t)
+	outcomes := p.pass(p.edit("7-paper.ipynb", "../data/flickr8k", testenv.Shared(t, "data/flickr8k"), `"train.epochs=10"`, small, "../data/predictions/a.json", a, "../data/predictions/b.json", b))
+	table := outcomes[2].text
+	require.Regexp(t, `System & B@1 & B@4 & M & R & C \\\\\n\\midrule\nModel A & .*23\.0.*\nModel B & .*\nOurs & .*\n\\midrule\nhuman & 64.7 & 21.4 & 25.5 & 49.5 & 82.0 `, table)
+	testenv.LaTeX(t, "paper", table)
+
+	tab := browser.Open(t)
+	tab.Patience = 2 * time.Minute // other notebooks train meanwhile
+	tab.Visit("file://" + testenv.Write(t, p.dir, "cell.html", `<meta charset="utf-8">`+outcomes[1].html))
+	tab.Wait(`$(".mistakes") && $(".photo")`)
+	tab.Screenshot("mistakes")
+	tab.Click(".mistakes button")
+	tab.Wait(`$$("dialog img").length === 3 && $$("dialog img").every((img) => img.naturalWidth > 0)`)
+	tab.Screenshot("mistakes-open")
+	require.Empty(t, tab.Errors())
 }
 
 func TestAbsentDataIsExplained(t *testing.T) {

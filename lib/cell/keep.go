@@ -60,7 +60,7 @@ func labelled(label string) (runs []*track.Run, err error) {
 	if ok {
 		return runs, nil
 	}
-	runs, others, err := seeds.Named(store, label)
+	runs, others, err := seeds.NewFinder(store).Named(label)
 	if err != nil {
 		return nil, fmt.Errorf("nothing has been kept as %q since the kernel started; run the cell with cell.Keep(%[1]q, …) first (%w)", label, err)
 	} else if others > 0 {

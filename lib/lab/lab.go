@@ -12,6 +12,7 @@ import (
 
 	"github.com/caplab/caplab/internal/base/progress"
 	"github.com/caplab/caplab/internal/model/bertscore"
+	"github.com/caplab/caplab/internal/model/siglipscore"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/nn"
 	"github.com/caplab/caplab/lib/score"
@@ -38,12 +39,12 @@ type Lab struct {
 func (l Lab) Store() track.Store { return track.Open(l.Runs) }
 
 // ScoreOptions turns settings into options that can compute every metric,
-// BERTScore included, on the lab's device.
+// BERTScore included, on the lab's device. For siglip_score, add their Images.
 func (l Lab) ScoreOptions(settings experiment.Score) (score.Options, error) {
 	metrics, err := settings.Selected()
 	return score.Options{
 		Protocol: score.Protocol(settings.Protocol), Metrics: metrics, Progress: l.status(),
-		Semantic: bertscore.Scorer{Device: l.Device, Status: l.status()},
+		Semantic: bertscore.Scorer{Device: l.Device, Status: l.status()}, Fit: siglipscore.Scorer{Device: l.Device, Status: l.status()},
 	}, err
 }
 

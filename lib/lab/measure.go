@@ -18,6 +18,7 @@ func (l Lab) measure(ctx context.Context, runDir string, model predictor, t task
 		return nil, err
 	}
 	options.Classes, options.Training = t.data.Classes(), dataset.Captions(t.data.Split(dataset.Train))
+	options.Images = t.data.Files()
 	if source.Scoring, err = scoringKey(source, items, options); err != nil {
 		return nil, err
 	}
@@ -61,7 +62,8 @@ func scoringKey(source results.Source, items []score.Item, options score.Options
 		Classes         []string
 		References      []score.Item
 		Reading         string `json:",omitempty"`
-	}{source.Decoding, source.Split, options.Protocol, options.Metrics, options.Classes, items, score.Reading(items, options.Protocol)})
+		Synonyms        bool   `json:",omitempty"`
+	}{source.Decoding, source.Split, options.Protocol, options.Metrics, options.Classes, items, score.Reading(items, options.Protocol), score.HasSynonyms(options.Classes)})
 }
 
 // storedCaptions returns those of an earlier evaluation with the same decoding, if there is one.

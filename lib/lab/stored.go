@@ -11,6 +11,7 @@ import (
 	"github.com/caplab/caplab/internal/model/tokenizer"
 	"github.com/caplab/caplab/internal/model/train"
 	"github.com/caplab/caplab/internal/model/vision"
+	"github.com/caplab/caplab/internal/view/seeds"
 	"github.com/caplab/caplab/lib/encoder"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/nn"
@@ -83,7 +84,9 @@ type storedRun struct {
 }
 
 func openRun(run *track.Run) (r storedRun, err error) {
-	r.Run = run
+	if r.Run = run; seeds.IsImported(run) {
+		return r, fmt.Errorf("run %s (%s) was imported from a file of captions, so it has no model", run.ID, run.Name)
+	}
 	if r.settings, err = results.Settings(run); err != nil {
 		return r, err
 	}

@@ -72,7 +72,7 @@ func TestASweepReusesResumesAndOutlivesADivergedTrial(t *testing.T) {
 	require.Len(t, runs[2].Attempts, 2)
 	require.Contains(t, runs[2].Scores["val"], "bleu1")
 	require.Len(t, stored(), 3)
-	require.Equal(t, 1, strings.Count(status.String(), "to try it again: caplab runs rm "+runs[1].ID))
+	require.Equal(t, 1, strings.Count(status.String(), `to try it again: lab.Lab{}.Store().Remove("`+runs[1].ID))
 
 	_, err = l.Sweep(t.Context(), e, experiment.Sweep{Vary: []string{"train.learning_rate=1e38"}, Tag: "rates"})
 	require.ErrorIs(t, err, train.ErrDiverged)

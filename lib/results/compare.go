@@ -4,9 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/caplab/caplab/internal/view/seeds"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/score"
 	"github.com/caplab/caplab/lib/track"
@@ -28,6 +32,8 @@ type Comparison struct {
 	// Settings are those on which the runs differ, with a value for each row.
 	Settings []track.Difference `json:"settings"`
 	Warnings []string           `json:"warnings,omitempty"`
+	// Minimize names the metrics for which lower is better.
+	Minimize []score.Metric `json:"minimize,omitempty"`
 	// Seeds is the same comparison with one row for runs that are seeds of
 	// each other. It is nil if there are no such runs.
 	Seeds *Comparison `json:"seeds,omitempty"`
@@ -106,15 +112,13 @@ func (e Entry) asEvaluated() Entry {
 func Compare(entries []Entry) Comparison {
 	entries, comparable, warnings := onSharedImages(entries)
 	c := Comparison{Warnings: warnings}
+	tests := testAgainstFirst(entries, comparable)
 	for i, entry := range entries {
 		row := entry.Row()
+		c.Minimize = slices.Compact(slices.Sorted(slices.Values(append(c.Minimize, entry.Evaluation.Minimize...))))
 		if i == 0 {
 			c.Split, c.first = row.Split, entry.Evaluation
-		} else if comparable[i] {
-			paired, err := score.Paired(&c.first.Result, &entry.Evaluation.Result, score.Bootstrap{})
-			if err != nil {
-				paired = &score.Comparison{Warnings: []string{err.Error()}}
-			}
+		} else if paired := tests[i]; paired != nil {
 			row.Differences = paired.Differences
 			for _, warning := range paired.Warnings {
 				c.Warnings = append(c.Warnings, fmt.Sprintf("%s against %s: %s", entry.Name, entries[0].Name, warning))
@@ -130,13 +134,45 @@ func Compare(entries []Entry) Comparison {
 	return c
 }
 
+// testAgainstFirst has nil for the first entry, and for any that is not comparable.
+func testAgainstFirst(entries []Entry, comparable []bool) []*score.Comparison {
+	tests := make([]*score.Comparison, len(entries))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i := 1; i < len(entries); i++ {
+		if comparable[i] {
+			group.Go(func() (err error) {
+				if tests[i], err = score.Paired(&entries[0].Evaluation.Result, &entries[i].Evaluation.Result, score.Bootstrap{}); err != nil {
+					tests[i] = &score.Comparison{Warnings: []string{err.Error()}}
+				}
+				return nil
+			})
+		}
+	}
+	_ = group.Wait() // a test that fails is a warning
+	return tests
+}
+
+// Entries returns the runs' own evaluations of a split, under their names, for [Compare].
+func Entries(runs []*track.Run, split string) ([]Entry, error) {
+	entries := make([]Entry, len(runs))
+	for i, name := range track.Labels(runs) {
+		evaluation, err := Of(runs[i], split)
+		if err != nil {
+			return nil, err
+		}
+		entries[i] = Entry{name, runs[i], evaluation}
+	}
+	return entries, nil
+}
+
 // differences lists the settings on which the entries' runs differ, and then
 // what differs without a setting to show it.
 func differences(entries []Entry) []track.Difference {
 	var runs []*track.Run
 	var places []int
 	for i, entry := range entries {
-		if entry.Run != nil {
+		if entry.Run != nil && !seeds.IsImported(entry.Run) {
 			runs, places = append(runs, entry.Run), append(places, i)
 		}
 	}

@@ -29,7 +29,7 @@ func (c Comparison) bySeed(entries []Entry) *Comparison {
 	if len(groups) == len(entries) {
 		return nil
 	}
-	grouped := &Comparison{Split: c.Split, Settings: []track.Difference{}}
+	grouped := &Comparison{Split: c.Split, Minimize: c.Minimize, Settings: []track.Difference{}}
 	var first []Row
 	for i, group := range groups {
 		var rows []Row

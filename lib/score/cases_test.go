@@ -91,7 +91,7 @@ func TestEmptyPredictionScoresZeroAndIsCounted(t *testing.T) {
 			t.Fatal(err)
 		}
 		skipWithoutMETEOR(t, got)
-		for _, m := range score.Metrics() {
+		for _, m := range opts.Metrics {
 			near(t, got.PerImage["empty"], m, 0, 0)
 			near(t, got.PerImage["dots"], m, 0, 0)
 		}

@@ -52,7 +52,7 @@ func checkHealth(c *corpus) Health {
 		}
 	}
 	n := float64(h.Captions)
-	h.MeanLength, h.ReferenceLength = words/n, referenceWords/references
+	h.MeanLength, h.ReferenceLength = words/n, ratio(referenceWords, references)
 	h.Vocabulary, h.Distinct = len(vocabulary), float64(len(captions))/n
 	h.Repeated, h.Dangling = repeated/n, dangling/n
 	return h

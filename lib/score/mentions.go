@@ -1,6 +1,7 @@
 package score
 
 import (
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,18 +28,41 @@ func alphanumericRuns(caption string) []string {
 	})
 }
 
-// A classFinder maps each way of spelling a class to its key.
-type classFinder map[string]string
+// A classFinder maps each way of spelling a class to it.
+type classFinder map[string]spelling
 
+// A spelling with no class is a phrase that names none, as "bus stop" names no bus.
+type spelling struct {
+	class    string
+	singular bool
+}
+
+// newClassFinder takes sorted keys. What comes later in it wins: a class's own name is
+// no other's synonym, and "glasses" is itself before it is the plural of "glass".
 func newClassFinder(keys []string) classFinder {
 	finder := make(classFinder)
-	for _, key := range keys {
-		for _, form := range inflections(key) {
-			finder[form] = key
+	add := func(class string, words ...string) {
+		for _, word := range words {
+			for _, form := range inflections(word) {
+				finder[form] = spelling{class, false}
+			}
+			finder[word] = spelling{class, true}
 		}
 	}
-	for _, key := range keys { // "glasses" is itself before it is the plural of "glass".
-		finder[key] = key
+	if HasSynonyms(keys) {
+		for _, s := range synsets() {
+			if class := s.class(keys); class != "" {
+				add(class, s.words...)
+			} else {
+				add("", s.phrases...)
+			}
+		}
+	}
+	for _, key := range keys {
+		add(key, key)
+	}
+	for _, key := range keys {
+		finder[key] = spelling{key, true}
 	}
 	return finder
 }
@@ -60,37 +84,43 @@ func inflections(key string) []string {
 	return forms
 }
 
-// find returns the classes that a caption names, with how many of each it
-// claims. The longest name wins, so a "hot dog" is not a "dog".
+// mentions yields each class that a caption names, in turn, with how many it
+// claims there. The longest name wins, so a "hot dog" is not a "dog".
+func (f classFinder) mentions(caption string) iter.Seq2[string, int] {
+	return func(yield func(string, int) bool) {
+		words := alphanumericRuns(caption)
+		for start, at := 0, 0; at < len(words); {
+			found, size := f.longestAt(words[at:])
+			if found.class != "" && !yield(found.class, countBefore(words[start:at], found.singular)) {
+				return
+			}
+			if at += max(size, 1); size > 0 {
+				start = at
+			}
+		}
+	}
+}
+
+// find returns the classes that a caption names, with how many of each it claims in all.
 func (f classFinder) find(caption string) map[string]int {
 	named := make(map[string]int)
-	words := alphanumericRuns(caption)
-	for start, at := 0, 0; at < len(words); {
-		form, size := f.longestAt(words[at:])
-		if size == 0 {
-			at++
-			continue
-		}
-		class := f[form]
-		count := countBefore(words[start:at], form == class)
+	for class, count := range f.mentions(caption) {
 		// "A dog and two dogs" claims three; "a dog licks the dog" claims one.
 		if earlier, ok := named[class]; ok && earlier != uncounted {
 			count = earlier + max(count, 0)
 		}
 		named[class] = count
-		at += size
-		start = at
 	}
 	return named
 }
 
-func (f classFinder) longestAt(words []string) (form string, size int) {
+func (f classFinder) longestAt(words []string) (_ spelling, size int) {
 	for size = min(len(words), maxClassWords); size > 0; size-- {
-		if form = strings.Join(words[:size], ""); f[form] != "" {
-			break
+		if found, ok := f[strings.Join(words[:size], "")]; ok {
+			return found, size
 		}
 	}
-	return form, size
+	return spelling{}, 0
 }
 
 var numberWords = strings.Fields(`zero one two three four five six seven eight nine ten eleven twelve thirteen

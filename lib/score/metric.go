@@ -39,6 +39,7 @@ const (
 	BERTScorePRescaled  Metric = "bertscore_p_rescaled"
 	BERTScoreRRescaled  Metric = "bertscore_r_rescaled"
 	BERTScoreF1Rescaled Metric = "bertscore_f1_rescaled"
+	SigLIPScore         Metric = "siglip_score"
 	ObjectF1            Metric = "object_f1"
 	CountAccuracy       Metric = "count_accuracy"
 )
@@ -48,7 +49,7 @@ var (
 	semanticMetrics = []Metric{BERTScoreP, BERTScoreR, BERTScoreF1, BERTScorePRescaled, BERTScoreRRescaled, BERTScoreF1Rescaled}
 	objectMetrics   = []Metric{ObjectF1, CountAccuracy}
 	quickMetrics    = slices.Concat(bleuMetrics, []Metric{ROUGEL, CIDEr}, objectMetrics)
-	builtInMetrics  = slices.Concat(bleuMetrics, []Metric{METEOR, ROUGEL, CIDEr}, semanticMetrics, objectMetrics)
+	builtInMetrics  = slices.Concat(bleuMetrics, []Metric{METEOR, ROUGEL, CIDEr}, semanticMetrics, []Metric{SigLIPScore}, objectMetrics)
 )
 
 // Metrics returns every metric, in the order in which tables show them: the
@@ -62,7 +63,7 @@ func Metrics(others ...Metric) []Metric {
 func (m Metric) IsSemantic() bool { return slices.Contains(semanticMetrics, m) }
 
 // ParseMetrics reads a comma-separated list of metrics and sets. The set
-// "quick" is every metric that downloads nothing, and "full" is all of them.
+// "quick" is every metric that downloads nothing, and "full" is all that need no images.
 // The result has no repeats and is in the order of [Metrics].
 func ParseMetrics(list string) ([]Metric, error) {
 	var chosen []Metric
@@ -72,7 +73,7 @@ func ParseMetrics(list string) ([]Metric, error) {
 		case "quick":
 			chosen = append(chosen, quickMetrics...)
 		case "full":
-			chosen = append(chosen, Metrics()...)
+			chosen = append(chosen, slices.DeleteFunc(Metrics(), func(m Metric) bool { return m == SigLIPScore })...)
 		default:
 			if err := Metric(name).check("quick", "full"); err != nil {
 				return nil, err

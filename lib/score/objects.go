@@ -51,3 +51,12 @@ func classesOf(items []Item, opts Options) []string {
 	}
 	return distinct(keys)
 }
+
+// tally counts objects by their classes' keys.
+func tally(objects []string) map[string]int {
+	counts := map[string]int{}
+	for _, object := range objects {
+		counts[classKey(object)]++
+	}
+	return counts
+}

@@ -81,7 +81,7 @@ func TestReadPredictionsNamesTheFileAndTheFault(t *testing.T) {
 		{"p.json", `["a dog"]`, "not an object with an image and a caption"},
 		{"p.json", `{"a.jpg": "a", "b.jpg": "b", "c.jpg": 3}`, "item 3: its caption must be text, not 3"},
 		{"p.json", `{"images": [], "annotations": []}`, "not predictions"},
-		{"p.csv", "image,caption,blip\na.jpg,a dog,a pup\nb.jpg,a cat,a cow", `any of the fields "caption", "blip"; choose with --caption-field`},
+		{"p.csv", "image,caption,blip\na.jpg,a dog,a pup\nb.jpg,a cat,a cow", `any of the fields "caption", "blip"; choose with the argument captionField`},
 		{"p.csv", "image,reference\na.jpg,a dog", "looks like the prediction"},
 		{"p.csv", "image,caption\na.jpg,a dog\nb.jpg\n", "p.csv:3: the row has 1 of 2 columns"},
 		{"p.parquet", asParquet(t, noCaption{"1"}), `none of its fields ("image") looks like the prediction`},

@@ -12,7 +12,11 @@ import (
 // afresh; the other metrics' statistics hold for any set, and need no downloads.
 func (r *Result) Restrict(ctx context.Context, items []Item) (*Result, error) {
 	signature := signatureFields(r.Signature)
-	fresh, err := Score(ctx, items, Options{Protocol: Protocol(signature["protocol"]), Metrics: []Metric{CIDEr}})
+	afresh := CIDEr
+	if signature["refs"] == "0" { // which only that metric can have; with no network it is absent, and its statistics are kept
+		afresh = SigLIPScore
+	}
+	fresh, err := Score(ctx, items, Options{Protocol: Protocol(signature["protocol"]), Metrics: []Metric{afresh}})
 	if err != nil {
 		return nil, err
 	}

@@ -34,11 +34,14 @@ type Options struct {
 	Training []string
 	// Semantic computes BERTScore. Without it those metrics are absent.
 	Semantic Semantic
+	// Fit computes [SigLIPScore], from each item's file in Images, by its ID. Without them it is absent.
+	Fit    Fit
+	Images map[string]string
 	// Progress receives the progress of downloads. Nil is silent.
 	Progress io.Writer
 }
 
-// Score judges each item's caption against its references.
+// Score judges each item's caption against its references, which only [SigLIPScore] does without.
 //
 // A metric that cannot be computed, say because its data cannot be fetched, is
 // listed in [Result.Absent] and is not an error. The metrics of objects are
@@ -48,7 +51,7 @@ func Score(ctx context.Context, items []Item, opts Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkItems(items); err != nil {
+	if err := checkItems(items, opts.NeedsReferences()); err != nil {
 		return nil, err
 	}
 	c, err := newCorpus(items, opts.Protocol)
@@ -101,8 +104,12 @@ var families = []family{
 	{"ROUGE-L", []Metric{ROUGEL}, measureROUGE},
 	{"CIDEr", []Metric{CIDEr}, measureCIDEr},
 	{"BERTScore", semanticMetrics, measureSemantic},
+	{"siglip_score", []Metric{SigLIPScore}, measureFit},
 	{"object F1", objectMetrics, measureObjects},
 }
+
+// NeedsReferences reports whether any of the metrics does.
+func (o Options) NeedsReferences() bool { return !slices.Equal(o.Metrics, []Metric{SigLIPScore}) }
 
 // resolve checks the options and fills in their defaults.
 func (o Options) resolve() (Options, error) {
@@ -133,7 +140,7 @@ const (
 	maxCaptionWords = 500
 )
 
-func checkItems(items []Item) error {
+func checkItems(items []Item, needReferences bool) error {
 	if len(items) == 0 {
 		return errors.New("there are no captions to score")
 	}
@@ -143,7 +150,7 @@ func checkItems(items []Item) error {
 			return fmt.Errorf("image %q appears twice: each image takes one caption", item.ID)
 		}
 		seen[item.ID] = true
-		if len(item.References) == 0 {
+		if len(item.References) == 0 && needReferences {
 			return fmt.Errorf("image %q has no reference caption", item.ID)
 		}
 		longest := len(item.Caption)

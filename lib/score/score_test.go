@@ -38,7 +38,7 @@ func TestParseMetrics(t *testing.T) {
 	if quick := options(t, "", "quick").Metrics; slices.Contains(quick, score.METEOR) || slices.ContainsFunc(quick, score.Metric.IsSemantic) {
 		t.Errorf("quick would download: %v", quick)
 	}
-	if full := options(t, "", "bleu1,full").Metrics; !slices.Equal(full, score.Metrics()) {
+	if full := options(t, "", "bleu1,full").Metrics; len(full) != len(score.Metrics())-1 || slices.Contains(full, score.SigLIPScore) {
 		t.Errorf("full is %v", full)
 	}
 	for list, want := range map[string]string{"blue4": `"bleu4"`, "rouge": `"rouge_l"`, "quik": `"quick"`, ",": "no metric"} {

@@ -8,9 +8,6 @@ import (
 	"strings"
 )
 
-// scoringVersion is raised when a fix changes any score.
-const scoringVersion = "1"
-
 var tokenizerNames = map[Protocol]string{COCO: "ptb", NLTK: "words", Spaces: "spaces"}
 
 // sign builds a signature: "key:value" fields joined by bars. The settings of
@@ -29,10 +26,18 @@ func sign(items []Item, opts Options) string {
 	if opts.Semantic != nil && slices.ContainsFunc(opts.Metrics, Metric.IsSemantic) {
 		fields = append(fields, "bertscore:"+strings.ReplaceAll(opts.Semantic.Signature(), "|", ","))
 	}
+	if opts.Fit != nil && slices.Contains(opts.Metrics, SigLIPScore) {
+		fields = append(fields, "siglip:"+opts.Fit.Signature())
+	}
+	// The version rises when a fix changes a score, and only where it does, so that other results stay comparable.
+	version := "1"
 	if classes := classesOf(items, opts); len(classes) > 0 && len(among(objectMetrics, opts.Metrics)) > 0 {
 		fields = append(fields, fmt.Sprintf("classes:%d-%08x", len(classes), uint32(digest(classes))))
+		if HasSynonyms(classes) {
+			version = "2"
+		}
 	}
-	return strings.Join(append(fields, "version:"+scoringVersion), "|")
+	return strings.Join(append(fields, "version:"+version), "|")
 }
 
 func meteorVariant(protocol Protocol) string {

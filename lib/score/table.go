@@ -3,6 +3,8 @@ package score
 import (
 	"maps"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // A table lays statistics out with one row an image, so that scoring any
@@ -69,9 +71,7 @@ func (t *table) sum(draws []float64) []float64 {
 		if times == 0 {
 			continue
 		}
-		for j, v := range t.row(i) {
-			sum[j] += times * v
-		}
+		floats.AddScaled(sum, times, t.row(i))
 	}
 	return sum
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/caplab/caplab/internal/base/progress"
 	"github.com/caplab/caplab/internal/base/suggest"
 	"github.com/caplab/caplab/internal/base/texttable"
+	"github.com/caplab/caplab/internal/view/seeds"
 	"github.com/caplab/caplab/lib/lab"
 )
 
@@ -35,6 +36,8 @@ type app struct {
 	json bool
 	// force lets an output replace a file that caplab did not write.
 	force bool
+	// finder is made once the flags have said where the runs are.
+	finder *seeds.Finder
 }
 
 // Main runs a command line, and returns the exit status.
@@ -86,7 +89,7 @@ func (a *app) root() *cobra.Command {
 	flags.StringVar(&a.lab.Runs, "runs", "", "the `folder` of runs (default $CAPLAB_RUNS, or runs in the project's root)")
 	flags.StringVar(&a.lab.Device, "device", "", "cpu, cuda or a PJRT plugin's path (default $CAPLAB_DEVICE, else cuda where there is an NVIDIA GPU, else cpu)")
 	flags.StringVar((*string)(&a.lab.Precision), "precision", "", "of matrix products: float32 or bfloat16 (default $CAPLAB_PRECISION, else bfloat16 on cuda, else float32)")
-	addGroup(root, "Models", a.demo(), a.train(), a.caption(), a.eval(), a.pack(), a.score(), a.data(), a.embed())
+	addGroup(root, "Models", a.demo(), a.train(), a.caption(), a.eval(), a.pack(), a.score(), a.importPredictions(), a.data(), a.embed())
 	addGroup(root, "Runs", a.runCommands()...)
 	addGroup(root, "Views", a.viewCommands()...)
 	root.AddCommand(a.notebooks(), a.bench(), a.doctor())

@@ -91,7 +91,7 @@ func TestDemo(t *testing.T) {
 		require.Empty(t, c.Warnings)
 		require.Contains(t, c.Settings, track.Difference{Key: "decoder.layers", Values: []string{"1", "2"}})
 		require.InDelta(t, large.Scores["test"]["cider"]-runs[0].Scores["test"]["cider"], c.Rows[1].Differences[score.CIDEr].Delta, 1e-9)
-		require.Contains(t, caplab("compare", "demo-small", "demo-large", "--format", "markdown").stdout, "| decoder.layers | 1 | 2 |")
+		require.Contains(t, caplab("compare", "demo-small", "demo-large", "--format", "csv").stdout, "decoder.layers,1,2")
 	})
 
 	t.Run("a run, and its Parquet table, are scored again", func(t *testing.T) {

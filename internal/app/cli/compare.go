@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -13,14 +15,22 @@ import (
 	"github.com/caplab/caplab/internal/base/texttable"
 	"github.com/caplab/caplab/internal/view/captionview"
 	"github.com/caplab/caplab/lib/results"
+	"github.com/caplab/caplab/lib/score"
 	"github.com/caplab/caplab/lib/track"
 )
 
 var errNoneFinished = errors.New("no finished run matches --where")
 
+var (
+	plainFormats = map[string]func(io.Writer, [][]string) error{"text": texttable.Text, "csv": texttable.CSV}
+	paperFormats = map[string]func(results.Table) string{"markdown": results.Table.Markdown, "latex": results.Table.LaTeX}
+)
+
 func (a *app) compare() *cobra.Command {
 	var format, where string
 	var each bool
+	var labels, columns []string
+	var table results.TableOptions
 	cmd := &cobra.Command{
 		Use:   "compare RUN_OR_PREDICTIONS...",
 		Short: "Set runs side by side, and test whether their differences are real",
@@ -29,17 +39,22 @@ func (a *app) compare() *cobra.Command {
 			"A name means all its seeds, which share a column, as mean ± standard deviation, and are tested over the seeds.\n" +
 			"RUN@KEY is another of a run's evaluations than its own; runs show lists them.",
 		Example: "  caplab compare demo-small demo-large --format markdown\n" +
-			"  caplab compare --where '\"depth\" in tags' --format latex\n" +
+			"  caplab compare --where '\"depth\" in tags' --format latex --percent --columns bleu4,meteor,cider\n" +
 			"  caplab compare ours.json theirs.json --refs ~/data/flickr8k --human",
 	}
 	j := a.newJudge(cmd)
-	cmd.Flags().StringVar(&format, "format", "text", "text, markdown, latex or csv")
+	cmd.Flags().StringVar(&format, "format", "text", "text, csv, or a paper's table in markdown or latex")
+	cmd.Flags().StringArrayVar(&labels, "label", nil, "in a paper's table, the `text` of each row in turn; may be repeated")
+	cmd.Flags().StringSliceVar(&columns, "columns", nil, "in a paper's table, the `metrics` to print (default the usual ones)")
+	cmd.Flags().BoolVar(&table.Percent, "percent", false, "in a paper's table, multiply scores by 100")
 	whereFlag(cmd, &where)
 	cmd.Flags().BoolVar(&each, "each", false, "give each seed a column of its own")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		write, err := texttable.Format(format)
-		if err != nil {
-			return err
+		paper, write := paperFormats[format], plainFormats[format]
+		if paper == nil && write == nil {
+			return fmt.Errorf("format %q should be text, markdown, latex or csv", format)
+		} else if paper == nil && (labels != nil || columns != nil || table.Percent) {
+			return errors.New("--label, --columns and --percent shape a paper's table; add --format latex or markdown")
 		}
 		if where == "" {
 			if err := arguments(1, -1)(cmd, args); err != nil {
@@ -58,6 +73,17 @@ func (a *app) compare() *cobra.Command {
 		return emit(a, c, func() error {
 			if c.Seeds != nil && !each {
 				c = *c.Seeds
+			}
+			if paper != nil {
+				table.Labels = labels
+				for _, name := range columns {
+					table.Columns = append(table.Columns, score.Metric(strings.TrimSpace(name)))
+				}
+				t, err := c.Table(table)
+				if err == nil {
+					_, err = io.WriteString(a.out, paper(t))
+				}
+				return err
 			}
 			rows := append([][]string{captionview.HeaderRow(c.Rows)}, captionview.SeedRows(c.Rows)...)
 			for _, setting := range c.Settings {
@@ -121,7 +147,7 @@ func (j *judge) compare(ctx context.Context, systems []system) (c results.Compar
 	if !j.human {
 		return c, nil
 	}
-	options, err := j.options(systems[0].run)
+	options, err := j.options(ctx, systems[0].run)
 	if err != nil {
 		return c, err
 	}

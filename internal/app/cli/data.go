@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -15,6 +16,7 @@ import (
 	"github.com/caplab/caplab/internal/model/tokenizer"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/experiment"
+	"github.com/caplab/caplab/lib/lab"
 )
 
 type survey struct {
@@ -34,11 +36,13 @@ type account struct {
 	Sources      []dataset.Source `json:"sources"`
 	UnusedFiles  []dataset.Skip   `json:"unused_files"`
 	UnusedImages []string         `json:"unused_images"`
+	Misfits      []lab.Misfit     `json:"misfits,omitempty"`
 }
 
 func (a *app) data() *cobra.Command {
 	var out string
 	var set []string
+	var misfits uint
 	cmd := &cobra.Command{
 		Use:     "data DIR_OR_FILE",
 		Short:   "Say what a data set holds, and what in it cannot be used",
@@ -66,11 +70,18 @@ func (a *app) data() *cobra.Command {
 					return err
 				}
 			}
-			s := account{surveyOf(d, vocabulary), d.Sources(), append([]dataset.Skip{}, d.UnusedFiles...), append([]string{}, d.UnusedImages...)}
-			return emit(a, s, func() error { return a.printSurvey(s.survey, d.Summary()) })
+			s := account{surveyOf(d, vocabulary), d.Sources(), append([]dataset.Skip{}, d.UnusedFiles...), append([]string{}, d.UnusedImages...), nil}
+			if misfits > 0 {
+				if s.Misfits, err = a.lab.Misfits(cmd.Context(), d.Split(dataset.Train)); err != nil {
+					return err
+				}
+				s.Misfits = s.Misfits[:min(misfits, uint(len(s.Misfits)))]
+			}
+			return emit(a, s, func() error { return errors.Join(a.printSurvey(s.survey, d.Summary()), a.printMisfits(s.Misfits)) })
 		},
 	}
 	cmd.Flags().StringVar(&out, "out", "", "write the captions, objects, splits and vocabulary into this `folder`")
+	cmd.Flags().UintVar(&misfits, "misfits", 0, "list the `N` training captions that least fit their images, by siglip_score")
 	setFlag(cmd, &set)
 	return cmd
 }
@@ -131,6 +142,17 @@ func (a *app) printSurvey(s survey, summary []string) error {
 	label := "files"
 	for _, line := range summary {
 		rows, label = append(rows, []string{label, line}), ""
+	}
+	return a.table(rows)
+}
+
+func (a *app) printMisfits(misfits []lab.Misfit) error {
+	if len(misfits) == 0 {
+		return nil
+	}
+	rows := [][]string{{}, {"siglip_score", "image", "caption"}}
+	for _, m := range misfits {
+		rows = append(rows, []string{fmt.Sprintf("%.3f", m.Score), m.Image, m.Caption})
 	}
 	return a.table(rows)
 }

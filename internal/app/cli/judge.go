@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -28,7 +29,7 @@ func (a *app) newJudge(cmd *cobra.Command) *judge {
 	j := &judge{app: a}
 	j.fields.addFlags(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&j.refs, "refs", "", "the references: a data set's `folder or file` (a run has its own)")
+	flags.StringVar(&j.refs, "refs", "", "the references: a data set's `folder or file` (a run has its own); for siglip_score, a folder of images will do")
 	flags.StringVar(&j.split, "split", "", "train, val or test (default test, or val if a run has no test scores or a file's images are of val)")
 	flags.StringVar(&j.protocol, "protocol", "", "coco, nltk or spaces (default coco, or a run's own)")
 	flags.StringVar(&j.metrics, "metrics", "", "a `list` of metrics, quick (no downloads) or full (with BERTScore)")
@@ -44,7 +45,7 @@ type system struct {
 
 // evaluate scores a file, or a run's captions of a split.
 func (j *judge) evaluate(ctx context.Context, sys system, split string) (s scored, err error) {
-	options, err := j.options(sys.run)
+	options, err := j.options(ctx, sys.run)
 	if err != nil {
 		return s, err
 	}
@@ -69,17 +70,33 @@ func (j *judge) evaluate(ctx context.Context, sys system, split string) (s score
 	return s, err
 }
 
-func (j *judge) options(run *track.Run) (score.Options, error) {
-	settings := experiment.Default().Score
+func (j *judge) options(ctx context.Context, run *track.Run) (score.Options, error) {
+	e := experiment.Default()
 	if run != nil {
-		trained, err := results.Settings(run)
-		if err != nil {
+		var err error
+		if e, err = results.Settings(run); err != nil {
 			return score.Options{}, err
 		}
-		settings = trained.Score
 	}
+	settings := e.Score
 	if settings.Protocol = cmp.Or(j.protocol, settings.Protocol); j.metrics != "" {
 		settings.Metrics = []string{j.metrics}
 	}
-	return j.lab.ScoreOptions(settings)
+	options, err := j.lab.ScoreOptions(settings)
+	if rescored := j.metrics != "" || j.protocol != "" || j.human; err != nil || !rescored || !slices.Contains(options.Metrics, score.SigLIPScore) {
+		return options, err
+	}
+	// That metric needs the images, which a run does not hold.
+	if j.refs != "" {
+		err = j.readReferences(ctx, options)
+		if err == nil {
+			options.Images = j.references.Files()
+		}
+	} else if run != nil {
+		var data *dataset.Dataset
+		if data, err = dataset.LoadContext(ctx, e.Data); err == nil {
+			options.Images = data.Files()
+		}
+	}
+	return options, err
 }

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -128,18 +129,18 @@ func (p page) checkFilters(random *rand.Rand, runs []*track.Run) {
 func (p page) checkComparison(runs, ticked []*track.Run) {
 	for _, each := range []bool{false, true} {
 		p.open(url.Values{"tab": {"comparison"}, "each": {fmt.Sprint(each)}, "runs": {strings.Join(runIDs(ticked), ",")}})
-		o := caplab(append([]string{"compare", "--format", "markdown", fmt.Sprint("--each=", each)}, runIDs(runs)...)...)
+		o := caplab(append([]string{"compare", fmt.Sprint("--each=", each)}, runIDs(runs)...)...)
 		require.Zero(p.t, o.status, o.stderr)
 		lines := strings.Split(o.stdout, "\n")
-		at := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, "| cider |") })
-		cells := func(line string) []string { return strings.Split(strings.ReplaceAll(line, `\`, ""), "|")[2:] }
+		at := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, "cider ") })
+		cells := func(line string) []string { return regexp.MustCompile(`  +`).Split(strings.TrimSpace(line), -1)[1:] }
 		scores, differences := cells(lines[at]), make([]string, len(runs))
 		if strings.Contains(lines[at+1], "difference") {
-			differences = cells(lines[at+1])
+			copy(differences[1:], cells(lines[at+1]))
 		}
 		var want []string
-		for i, score := range scores[:len(scores)-1] {
-			want = append(want, strings.TrimSpace(score)+strings.TrimSpace(strings.Replace(differences[i], "-", "−", 1)))
+		for i, score := range scores {
+			want = append(want, score+strings.Replace(differences[i], "-", "−", 1))
 		}
 		const row = `$$(".comparison tr").find((row) => row.firstChild.textContent === "cider")`
 		require.Equal(p.t, want, browser.Eval[[]string](p.Tab, "Array.from("+row+`.querySelectorAll("td"), (cell) => cell.textContent)`))

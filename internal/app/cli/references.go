@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/caplab/caplab/internal/base/fileio"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/results"
 	"github.com/caplab/caplab/lib/score"
@@ -38,15 +39,28 @@ func (j *judge) scoreFile(ctx context.Context, path string, options score.Option
 	return s, err
 }
 
+// readReferences reads --refs, once.
+func (j *judge) readReferences(ctx context.Context, options score.Options) (err error) {
+	if j.references != nil {
+		return nil
+	}
+	j.references, err = dataset.References(ctx, j.refs, j.fields.refsImage, j.fields.refsCaption)
+	if err != nil && !options.NeedsReferences() && !fileio.IsFile(j.refs) {
+		j.references, err = dataset.Folder(j.refs)
+	}
+	if err != nil {
+		return err
+	}
+	j.warn(j.references.Warnings...)
+	if skipped := j.references.Skipped; len(skipped) > 0 {
+		j.warn(fmt.Sprintf("%d of the references were skipped, such as %s: %s", len(skipped), skipped[0].Where, skipped[0].Why))
+	}
+	return nil
+}
+
 func (j *judge) againstReferences(ctx context.Context, predictions []score.Item, options score.Options) (s scored, err error) {
-	if j.references == nil {
-		if j.references, err = dataset.References(ctx, j.refs, j.fields.refsImage, j.fields.refsCaption); err != nil {
-			return s, err
-		}
-		j.warn(j.references.Warnings...)
-		if skipped := j.references.Skipped; len(skipped) > 0 {
-			j.warn(fmt.Sprintf("%d of the references were skipped, such as %s: %s", len(skipped), skipped[0].Where, skipped[0].Why))
-		}
+	if err := j.readReferences(ctx, options); err != nil {
+		return s, err
 	}
 	items, unmatched, err := score.Match(predictions, dataset.Items(j.references.Images), j.references.Aliases()...)
 	if err != nil {
@@ -56,7 +70,7 @@ func (j *judge) againstReferences(ctx context.Context, predictions []score.Item,
 	if !j.references.Drawn {
 		options.Training = dataset.Captions(j.references.Split(dataset.Train))
 	}
-	options.Classes = j.references.Classes()
+	options.Classes, options.Images = j.references.Classes(), j.references.Files()
 	if s.Evaluation, err = results.Evaluate(ctx, items, options); err != nil {
 		return s, err
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 func (a *app) viewCommands() []*cobra.Command {
-	return []*cobra.Command{a.compare(), a.report(), a.serve(), a.plot()}
+	return []*cobra.Command{a.compare(), a.mistakes(), a.report(), a.serve(), a.plot()}
 }
 
 func (a *app) report() *cobra.Command {

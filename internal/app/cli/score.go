@@ -56,7 +56,7 @@ func (a *app) score() *cobra.Command {
 		s := all[0]
 		a.warn(s.Warnings...)
 		if j.human {
-			options, err := j.options(sys.run)
+			options, err := j.options(cmd.Context(), sys.run)
 			if err != nil {
 				return err
 			}

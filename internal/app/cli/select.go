@@ -31,7 +31,10 @@ func (a *app) findRun(ref string) (*track.Run, error) {
 
 // findSeeds is findRun for a command that shows several runs, where a name means all its seeds.
 func (a *app) findSeeds(ref string) ([]*track.Run, error) {
-	runs, others, err := seeds.Named(a.lab.Store(), ref)
+	if a.finder == nil {
+		a.finder = seeds.NewFinder(a.lab.Store())
+	}
+	runs, others, err := a.finder.Named(ref)
 	if err != nil {
 		run, err := a.findRun(ref)
 		return []*track.Run{run}, err

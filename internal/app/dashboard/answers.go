@@ -49,6 +49,15 @@ func gallery(runs []*track.Run, _ url.Values) (captionview.Sets[captionview.Gall
 	}), nil
 }
 
+func mistakes(runs []*track.Run, query url.Values) (captionview.Sets[captionview.Mistakes], error) {
+	galleries, err := gallery(runs, query)
+	all := captionview.Sets[captionview.Mistakes]{Sets: []captionview.Mistakes{}, Warnings: galleries.Warnings}
+	for _, g := range galleries.Sets {
+		all.Sets = append(all.Sets, g.Mistakes())
+	}
+	return all, err
+}
+
 func comparison(runs []*track.Run, _ url.Values) (captionview.Sets[captionview.Comparison], error) {
 	return comparisons(readSets(runs)), nil
 }

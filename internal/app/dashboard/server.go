@@ -37,6 +37,9 @@ func Serve(ctx context.Context, store track.Store, where string, port uint16, re
 	return nil
 }
 
+// mistakesTab is not in a report, which could hold it for only one pair of runs.
+var mistakesTab = web.Tab{Title: "Mistakes", Kind: web.Mistakes, MaxRuns: 2, Ended: true}
+
 type server struct {
 	routes  http.ServeMux
 	catalog catalog
@@ -55,6 +58,7 @@ func newServer(store track.Store, where string) *server {
 	}
 	s.routes.HandleFunc("GET /api/gallery", ofRuns(s, maxCaptioned, gallery))
 	s.routes.HandleFunc("GET /api/comparison", ofRuns(s, maxCaptioned, comparison))
+	s.routes.HandleFunc("GET /api/mistakes", ofRuns(s, mistakesTab.MaxRuns, mistakes))
 	s.routes.HandleFunc("GET /api/imageDetails", ofRuns(s, maxCaptioned, imageDetails))
 	s.routes.HandleFunc("GET /images/{run}", s.image)
 	s.routes.HandleFunc("GET /files/{run}/{path...}", s.file)
@@ -78,7 +82,7 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (s *server) page(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.Header().Set("Content-Security-Policy", "frame-ancestors 'none'") // the page holds the rest of its policy
-	site := web.Site{Title: "caplab", Tabs: web.Tabs(captionTabs...), Options: web.Options{Headlines: captionview.Headlines}, Live: true}
+	site := web.Site{Title: "caplab", Tabs: web.Tabs(append(slices.Clip(captionTabs), mistakesTab)...), Options: web.Options{Headlines: captionview.Headlines}, Live: true}
 	_ = site.Write(w) // which fails only if the browser has gone
 }
 

@@ -13,18 +13,6 @@ import (
 	"unicode"
 )
 
-// A Writer prints rows, of which the first is the header.
-type Writer func(w io.Writer, rows [][]string) error
-
-// Format returns the writer that a --format flag names.
-func Format(name string) (Writer, error) {
-	writer, ok := map[string]Writer{"text": Text, "markdown": markdown, "latex": latex, "csv": CSV}[name]
-	if !ok {
-		return nil, fmt.Errorf("format %q should be text, markdown, latex or csv", name)
-	}
-	return writer, nil
-}
-
 // Plain replaces the control characters in text, which could otherwise break a
 // line or command the terminal.
 func Plain(text string) string {
@@ -60,39 +48,7 @@ func Text(w io.Writer, rows [][]string) error {
 	return err
 }
 
-var (
-	trailingSpaces  = regexp.MustCompile(` +\n`)
-	markdownSpecial = regexp.MustCompile("[\\\\`*_<>|&~$]|\\]\\(")
-	latexEscapes    = strings.NewReplacer(
-		`\`, `\textbackslash{}`, `~`, `\textasciitilde{}`, `^`, `\textasciicircum{}`, `<`, `\textless{}`, `>`, `\textgreater{}`,
-		`|`, `\textbar{}`, `&`, `\&`, `%`, `\%`, `$`, `\$`, `#`, `\#`, `_`, `\_`, `{`, `\{`, `}`, `\}`, `[`, `{[}`, `*`, `{*}`,
-		`±`, `$\pm$`)
-)
-
-func markdown(w io.Writer, rows [][]string) error {
-	var out strings.Builder
-	for i, row := range rows {
-		out.WriteString("| " + join(row, " | ", func(cell string) string { return markdownSpecial.ReplaceAllString(Plain(cell), `\$0`) }) + " |\n")
-		if i == 0 {
-			out.WriteString(strings.Repeat("| --- ", len(row)) + "|\n")
-		}
-	}
-	_, err := io.WriteString(w, out.String())
-	return err
-}
-
-func latex(w io.Writer, rows [][]string) error {
-	var out strings.Builder
-	out.WriteString(`\begin{tabular}{l` + strings.Repeat("r", len(rows[0])-1) + "}\n\\hline\n")
-	for i, row := range rows {
-		out.WriteString(join(row, " & ", func(cell string) string { return latexEscapes.Replace(Plain(cell)) }) + ` \\` + "\n")
-		if i == 0 || i == len(rows)-1 {
-			out.WriteString("\\hline\n")
-		}
-	}
-	_, err := io.WriteString(w, out.String()+"\\end{tabular}\n")
-	return err
-}
+var trailingSpaces = regexp.MustCompile(` +\n`)
 
 // CSV puts an apostrophe before text that would be run as a formula.
 func CSV(w io.Writer, rows [][]string) error {

@@ -75,7 +75,7 @@ func TestTheRewardCountsTheEnd(t *testing.T) {
 	job.Train.Captions = [][][]int32{{{4, 5, 6, 7}, {5, 6, 7, 4}}, {{8}}, {{9}}}
 	c := newCritic(job)
 	// Both are in the references, but only the first ends one.
-	rewards := c.frequencies.CIDEr([][]int32{{6, 7, endID}, {5, 6, endID}}, c.references[0])
+	rewards := c.frequencies.CIDEr([][]int32{c.words([]int32{6, 7}, true), c.words([]int32{5, 6}, true)}, c.references[0])
 	require.Greater(t, rewards[0], rewards[1])
 
 	above, mean := advantages([]float64{1, 2, 6})

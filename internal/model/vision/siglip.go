@@ -6,14 +6,15 @@ import (
 	"github.com/caplab/caplab/lib/nn"
 )
 
+var siglipBase = vitConfig{
+	Width: 768, FeedForward: 3072, Layers: 12, Heads: 12, ImageSize: 224, PatchSize: 16,
+	Activation: "gelu_pytorch_tanh", Epsilon: 1e-6,
+}
+
 // siglip is the image tower of SigLIP (Zhai et al., 2023): a vision Transformer
 // with no class token, pooled by the attention of one learned query.
 func siglip(files modelFiles, size int) (architecture, error) {
-	// The files list only what differs from the base model.
-	c := vitConfig{
-		Width: 768, FeedForward: 3072, Layers: 12, Heads: 12, ImageSize: 224, PatchSize: 16,
-		Activation: "gelu_pytorch_tanh", Epsilon: 1e-6,
-	}
+	c := siglipBase // the files list only what differs from it
 	variant, err := c.readTower(files, size)
 	if err != nil {
 		return architecture{}, err

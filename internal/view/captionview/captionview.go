@@ -5,6 +5,7 @@ package captionview
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -15,14 +16,15 @@ import (
 	"github.com/caplab/caplab/lib/track"
 )
 
-// A Set is the evaluations of runs on the same images and references. Only
-// those can be set side by side.
+// A Set is the evaluations of runs that share images with the same references.
+// Only those images can be set side by side.
 type Set struct {
 	Split  string   `json:"split"`
 	Runs   []string `json:"runs"`
 	Images int      `json:"images"`
 
 	entries []results.Entry
+	shared  []score.Item // as the first entry has them
 }
 
 // Sets is the data of a view that shows one set at a time.
@@ -41,19 +43,53 @@ func ReadSets(runs []*track.Run, split string) (sets []Set, err error) {
 			err = errors.Join(err, readErr)
 			continue
 		}
-		at := slices.IndexFunc(sets, func(s Set) bool { return slices.EqualFunc(s.items(), e.Items, sameImage) })
+		at := slices.IndexFunc(sets, func(s Set) bool { return len(s.sharedWith(e.Items)) >= min(len(s.shared), 2) })
 		if at < 0 {
-			at, sets = len(sets), append(sets, Set{Split: split, Images: len(e.Items)})
+			at, sets = len(sets), append(sets, Set{Split: split, shared: e.Items})
 		}
+		sets[at].shared = sets[at].sharedWith(e.Items)
+		sets[at].Images = len(sets[at].shared)
 		sets[at].Runs = append(sets[at].Runs, run.ID)
 		sets[at].entries = append(sets[at].entries, results.Entry{Name: identities[run.ID].Label, Run: run, Evaluation: e})
 	}
 	return sets, err
 }
 
-func (s Set) items() []score.Item { return s.entries[0].Evaluation.Items }
+// ReadSet is [ReadSets] for runs that must all be in one.
+func ReadSet(runs []*track.Run, split string) (Set, error) {
+	sets, err := ReadSets(runs, split)
+	if err != nil {
+		return Set{}, err
+	} else if len(sets) > 1 {
+		return Set{}, fmt.Errorf("%s and %s share no %s images with the same references", sets[0].entries[0].Name, sets[1].entries[0].Name, split)
+	}
+	return sets[0], nil
+}
 
-func sameImage(a, b score.Item) bool { return a.ID == b.ID && slices.Equal(a.References, b.References) }
+func byID(items []score.Item) map[string]score.Item {
+	found := make(map[string]score.Item, len(items))
+	for _, item := range items {
+		found[item.ID] = item
+	}
+	return found
+}
+
+func (s Set) sharedWith(items []score.Item) []score.Item {
+	others, sorted := byID(items), func(item score.Item) []string { return slices.Sorted(slices.Values(item.References)) }
+	return slices.DeleteFunc(slices.Clone(s.shared), func(item score.Item) bool {
+		other, found := others[item.ID]
+		return !found || !slices.Equal(sorted(item), sorted(other))
+	})
+}
+
+// itemsOf returns an entry's own items for the shared images.
+func (s Set) itemsOf(entry results.Entry) []score.Item {
+	own, items := byID(entry.Evaluation.Items), make([]score.Item, len(s.shared))
+	for i, item := range s.shared {
+		items[i] = own[item.ID]
+	}
+	return items
+}
 
 // Captioned returns the runs that made captions, and scored them on any of the splits.
 func Captioned(runs []*track.Run, splits ...string) []*track.Run {

@@ -41,10 +41,12 @@ type Caption struct {
 func (s Set) photos(records []*Record) []Photo {
 	metric := s.metric()
 	photos := make([]Photo, s.Images)
-	for i, item := range s.items() {
+	for i, item := range s.shared {
 		photos[i] = Photo{ID: item.ID, References: item.References, Captions: map[string]Caption{}}
-		for k, entry := range s.entries {
-			photos[i].Captions[entry.Run.ID] = Caption{entry.Evaluation.Items[i].Caption, entry.Evaluation.PerImage[item.ID][metric]}
+	}
+	for k, entry := range s.entries {
+		for i, item := range s.itemsOf(entry) {
+			photos[i].Captions[entry.Run.ID] = Caption{item.Caption, entry.Evaluation.PerImage[item.ID][metric]}
 			photos[i].HasAttention = photos[i].HasAttention || records[k].attention(item.ID) != nil
 		}
 	}

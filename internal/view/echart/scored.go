@@ -10,6 +10,7 @@ import (
 	"github.com/go-echarts/go-echarts/v2/opts"
 
 	"github.com/caplab/caplab/internal/view/runview"
+	"github.com/caplab/caplab/internal/view/seeds"
 	"github.com/caplab/caplab/lib/track"
 )
 
@@ -55,9 +56,10 @@ func ForEachScore(runs []*track.Run, draw Drawer) ([]Scored, error) {
 	return all, nil
 }
 
+// of leaves out imported runs, whose settings and training time are not known.
 func (s Score) of(runs []*track.Run) (scored []scoredRun) {
 	for _, run := range runs {
-		if value, ok := runview.ScoresOf(run)[s.Data][s.Name]; ok {
+		if value, ok := runview.ScoresOf(run)[s.Data][s.Name]; ok && !seeds.IsImported(run) {
 			scored = append(scored, scoredRun{run, value})
 		}
 	}

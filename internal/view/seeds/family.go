@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/caplab/caplab/internal/base/cache"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/track"
@@ -103,3 +105,6 @@ func origin(run *track.Run, d details) string {
 	}
 	return d.Parents[0]
 }
+
+// IsImported reports whether a run is captions from elsewhere, which have no seed, no model and no training time.
+func IsImported(run *track.Run) bool { return gjson.GetBytes(run.Config, "imported.file").Exists() }

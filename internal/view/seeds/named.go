@@ -1,10 +1,48 @@
 package seeds
 
 import (
+	"path/filepath"
 	"slices"
+	"sync"
 
+	"github.com/caplab/caplab/internal/base/fileio"
 	"github.com/caplab/caplab/lib/track"
 )
+
+// A Finder looks up runs by name. It reads the store once, however many names it is asked.
+type Finder struct {
+	store    track.Store
+	runs     func() []*track.Run
+	families map[*track.Run][2]string
+}
+
+// NewFinder returns one that has yet to read the store.
+func NewFinder(store track.Store) *Finder {
+	return &Finder{store, sync.OnceValue(func() []*track.Run {
+		all, _ := store.List() // a damaged run is named where runs are listed
+		return all
+	}), map[*track.Run][2]string{}}
+}
+
+func (f *Finder) family(run *track.Run) (digest, seed string) {
+	if _, known := f.families[run]; !known {
+		digest, seed = family(run)
+		f.families[run] = [2]string{digest, seed}
+	}
+	return f.families[run][0], f.families[run][1]
+}
+
+// find is [track.Store.Find], which for a name would read the store again.
+func (f *Finder) find(ref string) (*track.Run, error) {
+	if ref != "" && !fileio.Exists(filepath.Join(f.store.Dir(), ref)) {
+		for _, run := range slices.Backward(f.runs()) {
+			if run.Name == ref {
+				return run, nil
+			}
+		}
+	}
+	return f.store.Find(ref)
+}
 
 // Named returns the runs that ref means where several may be shown. An id or a
 // folder means one run. A name means the latest run that has it and that run's
@@ -12,22 +50,21 @@ import (
 //
 // A seed under another name belongs if it shares a tag, as does a sweep's trial
 // that had been trained before the sweep.
-func Named(store track.Store, ref string) (runs []*track.Run, others int, err error) {
-	latest, err := store.Find(ref)
+func (f *Finder) Named(ref string) (runs []*track.Run, others int, err error) {
+	latest, err := f.find(ref)
 	if err != nil {
 		return nil, 0, err
 	} else if latest.Name != ref || latest.ID == ref {
 		return []*track.Run{latest}, 0, nil
 	}
-	all, _ := store.List() // a damaged run is named where runs are listed
-	wanted, seed := family(latest)
+	wanted, seed := f.family(latest)
 	bySeed := map[string]*track.Run{seed: latest}
-	for _, run := range slices.Backward(all) {
+	for _, run := range slices.Backward(f.runs()) {
 		tagged := slices.ContainsFunc(run.Tags, func(tag string) bool { return slices.Contains(latest.Tags, tag) })
 		if run.Name != ref && !tagged || run.ID == latest.ID {
 			continue
 		}
-		if own, seed := family(run); own == wanted && bySeed[seed] == nil {
+		if own, seed := f.family(run); own == wanted && bySeed[seed] == nil {
 			bySeed[seed] = run
 		} else if run.Name == ref {
 			others++

@@ -22,6 +22,7 @@ const (
 	Images      Kind = "images"
 	Gallery     Kind = "gallery"
 	Closeups    Kind = "closeups"
+	Mistakes    Kind = "mistakes"
 	Comparison  Kind = "comparison"
 )
 

@@ -19,4 +19,3 @@ func Save(path string, curves chart.Curves) error {
 	}
 	return output.WriteBytes(context.Background(), path, false, drawn)
 }
-

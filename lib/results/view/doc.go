@@ -16,9 +16,9 @@
 //
 // # Why
 //
-// [Gallery] sets the runs' captions side by side, and [Mistakes] counts the
-// objects that one missed or made up. For one image, [Epochs] shows its caption
-// as training went on, and [Attention] each word's attention weights.
+// [Gallery] sets the runs' captions side by side, and [Mistakes] shows what
+// they invent and miss, and where they do worst. For one image, [Epochs] shows its
+// caption as training went on, and [Attention] each word's attention weights.
 //
 //	chart.Show(view.Gallery{Runs: runs, Order: view.Disagreement})
 //

@@ -1,11 +1,9 @@
 package view
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/caplab/caplab/internal/view/captionview"
@@ -13,7 +11,6 @@ import (
 	"github.com/caplab/caplab/lib/chart"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/results"
-	"github.com/caplab/caplab/lib/score"
 	"github.com/caplab/caplab/lib/track"
 )
 
@@ -63,35 +60,4 @@ func (s Scores) HTML() (string, error) {
 		views = append(views, chart.Table{{"", ""}, {"warning", warning}})
 	}
 	return stack(views...)
-}
-
-// Mistakes is, for each class of object, the images in which a run's captions
-// named it, missed it and made it up.
-type Mistakes struct {
-	Run *track.Run
-	// Split defaults to val.
-	Split string
-}
-
-// HTML implements [chart.View].
-func (m Mistakes) HTML() (string, error) {
-	if _, err := runview.Distinct([]*track.Run{m.Run}); err != nil {
-		return "", err
-	}
-	evaluation, err := results.Of(m.Run, cmp.Or(m.Split, dataset.Val))
-	if err != nil {
-		return "", err
-	}
-	table := chart.Table{{"class", "named", "missed", "made up", "recall"}}
-	for _, c := range score.ByClass(evaluation.Items, evaluation.Classes) {
-		recall := ""
-		if present := c.Named + c.Missed; present > 0 {
-			recall = fmt.Sprintf("%.0f%%", 100*float64(c.Named)/float64(present))
-		}
-		table = append(table, []string{c.Class, strconv.Itoa(c.Named), strconv.Itoa(c.Missed), strconv.Itoa(c.Invented), recall})
-	}
-	if len(table) == 1 {
-		return "", fmt.Errorf("the data of run %s (%s) has no object labels to check its captions by", m.Run.ID, m.Run.Name)
-	}
-	return table.HTML()
 }

@@ -84,3 +84,11 @@ export function differingSettings(runs) {
 export function scoreOf(run, data, name) {
   return getOwn(getOwn(run.scores, data), name);
 }
+
+/**
+ * Whether a run is captions from elsewhere, whose settings and training time are not known.
+ * @param {Run} run
+ */
+export function isImported(run) {
+  return "imported.file" in run.settings;
+}

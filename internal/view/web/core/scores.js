@@ -2,7 +2,7 @@
 
 import { menu } from "./controls.js";
 import { el, note } from "./dom.js";
-import { bestLogged, getOwn, keysOf } from "./runs.js";
+import { bestLogged, getOwn, isImported, keysOf } from "./runs.js";
 /** @import { Child } from "./dom.js" */
 /** @import { Host, Run } from "./types.js" */
 
@@ -16,7 +16,7 @@ import { bestLogged, getOwn, keysOf } from "./runs.js";
 
 /**
  * The menus that choose a score. They start on validation data, which is what
- * runs should be chosen on.
+ * runs should be chosen on, unless imported runs have only test scores.
  * @param {Host} host
  * @returns {{data: HTMLElement, score: HTMLElement, choose: (runs: Run[]) => ScoreChoice}}
  */
@@ -30,7 +30,9 @@ export function scoreMenus(host) {
     score: scoreMenu.element,
     choose(runs) {
       const sets = [...keysOf(runs.map((run) => run.scores)).filter((data) => data !== bestLogged), bestLogged];
-      const data = prefer(sets, host.options.data, "val");
+      /** @type {(data: string) => number} */
+      const scored = (data) => runs.filter((run) => run.scores?.[data] && isImported(run)).length;
+      const data = prefer(sets, host.options.data, ...["val", "test"].toSorted((a, b) => scored(b) - scored(a)));
       const scores = keysOf(runs.map((run) => getOwn(run.scores, data)));
       const score = prefer(scores, ...[host.options.score, ...(host.options.headlines ?? []), "loss"].flatMap((name) => [name, `val/${name}`]));
       dataMenu.show(sets.map((name) => [name, name]), data);

@@ -39,6 +39,7 @@
  * @property {string} images a split, and a run that was scored on it
  * @property {string} word what is sought in the gallery
  * @property {string} image the one that is open there
+ * @property {string} mistake the cell whose images are open
  * @property {string[]} [headlines] the scores to try, in order, until one is chosen
  */
 

@@ -111,16 +111,16 @@ export default function galleryView(root, host) {
 /**
  * @param {Photo} photo
  * @param {Run[]} runs
- * @param {() => void} onclick
+ * @param {() => void} [onclick]
  */
-function photoCard(photo, runs, onclick) {
+export function photoCard(photo, runs, onclick) {
   const captions = runs.flatMap((run) => {
     const { text = "", score = NaN } = photo.captions?.[run.id] ?? {};
     const author = runs.length > 1 && el("small", {}, run.label);
     return [swatch(colourOf(run)), el("span", {}, text || el("em", {}, "empty"), author), el("b", {}, formatScore(score))];
   });
   return el("figure", { className: "card photo" },
-    el("button", { name: photo.id, title: photo.id, onclick }, picture(photo), photo.hasAttention && el("span", { className: "tag" }, "attention")),
+    el("button", { name: photo.id, title: photo.id, onclick, disabled: !onclick }, picture(photo), onclick && photo.hasAttention && el("span", { className: "tag" }, "attention")),
     box("captions", ...captions),
     referenceList(photo));
 }

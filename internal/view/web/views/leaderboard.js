@@ -4,7 +4,7 @@ import { pager, runCheckbox, searchBox, seedsToggle } from "../core/controls.js"
 import { box, el, note, setChildren, statusBadge, swatch, warning } from "../core/dom.js";
 import { isWords, onlyWords, searchRuns } from "../core/filter.js";
 import { compareText, formatCount, formatDuration, formatInterval, formatScore, formatValue } from "../core/format.js";
-import { bestLogged, differingSettings, getOwn, groupSeeds, hasSeeds, meanAndDeviation, scoreOf, settingValues } from "../core/runs.js";
+import { bestLogged, differingSettings, getOwn, groupSeeds, hasSeeds, isImported, meanAndDeviation, scoreOf, settingValues } from "../core/runs.js";
 import { scoreMenus, signatureWarning } from "../core/scores.js";
 import { colourOf } from "../core/theme.js";
 /** @import { Child } from "../core/dom.js" */
@@ -39,7 +39,7 @@ export default function leaderboardView(root, host) {
     const choice = menus.choose(runs);
     const groups = groupSeeds(runs, host.options.each);
     const scores = [...new Set([choice.score, ...choice.scores])].filter(Boolean).map((name) => scoreColumn(groups, choice, name));
-    const settings = differingSettings(runs).map(settingColumn);
+    const settings = differingSettings(runs.filter((run) => !isImported(run))).map(settingColumn);
     // A few settings, as in a sweep, are what the rows are read by. Many would push the other scores out of sight.
     const middle = settings.length <= fewSettings ? [...scores.slice(0, 1), ...settings, ...scores.slice(1)] : [...scores, ...settings];
     const columns = [nameColumn(host), ...middle, ...runColumns()];
@@ -142,7 +142,7 @@ function runColumns() {
   const statuses = ({ runs }) => [...new Set(runs.map((run) => run.status))];
   return [
     { key: "started", title: "started", className: "", sign: 1, value: started, cell: (group) => [new Date(started(group)).toLocaleString("sv").slice(0, 16)] },
-    { key: "time", title: "time", className: "number", sign: -1, value: elapsed, cell: (group) => [formatDuration(elapsed(group))] },
+    { key: "time", title: "time", className: "number", sign: -1, value: elapsed, cell: (group) => [isImported(group.runs[0]) ? "imported" : formatDuration(elapsed(group))] },
     { key: "status", title: "status", className: "", sign: -1, value: (group) => statuses(group).join(), cell: (group) => statuses(group).map(statusBadge) },
   ];
 }
