@@ -85,7 +85,7 @@ func TestTheQuickStartInJupyterLab(t *testing.T) {
 
 	t.Log("the chart grows as the model trains")
 	command("notebook:run-all-cells")
-	tab.Wait(points + " > 0")
+	tab.Wait(`$("[aria-label='val/loss']")`) // all is compiled by then; GoNB would kill a cell that was interrupted in a long compilation
 	tab.Wait(fmt.Sprint(points, " > ", browser.Eval[int](tab, points)))
 	require.Len(t, p.runs(`status == "running"`), 1)
 

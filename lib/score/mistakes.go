@@ -21,7 +21,7 @@ type Mistakes struct {
 	MissingCaptions Rate `json:"missing_captions"`
 	// Objects has the most mistaken first.
 	Objects []ObjectMistakes `json:"objects"`
-	// Confusions has the commonest first.
+	// Confusions has first those whose counts most exceed what chance would give.
 	Confusions []Confusion `json:"confusions"`
 	// Slices has the worst first, by Metric.
 	Metric Metric  `json:"metric"`
@@ -112,8 +112,12 @@ func FindMistakes(items []Item, classes []string, result *Result, metric Metric)
 	for pair, images := range confused {
 		m.Confusions = append(m.Confusions, Confusion{pair[0], pair[1], Rate{Count: len(images), Of: objects[pair[0]].Missed.Of, Images: images}.settled()})
 	}
+	// A word that is often invented, such as "shirt", meets every missed one by chance.
+	excess := func(c Confusion) float64 {
+		return float64(c.Count) - float64(objects[c.Missed].Missed.Count*objects[c.Said].Invented.Count)/float64(m.Images)
+	}
 	slices.SortFunc(m.Confusions, func(a, b Confusion) int {
-		return cmp.Or(b.Count-a.Count, cmp.Compare(a.Missed, b.Missed), cmp.Compare(a.Said, b.Said))
+		return cmp.Or(cmp.Compare(excess(b), excess(a)), cmp.Compare(a.Missed, b.Missed), cmp.Compare(a.Said, b.Said))
 	})
 	return m
 }

@@ -54,7 +54,7 @@ func findSlices(items []Item, objects, words []reading, result *Result, metric M
 		}
 		mean, deviation := stat.MeanStdDev(scores, nil)
 		margin := distuv.StudentsT{Sigma: 1, Nu: n - 1}.Quantile(0.975) * deviation / math.Sqrt(n)
-		all = append(all, Slice{key[0], key[1], mean, Interval{mean - margin, mean + margin}, images})
+		all = append(all, Slice{key[0], key[1], mean, Interval{max(mean-margin, slices.Min(scores)), min(mean+margin, slices.Max(scores))}, images})
 	}
 	// The interval's better end ranks them, or the worst would be the small slices that had bad luck.
 	hope := func(s Slice) float64 { return max(sign*s.Interval.Low, sign*s.Interval.High) }

@@ -21,7 +21,7 @@ func (a *app) importPredictions() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.printRun(run)
+			return emit(a, run, func() error { return a.printRun(run) })
 		},
 	}
 	fields.addFlags(cmd)

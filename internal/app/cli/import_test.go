@@ -35,12 +35,12 @@ func TestAnImportedRunServesWhereATrainedOneDoes(t *testing.T) {
 	require.NoError(t, err)
 
 	// The references are the run's. One image has no prediction, and three captions name a shape that is not there.
-	var rows []string
+	refs, rows := t.TempDir(), []string{"image,caption,split"}
 	captions, planted := map[string]string{}, []string{}
 	for i, item := range own.Items {
-		path := bench.Data.Split(dataset.Val)[i].Path
+		require.NoError(t, os.Link(bench.Data.Split(dataset.Val)[i].Path, filepath.Join(refs, item.ID)))
 		for _, reference := range item.References {
-			rows = append(rows, fmt.Sprintf("%s,%s,val", path, reference))
+			rows = append(rows, fmt.Sprintf("%s,%s,val", item.ID, reference))
 		}
 		if i > 0 {
 			captions[item.ID] = item.References[0]
@@ -49,7 +49,7 @@ func TestAnImportedRunServesWhereATrainedOneDoes(t *testing.T) {
 			captions[item.ID], planted = item.References[0]+" and a triangle", append(planted, item.ID)
 		}
 	}
-	refs := testenv.Write(t, t.TempDir(), "refs.csv", "image,caption,split\n"+strings.Join(rows, "\n"))
+	testenv.Write(t, refs, "captions.csv", strings.Join(rows, "\n"))
 	file := writePredictions(t, captions)
 	command := []string{"import", file, "--refs", refs, "--metrics", "quick"}
 	theirs := asJSON[track.Run](t, command...)
@@ -60,7 +60,7 @@ func TestAnImportedRunServesWhereATrainedOneDoes(t *testing.T) {
 	require.NoError(t, os.Remove(file))
 
 	c := asJSON[results.Comparison](t, "compare", "ours", "theirs")
-	require.Equal(t, len(captions), c.Rows[0].Images)
+	require.Equal(t, len(captions), c.Rows[0].Images, c.Warnings)
 	require.Positive(t, c.Rows[1].Differences[score.CIDEr].Delta)
 	require.Empty(t, c.Settings)
 	found := asJSON[runMistakes](t, "mistakes", "theirs", "ours")
@@ -104,7 +104,7 @@ func TestCaptionsAreJudgedByTheirImagesAlone(t *testing.T) {
 		require.NoError(t, err)
 		testenv.Write(t, dir, image.ID, content)
 		captions[image.ID] = images[[]int{1, 0, 2, 3, 4, 5}[i]].Captions[0] // the first two are swapped
-		table += image.ID + "\t" + captions[image.ID] + "\ttrain\n"
+		table += image.ID + "\t" + captions[image.ID] + "\t" + []string{"train", "val"}[i/5] + "\n"
 	}
 	result := asJSON[score.Result](t, "score", writePredictions(t, captions), "--refs", dir, "--metrics", "siglip_score")
 	require.Len(t, result.PerImage, 6)
@@ -112,7 +112,7 @@ func TestCaptionsAreJudgedByTheirImagesAlone(t *testing.T) {
 	require.Contains(t, result.Signature, "siglip:")
 
 	testenv.Write(t, dir, "captions.tsv", table)
-	misfits := asJSON[account](t, "data", dir, "--misfits", "2", "--set", "data.val_share=0", "--set", "data.test_share=0").Misfits
+	misfits := asJSON[account](t, "data", dir, "--misfits", "2").Misfits
 	require.Len(t, misfits, 2)
 	require.ElementsMatch(t, []string{images[0].ID, images[1].ID}, []string{misfits[0].Image, misfits[1].Image})
 	require.InDelta(t, result.PerImage[misfits[0].Image][score.SigLIPScore], misfits[0].Score, 1e-9)

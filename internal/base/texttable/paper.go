@@ -41,8 +41,8 @@ func (p Paper) LaTeX() string {
 		caption += ` {\footnotesize\texttt{` + strings.ReplaceAll(latexText(signature), `\textbar{}`, `\textbar\protect\linebreak[0]\hspace{0pt plus 1em}`) + "}}"
 	}
 	lines := []string{
-		`% needs \usepackage{booktabs}`, `\begin{table}[t]`, `\centering`, `\caption{` + caption + "}",
-		`\begin{tabular}{l` + strings.Repeat("c", len(p.Header)-1) + "}", `\toprule`, join(p.Header, " & ", latexText) + ` \\`,
+		`% needs \usepackage{booktabs}`, `\begin{table}[t]`, `\centering`, `\caption{` + caption + "}", `\medskip`,
+		`\begin{tabular}{l` + strings.Repeat("r", len(p.Header)-1) + "}", `\toprule`, join(p.Header, " & ", latexText) + ` \\`,
 	}
 	for i, row := range p.Rows {
 		if i == 0 || row.Apart {

@@ -3,7 +3,6 @@ package siglipscore
 import (
 	"cmp"
 	"flag"
-	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -109,7 +108,7 @@ func BenchmarkSwaps(b *testing.B) {
 		limit := slices.Sorted(slices.Values(cosines))[len(cosines)/25]
 		found = append(found, float64(len(slices.DeleteFunc(slices.Clone(chosen), func(i int) bool { return cosines[i] >= limit })))/float64(len(chosen)))
 	}
-	b.Log(fmt.Sprint(found))
+	b.Log(found)
 	var sum float64
 	for _, share := range found {
 		sum += share

@@ -59,10 +59,12 @@ func (s Scorer) Cosines(ctx context.Context, paths, captions []string) ([]float6
 		if err != nil {
 			return nil, err
 		}
-		cosines[i] = dot(image, text) / math.Sqrt(dot(image, image)*dot(text, text))
+		cosines[i] = cosine(image, text)
 	}
 	return cosines, ctx.Err()
 }
+
+func cosine(a, b []float32) float64 { return dot(a, b) / math.Sqrt(dot(a, a)*dot(b, b)) }
 
 func dot(a, b []float32) (sum float64) {
 	for i := range a {
