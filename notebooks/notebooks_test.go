@@ -122,7 +122,7 @@ func TestCompare(t *testing.T) {
 	points := 0
 	for _, run := range runs {
 		for _, metric := range run.Metrics {
-			points += int(metric.Count)
+			points += metric.Count
 		}
 	}
 	require.Regexp(t, fmt.Sprintf(`4 runs, %d points and [1-9]\d* captions`, points), outcomes[5].text)

@@ -67,7 +67,8 @@ func isRun(record string) bool {
 
 // within reports whether dir, which ends in a slash, is one of dirs or under one.
 func within(dir string, dirs map[string]bool) bool {
-	for ; dir != "" && !dirs[dir]; dir, _ = path.Split(dir[:len(dir)-1]) {
+	for dir != "" && !dirs[dir] {
+		dir, _ = path.Split(dir[:len(dir)-1])
 	}
 	return dir != ""
 }

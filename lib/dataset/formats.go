@@ -60,13 +60,14 @@ func (l *loader) readFirst(formats []format) (_ []*annotationFile, passed error)
 		var read []*annotationFile
 		for _, file := range files {
 			one, err := l.readFile(l.root.path(file), f.name)
-			if errors.Is(err, records.ErrNoCaptions) || err != nil && !isRegular(l.root.path(file)) {
+			switch {
+			case err == nil:
+				read = append(read, one)
+			case errors.Is(err, records.ErrNoCaptions) || !isRegular(l.root.path(file)):
 				l.setAside(l.root.path(file), reasonIn(l.root.path(file), err), true)
 				passed = cmp.Or(passed, err)
-			} else if err != nil {
+			default:
 				return nil, err
-			} else {
-				read = append(read, one)
 			}
 		}
 		if l.locateSplits(read); !f.parts {

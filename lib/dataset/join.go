@@ -74,7 +74,7 @@ func (l *loader) join(ctx context.Context, d *Dataset, objects, captions []*anno
 			d.UnusedImages = append(d.UnusedImages, inside(l.images.dir, path))
 		}
 	}
-	if !l.imagesOptional && (l.finder.hasImages || slices.ContainsFunc(j.all, func(one *joined) bool { return one.Image.Path != "" })) {
+	if !l.imagesOptional && (l.finder.hasImages || slices.ContainsFunc(j.all, func(one *joined) bool { return one.Path != "" })) {
 		j.dropFileless(objects != nil, lists)
 	} else if !l.imagesOptional {
 		d.Warnings = append(d.Warnings, "found no images in "+l.images.dir+"; name their folder with data.images")
@@ -118,7 +118,7 @@ func (j *joiner) add(a *annotation, c *claim, file *annotationFile, authority in
 	if label := cmp.Or(a.split, file.split); label != "" {
 		one.claimFor(label, authority)
 	} else if a == c.first {
-		one.claimFor(cmp.Or(splitOfPath(a.name), file.folder, splitOfPath(inside(j.imagesDir, one.Image.Path))), byFolder)
+		one.claimFor(cmp.Or(splitOfPath(a.name), file.folder, splitOfPath(inside(j.imagesDir, one.Path))), byFolder)
 	}
 	if a.id != "" && a.id != one.AnnotationID {
 		one.AnnotationID, one.SecondID = a.id, cmp.Or(a.secondID, one.AnnotationID)
@@ -165,7 +165,7 @@ func (one *joined) claimFor(label string, authority int) {
 // dropFileless skips the images that were not found.
 func (j *joiner) dropFileless(hasObjects bool, lists splitLists) {
 	j.all = slices.DeleteFunc(j.all, func(one *joined) bool {
-		if one.Image.Path != "" {
+		if one.Path != "" {
 			return false
 		}
 		// A captions file may cover more than the data set that it is used with.
@@ -232,7 +232,7 @@ func (j *joiner) name() {
 	}
 	choices, uses := make([][]string, len(j.all)), map[spelling]int{}
 	for i, one := range j.all {
-		switch a, file := one.claim.first, one.Image.Path; {
+		switch a, file := one.claim.first, one.Path; {
 		case file == "":
 			one.Alias.Path, choices[i] = one.ID, []string{one.ID}
 		case a.path != "": // the cache's folders are no part of its name
@@ -244,7 +244,7 @@ func (j *joiner) name() {
 			choices[i] = []string{filepath.Base(file), one.Alias.Path}
 		}
 		for level, choice := range choices[i] {
-			if one.Image.Path != "" {
+			if one.Path != "" {
 				uses[spelling{level, choice}]++
 			}
 		}

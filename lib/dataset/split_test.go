@@ -35,7 +35,7 @@ func TestANamedListLeavesTheOtherSplits(t *testing.T) {
 		require.Equal(t, map[string]string{"0.jpg": Train, "1.jpg": "", "2.jpg": Val, "3.jpg": Val, "4.jpg": Test, "5.jpg": Test}, splitsOf(d))
 		require.Contains(t, d.Warnings[0], "are kept out of train, such as 2.jpg (val)")
 
-		for names, want := range map[string]string{" \r\n": "is empty", "other.jpg": "none of the 1 images", "4.jpg": "held out in another split"} {
+		for names, want := range map[string]string{"\r\n\r\n": "is empty", "other.jpg": "none of the 1 images", "4.jpg": "held out in another split"} {
 			_, err := loadFrom(dir, "data.val_list="+list(names))
 			require.ErrorContains(t, err, want)
 		}

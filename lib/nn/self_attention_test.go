@@ -29,7 +29,7 @@ func TestSelfAttendAndItsGradientMatchAttend(t *testing.T) {
 			mixed, _ := nn.Attend(p, parts[0], parts[1], parts[2], visible, 0)
 			return mixed
 		})
-		got := results(func(p *nn.Pass, all, visible *nn.Node) *nn.Node {
+		got := results(func(p *nn.Pass, all, _ *nn.Node) *nn.Node {
 			return nn.SelfAttend(p, all, heads, nil, 0)
 		})
 		require.InDeltaSlice(t, want, got, 1e-4, "%+v", c)

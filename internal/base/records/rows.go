@@ -118,32 +118,32 @@ func (t *Table) withdrawalFlags(captions []string) (flags []int32) {
 	return flags
 }
 
-func (row *Row) addCaptions(r record, field int32, tokens bool, flags []int32) {
+func (r *Row) addCaptions(rec record, field int32, tokens bool, flags []int32) {
 	var withdrawn []int32 // items, or 0 for the whole record
-	for _, c := range r.cells {
+	for _, c := range rec.cells {
 		if slices.Contains(flags, c.field) && (strings.EqualFold(c.text, "true") || c.text == "1") {
 			withdrawn = append(withdrawn, c.item)
 		}
 	}
-	for i := 0; i < len(r.cells); i++ {
-		c := r.cells[i]
+	for i := 0; i < len(rec.cells); i++ {
+		c := rec.cells[i]
 		if c.field != field {
 			continue
 		}
 		if tokens && c.list != 0 {
 			words := []string{c.text}
-			for ; i+1 < len(r.cells) && r.cells[i+1].list == c.list; i++ {
-				words = append(words, r.cells[i+1].text)
+			for ; i+1 < len(rec.cells) && rec.cells[i+1].list == c.list; i++ {
+				words = append(words, rec.cells[i+1].text)
 			}
 			c.text = strings.Join(words, " ")
 		}
 		switch {
 		case c.kind != textKind:
-			row.Fault = fmt.Sprintf("its caption must be text, not %.40s", c.text)
+			r.Fault = fmt.Sprintf("its caption must be text, not %.40s", c.text)
 		case slices.Contains(withdrawn, 0) || slices.Contains(withdrawn, c.item):
-			row.Withdrawn++
+			r.Withdrawn++
 		default:
-			row.Captions = append(row.Captions, c.text)
+			r.Captions = append(r.Captions, c.text)
 		}
 	}
 }

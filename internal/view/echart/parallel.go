@@ -79,10 +79,6 @@ func (a *parallelAxes) add(id string, axis opts.ParallelAxis) {
 // addSetting adds an axis with a tick for each value of a setting, or a scale if
 // it has many numbers. It returns each run's place on that.
 func (a *parallelAxes) addSetting(setting track.Difference) (coordinates []float64) {
-	number := func(text string) (float64, bool) {
-		value, err := strconv.ParseFloat(text, 64)
-		return value, err == nil && runview.Finite(value)
-	}
 	values, numeric := slices.Compact(slices.Sorted(slices.Values(setting.Values))), true
 	slices.SortStableFunc(values, func(a, b string) int {
 		x, _ := number(a)
@@ -133,4 +129,13 @@ func mostVaried(settings []track.Difference) (kept []track.Difference) {
 	}
 	slices.SortFunc(kept, func(a, b track.Difference) int { return cmp.Compare(a.Key, b.Key) })
 	return kept
+}
+
+// number is 0 and false for a setting that is none.
+func number(text string) (float64, bool) {
+	value, err := strconv.ParseFloat(text, 64)
+	if err != nil || !runview.Finite(value) {
+		return 0, false
+	}
+	return value, true
 }
