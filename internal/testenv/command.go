@@ -7,12 +7,13 @@ import (
 	"testing"
 )
 
-const asCaplab = "CAPLAB_TEST_AS_COMMAND"
+// AsCaplab is the variable under which a test's binary is caplab.
+const AsCaplab = "CAPLAB_TEST_AS_COMMAND"
 
 // Main is a TestMain under which the test binary stands in for caplab, whose
 // entry point is given, when [Caplab] starts it.
 func Main(m *testing.M, caplab func(args []string, stdout, stderr io.Writer) int) {
-	if os.Getenv(asCaplab) != "" {
+	if os.Getenv(AsCaplab) != "" {
 		os.Exit(caplab(os.Args[1:], os.Stdout, os.Stderr))
 	}
 	os.Exit(m.Run())
@@ -25,6 +26,6 @@ func Caplab(t testing.TB, args ...string) *exec.Cmd {
 		t.Fatal(err)
 	}
 	command := exec.Command(self, args...)
-	command.Env = append(os.Environ(), asCaplab+"=1")
+	command.Env = append(os.Environ(), AsCaplab+"=1")
 	return command
 }

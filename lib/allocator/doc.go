@@ -8,5 +8,6 @@
 // reuse, and 2 GB of addresses are reserved, unfilled, for huge pages.
 //
 // The caplab command imports it, and so do notebook cells, through the build tag
-// caplab_allocator. It does nothing without glibc, or if MALLOC_ARENA_MAX is set.
+// caplab_allocator. It does nothing without glibc, or if MALLOC_ARENA_MAX is set. Nor does it on a
+// machine with an NVIDIA GPU, unless CAPLAB_DEVICE is cpu.
 package allocator

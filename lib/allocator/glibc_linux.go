@@ -6,17 +6,29 @@ package allocator
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 static bool tuned;
+
+// may_use_gpu reports whether NVIDIA's driver, or WSL2's way to it, is there and not ruled out.
+static bool may_use_gpu(void) {
+	const char *device = getenv("CAPLAB_DEVICE"), *visible = getenv("CUDA_VISIBLE_DEVICES");
+	if ((device != NULL && strcmp(device, "cpu") == 0) || (visible != NULL && (visible[0] == '\0' || visible[0] == '-'))) {
+		return false;
+	}
+	return (device != NULL && strcmp(device, "cuda") == 0) || access("/dev/nvidiactl", F_OK) == 0 || access("/usr/lib/wsl/lib/libcuda.so.1", F_OK) == 0;
+}
 
 // XLA allocates its scratch memory, hundreds of megabytes, anew for each call.
 // glibc maps and unmaps blocks of that size, and the page faults then take a
 // sixth of a training step. It keeps them for reuse only in its first arena,
 // which a thread leaves unless told before it starts: hence a constructor.
+// A GPU has no use for that, and its compiler's threads would queue for the one arena.
 __attribute__((constructor)) static void prepare_heap(void) {
 #ifdef __GLIBC__
-	if (getenv("MALLOC_ARENA_MAX") != NULL) {
+	if (getenv("MALLOC_ARENA_MAX") != NULL || may_use_gpu()) {
 		return;
 	}
 	tuned = true;

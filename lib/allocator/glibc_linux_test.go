@@ -9,6 +9,7 @@ import (
 	"github.com/gomlx/gomlx/pkg/core/shapes"
 	"github.com/stretchr/testify/require"
 
+	"github.com/caplab/caplab/internal/base/cache"
 	"github.com/caplab/caplab/internal/base/device"
 )
 
@@ -16,11 +17,10 @@ func TestPlugsAreHeldOnlyBetweenCompilations(t *testing.T) {
 	if _, set := os.LookupEnv("MALLOC_ARENA_MAX"); set {
 		t.Skip("MALLOC_ARENA_MAX turns the plugs off")
 	}
-	choice, err := device.Choose(device.CPU)
+	client, err := device.Open(t.Context(), device.CPU, 1, nil)
 	require.NoError(t, err)
-	backend, err := choice.Open(t.Context(), nil)
-	require.NoError(t, err)
-	g := graph.NewGraph(backend, "holes")
+	t.Setenv(cache.Env, t.TempDir()) // so that the program is really compiled
+	g := graph.NewGraph(client.Backend, "holes")
 	defer g.Finalize()
 	x := graph.Parameter(g, "x", shapes.Make(dtypes.Float32, 32, 32))
 	for range 20 {

@@ -25,6 +25,9 @@ type Lab struct {
 	Runs string
 	// Device is "cpu", "cuda" or a plugin's path; see [nn.Open] for the default.
 	Device string
+	// Devices is how many of them encode and train together, each on a part of every
+	// batch. Zero means one. It is no part of what makes two runs the same.
+	Devices int
 	// Precision, or else $CAPLAB_PRECISION, replaces the device's own. Like the
 	// device, it is no part of what makes two runs the same.
 	Precision nn.Precision
@@ -64,7 +67,7 @@ func (l Lab) OpenDevice(ctx context.Context) (*nn.Device, error) {
 	if !slices.Contains([]nn.Precision{"", nn.Float32, nn.BFloat16}, l.Precision) {
 		return nil, fmt.Errorf("precision %q should be float32 or bfloat16", l.Precision)
 	}
-	device, err := nn.Open(ctx, l.Device, l.status())
+	device, err := nn.OpenSeveral(ctx, l.Device, cmp.Or(l.Devices, 1), l.status())
 	if err != nil || l.Precision == "" {
 		return device, err
 	}

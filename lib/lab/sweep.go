@@ -28,10 +28,43 @@ func (l Lab) Sweep(ctx context.Context, e experiment.Experiment, sweep experimen
 	if err != nil {
 		return nil, err
 	}
+	return l.sweep(ctx, trials, tag)
+}
+
+// Trial is [Lab.Sweep] for the one at an index of [experiment.Sweep.Trials], so that a scheduler
+// can give each to a job of its own. In whatever order they start, the runs are the sweep's.
+func (l Lab) Trial(ctx context.Context, trials []experiment.Experiment, index int, tag string) (*track.Run, error) {
+	// Trials that differ only in how they are scored share a run, which is named after the first.
+	own, err := trainingKey(trials[index])
+	if err != nil {
+		return nil, err
+	}
+	first := slices.IndexFunc(trials, func(other experiment.Experiment) bool {
+		key, err := trainingKey(other)
+		return err == nil && key == own
+	})
+	var runs []*track.Run
+	for _, i := range slices.Compact([]int{first, index}) {
+		if runs, err = l.sweep(ctx, trials[i:i+1], tag); err != nil {
+			break
+		}
+	}
+	if len(runs) == 0 {
+		return nil, err
+	}
+	return runs[0], err
+}
+
+func trainingKey(e experiment.Experiment) (string, error) {
+	e.Name, e.Search, e.Score, e.Train.CheckpointSeconds = "", experiment.Search{}, experiment.Score{}, 0
+	return cache.Key(e)
+}
+
+func (l Lab) sweep(ctx context.Context, trials []experiment.Experiment, tag string) ([]*track.Run, error) {
 	l.sweeping = true
 	s := &sweeping{l, trials, tag, make([]*track.Run, len(trials))}
 	s.say("the sweep's runs are tagged %s", tag)
-	err = s.complete(ctx)
+	err := s.complete(ctx)
 	runs := slices.DeleteFunc(s.runs, func(run *track.Run) bool { return run == nil })
 	if err == nil && !slices.ContainsFunc(runs, func(run *track.Run) bool { return run.Status != track.Failed }) {
 		err = fmt.Errorf("in every trial of the sweep, %w", train.ErrDiverged)

@@ -120,7 +120,7 @@ func (l Lab) trainRun(ctx context.Context, e experiment.Experiment, parent *trac
 // newJob encodes whatever images are not in the cache.
 func newJob(ctx context.Context, p plan, log *logger) (job train.Job, err error) {
 	settings, t := p.settings, p.model.net.Tokenizer
-	if err := train.CheckMemory(p.model.device, p.model.net, settings.Train); err != nil {
+	if err := train.CheckDevice(p.model.device, p.model.net, settings.Train); err != nil {
 		return job, err
 	}
 	images, val := p.data.Split(dataset.Train), p.data.Split(dataset.Val)
@@ -130,11 +130,7 @@ func newJob(ctx context.Context, p plan, log *logger) (job train.Job, err error)
 	if !p.learns() { // scoring encodes what it needs
 		return job, nil
 	}
-	all := slices.Concat(images, val)
-	if slices.Contains(settings.Score.Splits, dataset.Test) {
-		all = append(all, p.data.Split(dataset.Test)...)
-	}
-	rows, err := p.data.features.rows(ctx, all)
+	rows, flipped, err := p.data.encode(ctx, settings)
 	if err != nil {
 		return job, err
 	}
@@ -148,11 +144,7 @@ func newJob(ctx context.Context, p plan, log *logger) (job train.Job, err error)
 	} else if settings.Loss != nil {
 		job.Loss.Name = settings.Loss.Name()
 	}
-	if features, ok := p.data.features.(encoders); ok && settings.Train.Flip {
-		if job.Train.Flipped, err = features.flipped().rows(ctx, images); err != nil {
-			return job, err
-		}
-	}
+	job.Train.Flipped = flipped
 	job.Train.Rows, job.Val.Rows = rows.Slice(0, len(images)), rows.Slice(len(images), len(images)+len(val))
 	unit := "words"
 	if settings.Pretrained() {

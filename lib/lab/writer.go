@@ -66,7 +66,11 @@ func (l Lab) openWriter(ctx context.Context, p plan, again bool, log *logger) (w
 		writer, err = store.Create(spec)
 	}
 	if err == nil {
-		log.say("run %s on %s with %s products, in %s", writer.ID(), spec.Device, device.Precision(), writer.Dir())
+		where := spec.Device
+		if device.Count() > 1 {
+			where = fmt.Sprint(device.Count(), " ", where, " devices")
+		}
+		log.say("run %s on %s with %s products, in %s", writer.ID(), where, device.Precision(), writer.Dir())
 		log.attach(writer)
 	}
 	return writer, nil, err

@@ -18,10 +18,11 @@ import (
 type Param struct {
 	name   string
 	dims   []int
+	dtype  dtypes.DType // float32, unless it is resident
 	init   Init
 	frozen bool
 	seed   uint64
-	value  *Tensor // nil until it is loaded or first needed
+	value  *replicas // nil until it is loaded or first needed
 	// changes counts its values, so that what was worked out from one is known to be stale.
 	changes int
 	// released stops a parameter that was freed from being drawn afresh, unnoticed.
@@ -44,12 +45,14 @@ func (p *Param) Set(values []float32) { p.replace(NewTensor(values, p.dims...)) 
 
 // Swap exchanges the values of two parameters of the same dimensions, without copying.
 func (p *Param) Swap(other *Param) {
-	p.value, other.value = other.tensor(), p.tensor()
+	p.value, other.value = other.replicas(), p.replicas()
 	p.changes, other.changes = p.changes+1, other.changes+1
 }
 
-func (p *Param) replace(value *Tensor) {
-	Free(p.value)
+func (p *Param) replace(value *Tensor) { p.hold(&replicas{[]*Tensor{value}}) }
+
+func (p *Param) hold(value *replicas) {
+	free(p.value)
 	p.value, p.changes = value, p.changes+1
 }
 
@@ -61,10 +64,12 @@ func (p *Param) size() int {
 	return size
 }
 
-// tensor draws the first values in Go, as a graph for that would take seconds
+func (p *Param) tensor() *Tensor { return p.replicas().each[0] }
+
+// replicas draws the first values in Go, as a graph for that would take seconds
 // to compile. They depend on the seed and the name alone, so adding a layer
 // leaves the others as they were.
-func (p *Param) tensor() *Tensor {
+func (p *Param) replicas() *replicas {
 	if p.value == nil && p.released {
 		panic(fmt.Errorf("parameter %s was used after its model was closed", p.name))
 	}
@@ -152,7 +157,7 @@ func (s Scope) Frozen() Scope {
 // Param adds a parameter, which takes no memory until it is used. It panics if
 // the name is taken, or if the model has grown too large for the machine.
 func (s Scope) Param(name string, init Init, dims ...int) *Param {
-	param := &Param{name: s.prefix + name, dims: dims, init: init, frozen: s.frozen, seed: s.seed}
+	param := &Param{name: s.prefix + name, dims: dims, dtype: dtypes.Float32, init: init, frozen: s.frozen, seed: s.seed}
 	if s.all.names[param.name] {
 		panic(fmt.Errorf("two parameters are named %s", param.name))
 	}
@@ -175,6 +180,15 @@ func (s Scope) Param(name string, init Init, dims ...int) *Param {
 func (s Scope) Pretrained(name string, read func(values []float32) error, dims ...int) *Param {
 	param := s.Param(name, Init{}, dims...)
 	param.read = read
+	return param
+}
+
+// Resident adds a parameter that takes over a tensor of any type, so that it stays on the device
+// from call to call. Like a pretrained one, it is neither trained nor saved.
+func (s Scope) Resident(name string, value *Tensor) *Param {
+	param := s.Pretrained(name, func([]float32) error { return nil }, value.Shape().Dimensions...)
+	param.dtype = value.DType()
+	param.replace(value)
 	return param
 }
 
@@ -203,7 +217,7 @@ func (s Scope) Count() (count int) {
 // Release frees the values of the scope's parameters, once they are not needed.
 func (s Scope) Release() {
 	for _, param := range s.held() {
-		param.replace(nil)
+		param.hold(nil)
 		param.released = true
 	}
 }

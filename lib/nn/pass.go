@@ -3,6 +3,7 @@ package nn
 import (
 	"slices"
 
+	"github.com/gomlx/gomlx/pkg/core/distributed"
 	"github.com/gomlx/gomlx/pkg/core/dtypes"
 	"github.com/gomlx/gomlx/pkg/core/graph"
 	"github.com/gomlx/gomlx/pkg/core/shapes"
@@ -18,41 +19,67 @@ type Pass struct {
 	onCPU       bool
 	nodes       map[*Param]*Node
 	read        []*Param
-	arguments   []func() *Tensor // inputs of the graph, after the caller's
-	written     []*Param         // outputs of the graph, after the caller's
+	arguments   []func() *replicas // inputs of the graph, after the caller's
+	written     []*Param           // outputs of the graph, after the caller's
 	updates     []*Node
 	noise       *Node // seeds dropout; nil outside training
 	masks       uint32
 	precomputed *precomputed // nil but in a predictor
+	sharding    sharding
 }
 
-func newPass(d *Device) *Pass {
-	return &Pass{graph: graph.NewGraph(d.backend, "caplab"), precision: d.precision, onCPU: d.Kind() == device.CPU, nodes: map[*Param]*Node{}}
+func newPass(d *Device, name string) *Pass {
+	return &Pass{graph: graph.NewGraph(d.client.Backend, name), precision: d.precision, onCPU: d.Kind() == device.CPU, nodes: map[*Param]*Node{}}
 }
 
 // Value returns a parameter as it is when the computation starts.
 func (p *Pass) Value(param *Param) *Node {
 	if p.nodes[param] == nil {
-		p.nodes[param] = graph.Parameter(p.graph, param.name, shapes.Make(dtypes.Float32, param.dims...))
-		p.read, p.arguments = append(p.read, param), append(p.arguments, param.tensor)
+		p.nodes[param], p.read = p.argument(param.name, shapes.Make(param.dtype, param.dims...), param.replicas), append(p.read, param)
 	}
 	return p.nodes[param]
 }
 
-func (p *Pass) compile(outputs []*Node) {
-	device.Compile(func() { p.graph.Compile(outputs...) })
+func (p *Pass) argument(name string, shape shapes.Shape, value func() *replicas) *Node {
+	p.arguments = append(p.arguments, value)
+	return graph.ShardedParameter(p.graph, name, shape, p.sharding.whole)
 }
 
-// run executes the compiled graph.
-func (p *Pass) run(inputs ...*Tensor) []*Tensor {
-	arguments := make([]any, 0, len(inputs)+len(p.arguments))
-	for _, input := range inputs {
-		arguments = append(arguments, input)
+func (p *Pass) compile(outputs []*Node) {
+	var specs []*distributed.ShardingSpec
+	if p.sharding.whole != nil {
+		specs = slices.Repeat([]*distributed.ShardingSpec{p.sharding.whole}, len(outputs))
 	}
-	for _, argument := range p.arguments {
-		arguments = append(arguments, argument())
+	device.Compile(func() { p.graph.CompileWithSharding(outputs, specs) })
+}
+
+// run executes the compiled graph. It takes and gives the tensors of one device after another.
+func (p *Pass) run(inputs ...*Tensor) (outputs []*replicas) {
+	devices, parts := max(1, p.sharding.devices), make([][]*Tensor, len(inputs))
+	for i, input := range inputs {
+		if parts[i] = inputs[i : i+1]; devices > 1 {
+			parts[i] = p.sharding.split(i, input)
+			defer Free(parts[i]...)
+		}
 	}
-	return p.graph.Run(arguments...)
+	arguments := make([]any, 0, devices*(len(inputs)+len(p.arguments)))
+	for number := range devices {
+		for _, part := range parts {
+			arguments = append(arguments, part[number])
+		}
+		for _, argument := range p.arguments {
+			arguments = append(arguments, argument().on(p.graph.Backend(), number))
+		}
+	}
+	results := p.graph.Run(arguments...)
+	count := len(results) / devices
+	for i, result := range results {
+		if i < count {
+			outputs = append(outputs, &replicas{})
+		}
+		outputs[i%count].each = append(outputs[i%count].each, result)
+	}
+	return outputs
 }
 
 // Update gives a parameter a new value for when the computation has run.

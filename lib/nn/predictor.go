@@ -1,17 +1,13 @@
 package nn
 
-import (
-	"fmt"
-
-	"github.com/gomlx/gomlx/pkg/core/graph"
-)
+import "fmt"
 
 // NewPredictor is [NewProgram] for a computation that takes no gradient, and
 // runs many times for each change of its parameters. It keeps what depends on
 // them alone from call to call: see [Pass.Fixed].
 func NewPredictor(device *Device, build func(p *Pass, inputs []*Node) []*Node) *Program {
 	return NewProgram(device, func(p *Pass, inputs []*Node) []*Node {
-		p.precomputed = &precomputed{pass: newPass(device)}
+		p.precomputed = &precomputed{pass: newPass(device, p.graph.Name()+" weights")}
 		return build(p, inputs)
 	})
 }
@@ -24,15 +20,15 @@ func (p *Pass) Fixed(compute func(p *Pass) *Node) *Node {
 		return compute(p)
 	}
 	i := len(a.outputs)
-	a.outputs, p.arguments = append(a.outputs, compute(a.pass)), append(p.arguments, func() *Tensor { return a.values[i] })
-	return graph.Parameter(p.graph, fmt.Sprint("fixed#", i), a.outputs[i].Shape())
+	a.outputs = append(a.outputs, compute(a.pass))
+	return p.argument(fmt.Sprint("fixed#", i), a.outputs[i].Shape(), func() *replicas { return a.values[i] })
 }
 
 // precomputed is the fixed part of a predictor. Its methods do nothing on nil.
 type precomputed struct {
 	pass    *Pass
 	outputs []*Node
-	values  []*Tensor
+	values  []*replicas
 	changes int // of all that it reads, when values were worked out
 }
 
@@ -46,7 +42,7 @@ func (a *precomputed) refresh() {
 	if !a.pass.graph.IsCompiled() {
 		a.pass.compile(a.outputs)
 	}
-	Free(a.values...)
+	free(a.values...)
 	a.values = nil // should the run fail
 	a.values = a.pass.run()
 	a.changes = a.count()
@@ -61,7 +57,7 @@ func (a *precomputed) count() (changes int) {
 
 func (a *precomputed) close() {
 	if a != nil {
-		Free(a.values...)
+		free(a.values...)
 		a.pass.graph.Finalize()
 	}
 }

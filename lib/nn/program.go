@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/gomlx/gomlx/pkg/core/graph"
+
+	"github.com/caplab/caplab/internal/base/device"
 )
 
 func init() {
@@ -17,17 +19,26 @@ func init() {
 }
 
 // A Program is a computation that is compiled once for each shape of its
-// inputs. That takes seconds, so callers pad to a few shapes. A Program is not
-// safe for concurrent use.
+// inputs, and then kept in the cache. That takes seconds, so callers pad to a few
+// shapes. A Program is not safe for concurrent use.
 type Program struct {
-	device   *Device
-	build    func(p *Pass, inputs []*Node) []*Node
-	compiled map[string]*Pass
+	name      string
+	device    *Device
+	build     func(p *Pass, inputs []*Node) []*Node
+	compiled  map[string]*Pass
+	sharded   bool
+	batchAxis int // of its inputs
 }
 
 // NewProgram returns the program that build describes.
 func NewProgram(device *Device, build func(p *Pass, inputs []*Node) []*Node) *Program {
-	return &Program{device: device, build: build, compiled: map[string]*Pass{}}
+	return &Program{name: "program", device: device, build: build, compiled: map[string]*Pass{}}
+}
+
+// Named gives the program a name for XLA's messages and dumps, and returns it.
+func (p *Program) Named(name string) *Program {
+	p.name = name
+	return p
 }
 
 // Run computes the outputs and applies the pass's updates to their parameters.
@@ -39,9 +50,12 @@ func (p *Program) Run(inputs ...*Tensor) (outputs []*Tensor, err error) {
 		results := pass.run(inputs...)
 		count := len(results) - len(pass.written)
 		for i, param := range pass.written {
-			param.replace(results[count+i])
+			param.hold(results[count+i])
 		}
-		outputs = results[:count]
+		for _, result := range results[:count] {
+			outputs = append(outputs, result.each[0])
+			Free(result.each[1:]...)
+		}
 	})
 	return outputs, err
 }
@@ -64,7 +78,7 @@ func (p *Program) Floats(inputs ...*Tensor) ([]float32, error) {
 func (p *Program) Digest(inputs ...*Tensor) (string, error) {
 	hash := sha256.New()
 	err := Try(func() {
-		pass, _ := p.trace(&Device{backend: p.device.backend, precision: Float32}, inputs) // of no kind
+		pass, _ := p.trace(&Device{&device.Client{Backend: p.device.client.Backend}, 1, Float32}, inputs) // of no kind
 		defer pass.graph.Finalize()
 		for _, node := range pass.graph.Nodes() {
 			fmt.Fprintln(hash, node)
@@ -103,11 +117,14 @@ func (p *Program) compile(inputs []*Tensor) *Pass {
 	return pass
 }
 
-func (p *Program) trace(device *Device, inputs []*Tensor) (*Pass, []*Node) {
-	pass := newPass(device)
+func (p *Program) trace(on *Device, inputs []*Tensor) (*Pass, []*Node) {
+	pass := newPass(on, p.name)
+	if p.sharded {
+		pass.sharding = shard(pass.graph, on.count, p.batchAxis, inputs)
+	}
 	nodes := make([]*Node, len(inputs))
 	for i, input := range inputs {
-		nodes[i] = graph.Parameter(pass.graph, fmt.Sprint("input#", i), input.Shape())
+		nodes[i] = graph.ShardedParameter(pass.graph, fmt.Sprint("input#", i), input.Shape(), pass.sharding.input(i))
 	}
 	outputs := p.build(pass, nodes)
 	return pass, slices.Concat(outputs, pass.updates)

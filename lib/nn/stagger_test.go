@@ -18,5 +18,5 @@ func TestADigestDoesNotDependOnTheKindOfDevice(t *testing.T) {
 		require.NoError(t, err)
 		return sum
 	}
-	require.Equal(t, digest(cpu), digest(&Device{cpu.backend, device.Choice{Kind: device.CUDA}, BFloat16}))
+	require.Equal(t, digest(cpu), digest(&Device{&device.Client{Backend: cpu.client.Backend, Kind: device.CUDA}, 2, BFloat16}))
 }

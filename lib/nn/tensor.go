@@ -20,6 +20,9 @@ func NewTensor[T float32 | int32 | uint32 | uint8](values []T, dims ...int) *Ten
 // Floats copies out the values of a float32 tensor.
 func Floats(t *Tensor) []float32 { return tensors.MustCopyFlatData[float32](t) }
 
+// Ints copies out the values of an int32 tensor.
+func Ints(t *Tensor) []int32 { return tensors.MustCopyFlatData[int32](t) }
+
 // Free releases tensors at once. The garbage collector cannot see the memory
 // that they hold on a device, and so would get to them far too late.
 func Free(list ...*Tensor) {

@@ -27,6 +27,18 @@ func Try(build func()) (err error) {
 	return nil
 }
 
+// check and must turn an error into a panic, for [Try] to turn back.
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
 // culprit names the user's function that is nearest to a panic inside Try, if any is.
 func culprit() string {
 	callers := make([]uintptr, 64)

@@ -13,7 +13,7 @@ func (a *app) bench() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "bench CASE...",
 		Short:   "Time training, encoding and search on this machine",
-		Long:    "Time the first call of each case, which compiles, and the median of the repeats.\n",
+		Long:    "Time the first call of each case, which compiles or loads its programs, and the median of the repeats.\n",
 		Example: "  caplab bench transformer lstm beam\n  caplab bench epoch files --data ~/data/flickr8k",
 		Args:    arguments(1, -1),
 	}

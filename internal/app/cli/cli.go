@@ -88,11 +88,12 @@ func (a *app) root() *cobra.Command {
 	flags.BoolVar(&a.force, "force", false, "let an output replace a file that caplab did not write")
 	flags.StringVar(&a.lab.Runs, "runs", "", "the `folder` of runs (default $CAPLAB_RUNS, or runs in the project's root)")
 	flags.StringVar(&a.lab.Device, "device", "", "cpu, cuda or a PJRT plugin's path (default $CAPLAB_DEVICE, else cuda where there is an NVIDIA GPU, else cpu)")
-	flags.StringVar((*string)(&a.lab.Precision), "precision", "", "of matrix products: float32 or bfloat16 (default $CAPLAB_PRECISION, else bfloat16 on cuda, else float32)")
+	flags.IntVar(&a.lab.Devices, "devices", 1, "encode and train on `N` devices, each with a part of every batch")
+	flags.StringVar((*string)(&a.lab.Precision), "precision", "", "of matrix products: float32 or bfloat16 (default $CAPLAB_PRECISION, else bfloat16 on a GPU that has it, else float32)")
 	addGroup(root, "Models", a.demo(), a.train(), a.caption(), a.eval(), a.pack(), a.score(), a.importPredictions(), a.data(), a.embed())
 	addGroup(root, "Runs", a.runCommands()...)
 	addGroup(root, "Views", a.viewCommands()...)
-	root.AddCommand(a.notebooks(), a.bench(), a.doctor())
+	root.AddCommand(a.notebooks(), a.bench(), a.doctor(), a.cache(), a.slurmTrial())
 	stopPromptly(root)
 	return root
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/caplab/caplab/internal/base/fileio"
+	"github.com/caplab/caplab/internal/base/xlaplugin"
 	"github.com/caplab/caplab/internal/model/vision"
 	"github.com/caplab/caplab/internal/testenv"
 	"github.com/caplab/caplab/lib/dataset"
@@ -34,7 +35,11 @@ func caplab(args ...string) outcome {
 // asJSON runs a command that must succeed, and print JSON and nothing else.
 func asJSON[T any](t *testing.T, args ...string) (value T) {
 	t.Helper()
-	o := caplab(append(args, "--json", "--device", "cpu")...)
+	return printed[T](t, caplab(append(args, "--json", "--device", "cpu")...))
+}
+
+func printed[T any](t *testing.T, o outcome) (value T) {
+	t.Helper()
 	require.Zero(t, o.status, o.stderr)
 	require.NoError(t, json.Unmarshal([]byte(o.stdout), &value), o.stdout)
 	return value
@@ -69,6 +74,14 @@ func TestDemo(t *testing.T) {
 		require.Zero(t, o.status, o.stderr)
 		require.Regexp(t, `demo-large +a \w+ (circle|square|triangle)`, o.stdout)
 		require.Len(t, asJSON[[]*track.Run](t, "runs"), 2)
+	})
+
+	t.Run("training again compiles nothing, and takes the same steps", func(t *testing.T) {
+		before, elsewhere := xlaplugin.Compiles(), t.TempDir()
+		again := asJSON[track.Run](t, "train", "demo-small", "--data", settings.Data.Dir, "--runs", elsewhere)
+		require.Equal(t, before, xlaplugin.Compiles())
+		require.Equal(t, runs[0].Scores, again.Scores)
+		require.Equal(t, losses(t, filepath.Join(dir, runs[0].ID)), losses(t, filepath.Join(elsewhere, again.ID)))
 	})
 
 	t.Run("caption names a bad file, and does the rest", func(t *testing.T) {

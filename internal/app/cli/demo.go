@@ -23,6 +23,7 @@ const (
 func (a *app) demo() *cobra.Command {
 	var set []string
 	var out string
+	var again bool
 	cmd := &cobra.Command{
 		Use:     "demo",
 		Short:   "Train two small models on generated scenes, and write a report",
@@ -35,7 +36,7 @@ func (a *app) demo() *cobra.Command {
 			if err := output.Check(a.force, out); err != nil {
 				return err
 			}
-			runs, err := a.trainDemo(cmd.Context(), set)
+			runs, err := a.trainDemo(cmd.Context(), set, again)
 			if err != nil {
 				return err
 			}
@@ -47,11 +48,12 @@ func (a *app) demo() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&out, "out", "", "the report's `file` (default demo.html in the runs folder)")
+	cmd.Flags().BoolVar(&again, "again", false, "train new runs even if the demo has been run before")
 	setFlag(cmd, &set)
 	return cmd
 }
 
-func (a *app) trainDemo(ctx context.Context, set []string) (runs []*track.Run, err error) {
+func (a *app) trainDemo(ctx context.Context, set []string, again bool) (runs []*track.Run, err error) {
 	dir, err := dataset.Scenes(ctx, demoScenes)
 	if err != nil {
 		return nil, err
@@ -66,7 +68,7 @@ func (a *app) trainDemo(ctx context.Context, set []string) (runs []*track.Run, e
 	}
 	for _, e := range experiments {
 		fmt.Fprintf(a.lab.Status, "== %s\n", e.Name)
-		run, err := a.lab.Train(ctx, e)
+		run, err := a.trainOrFind(ctx, e, again)
 		if err != nil {
 			return nil, err
 		}

@@ -4,16 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
 
+	"github.com/caplab/caplab/internal/app/rehearsal"
 	"github.com/caplab/caplab/internal/base/cache"
 	"github.com/caplab/caplab/internal/base/device"
 	"github.com/caplab/caplab/lib/nn"
@@ -37,14 +37,21 @@ func found(check, detail string, fault error) finding {
 }
 
 func (a *app) doctor() *cobra.Command {
-	return &cobra.Command{
-		Use:     "doctor",
-		Short:   "Check the device, its plugin, the cache and the runs folder",
-		Example: "  caplab doctor\n  caplab doctor --device cuda",
-		Args:    arguments(0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error {
+	var gpu string
+	cmd := &cobra.Command{
+		Use:   "doctor [--compile-for GPU [CASE...]]",
+		Short: "Check the device, its plugin, the cache and the runs folder",
+		Long: "Check the device, its plugin, the cache and the runs folder.\n" +
+			"With --compile-for, compile every kind of program for a GPU that need not be here. The cases are\n" + strings.Join(rehearsal.Cases(), ", ") + ".",
+		Example: "  caplab doctor\n  caplab doctor --device cuda\n  caplab doctor --compile-for h100 transformer lstm",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if gpu != "" {
+				return a.compileFor(cmd.Context(), gpu, args)
+			} else if err := arguments(0, 0)(cmd, args); err != nil {
+				return err
+			}
 			system := fmt.Sprintf("%s/%s, %d cores, %s", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version())
-			findings := slices.Concat([]finding{found("system", system, nil)}, a.checkDevice(cmd.Context()), []finding{checkCache(), a.checkRuns()})
+			findings := slices.Concat([]finding{found("system", system, nil)}, a.checkDevice(cmd.Context()), []finding{checkCache(cmd.Context()), a.checkRuns()})
 			var rows [][]string
 			var faulty error
 			for _, f := range findings {
@@ -57,6 +64,8 @@ func (a *app) doctor() *cobra.Command {
 			return errors.Join(emit(a, findings, func() error { return a.table(rows) }), faulty)
 		},
 	}
+	cmd.Flags().StringVar(&gpu, "compile-for", "", "a `GPU`, which can be h100; this downloads the CUDA plugin and the cases' models")
+	return cmd
 }
 
 // checkDevice tries the plugin if it is there, and does not install it.
@@ -86,7 +95,7 @@ func (a *app) multiply(ctx context.Context) error {
 	return err
 }
 
-func checkCache() finding {
+func checkCache(ctx context.Context) finding {
 	dir, err := cache.Dir()
 	if err != nil {
 		return found("cache", "", err)
@@ -97,25 +106,10 @@ func checkCache() finding {
 	}
 	free := disk.Bavail * uint64(disk.Bsize)
 	if free < roomNeeded {
-		err = fmt.Errorf("%s has only %s free; clear some, or set %s to another disk", dir, humanize.Bytes(free), cache.Env)
+		err = fmt.Errorf("%s has only %s free; try caplab cache prune, or set %s to another disk", dir, humanize.Bytes(free), cache.Env)
 	}
-	detail := dir + " holds "
-	for _, part := range []string{"plugins", "models", "features", "downloads"} {
-		detail += fmt.Sprintf("%s of %s, ", humanize.Bytes(sizeOf(filepath.Join(dir, part))), part)
-	}
-	return found("cache", detail+"and has "+humanize.Bytes(free)+" free", err)
-}
-
-func sizeOf(dir string) (total uint64) {
-	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error { // what cannot be read is not counted
-		if err == nil && entry.Type().IsRegular() {
-			if info, err := entry.Info(); err == nil {
-				total += uint64(info.Size())
-			}
-		}
-		return nil
-	})
-	return total
+	parts, partsErr := cache.Parts(ctx)
+	return found("cache", fmt.Sprintf("%s holds %s, which caplab cache lists, and has %s free", dir, size(total(parts)), humanize.Bytes(free)), errors.Join(err, partsErr))
 }
 
 func (a *app) checkRuns() finding {

@@ -5,13 +5,15 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/caplab/caplab/internal/app/slurm"
 )
 
 // grace is how long a command has to stop by itself after Ctrl-C or SIGTERM.
 const grace = time.Second
 
 // waitedFor are the commands that have something to save or to clear away, however long that takes.
-var waitedFor = []string{"train", "sweep", "demo", "pack", "export", "lab", "serve", "bench", "rm"}
+var waitedFor = []string{"train", "sweep", "demo", "pack", "export", "lab", "serve", "bench", "doctor", "rm", slurm.Command}
 
 // stopPromptly makes the other commands under parent end soon after their
 // context does, even in the middle of reading or computing.

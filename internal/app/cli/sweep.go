@@ -16,16 +16,22 @@ func (a *app) sweep() *cobra.Command {
 	var sweep experiment.Sweep
 	var data string
 	var set []string
-	var dryRun bool
+	var dryRun, onSlurm bool
 	cmd := &cobra.Command{
-		Use:   "sweep EXPERIMENT --vary key=a,b…",
+		Use:   "sweep EXPERIMENT --vary key=a,b… [--slurm [-- SBATCH_OPTION...]]",
 		Short: "Train variants of an experiment, and score them on validation",
 		Long: "Train every combination of the values, a random sample of them, or one change at a time.\n" +
 			"Finished trials are not trained again, and processes given the same sweep share out its trials.",
 		Example: `  caplab sweep flickr8k --vary decoder.layers=1,2,4 --vary decoder.dropout=0.1,0.3 --seeds 3
   caplab sweep flickr8k --random 20 --vary train.learning_rate=log:1e-4..1e-2 --vary decoder.layers=1..4
-  caplab sweep flickr8k --one-at-a-time --vary decoder.tied=false --vary train.label_smoothing=0`,
-		Args: arguments(1, 1),
+  caplab sweep flickr8k --one-at-a-time --vary decoder.tied=false --vary train.label_smoothing=0
+  caplab sweep flickr8k --vary decoder.layers=1..4 --slurm -- --partition gpu --gpus 1 --time 1:00:00`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if dash := cmd.ArgsLenAtDash(); onSlurm && dash >= 0 {
+				args = args[:dash]
+			}
+			return arguments(1, 1)(cmd, args)
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			e, err := loadExperiment(args[0], data, set)
 			if err != nil {
@@ -33,6 +39,8 @@ func (a *app) sweep() *cobra.Command {
 			}
 			if dryRun {
 				return a.listTrials(e, sweep)
+			} else if onSlurm {
+				return a.submit(cmd.Context(), e, sweep, args[1:])
 			}
 			runs, err := a.lab.Sweep(cmd.Context(), e, sweep)
 			if len(runs) == 0 {
@@ -49,6 +57,7 @@ func (a *app) sweep() *cobra.Command {
 	flags.StringVar(&sweep.Tag, "tag", "", "the tag that the trials get (default sweep- and a hash of the sweep)")
 	flags.StringVar(&data, "data", "", "the data set's `folder`")
 	flags.BoolVar(&dryRun, "dry-run", false, "list the trials, and train none")
+	flags.BoolVar(&onSlurm, "slurm", false, "encode the images here, and submit the trials as a job array; what follows -- goes to sbatch")
 	setFlag(cmd, &set)
 	return cmd
 }

@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/caplab/caplab/lib/experiment"
+	"github.com/caplab/caplab/lib/track"
 )
 
 func (a *app) train() *cobra.Command {
@@ -25,11 +27,7 @@ func (a *app) train() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			train := a.lab.Train
-			if again {
-				train = a.lab.TrainAgain
-			}
-			run, err := train(cmd.Context(), e)
+			run, err := a.trainOrFind(cmd.Context(), e, again)
 			if run == nil {
 				return err
 			}
@@ -40,6 +38,13 @@ func (a *app) train() *cobra.Command {
 	cmd.Flags().BoolVar(&again, "again", false, "make a new run even if there is one of this experiment")
 	setFlag(cmd, &set)
 	return cmd
+}
+
+func (a *app) trainOrFind(ctx context.Context, e experiment.Experiment, again bool) (*track.Run, error) {
+	if again {
+		return a.lab.TrainAgain(ctx, e)
+	}
+	return a.lab.Train(ctx, e)
 }
 
 // loadExperiment applies the flags --data and --set.

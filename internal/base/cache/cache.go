@@ -1,5 +1,5 @@
-// Package cache keeps what can be fetched or computed again: plugins, weights,
-// language data, features and file hashes.
+// Package cache keeps what can be fetched or computed again: plugins, compiled programs,
+// weights, language data, features and file hashes.
 package cache
 
 import (

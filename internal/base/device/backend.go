@@ -15,23 +15,28 @@ import (
 type backend struct {
 	backends.Backend
 	kind string
+	// instead takes the place of the plugin's compiler in a [StandIn], and is otherwise nil.
+	instead func(name string, program []byte) error
 }
 
 func (b *backend) Builder(name string) backends.Builder {
-	return builder{b.Backend.Builder(name), b.kind}
+	return builder{b.Backend.Builder(name), b}
 }
 
 type builder struct {
 	backends.Builder
-	kind string
+	owner *backend
 }
 
 func (b builder) Compile() (backends.Executable, error) {
-	if b.kind != CPU {
+	if b.owner.kind != CPU {
 		askForFullPrecision(b.program())
 	}
+	if b.owner.instead != nil {
+		return b.pretend()
+	}
 	executable, err := b.Builder.Compile()
-	if err != nil || b.kind != CPU { // an accelerator reports a lack of its own memory as an error
+	if err != nil || b.owner.kind != CPU { // an accelerator reports a lack of its own memory as an error
 		return executable, err
 	}
 	usage := hidden[*pjrt.LoadedExecutable](executable, "exec").OnDeviceMemoryUsageStats
@@ -62,7 +67,7 @@ func askForFullPrecision(program *stablehlo.Builder) {
 }
 
 // hidden reads an unexported field of the struct to which owner points. GoMLX
-// v0.27 gives no other way to a program's statements, or to its need of memory.
+// v0.27 gives no other way to a program's statements, its need of memory, or its client.
 func hidden[T any](owner any, name string) T {
 	field := reflect.ValueOf(owner).Elem().FieldByName(name)
 	return reflect.NewAt(field.Type(), field.Addr().UnsafePointer()).Elem().Interface().(T)

@@ -17,13 +17,11 @@ import (
 	"github.com/caplab/caplab/internal/base/cache"
 )
 
-func open(t *testing.T, request string) (Choice, *backend) {
+func open(t *testing.T, request string) (*Client, *backend) {
 	t.Helper()
-	choice, err := Choose(request)
+	client, err := Open(t.Context(), request, 1, nil)
 	require.NoError(t, err)
-	opened, err := choice.Open(t.Context(), nil)
-	require.NoError(t, err)
-	return choice, opened.(*backend)
+	return client, client.Backend.(*backend)
 }
 
 // A spy keeps the builder that it last handed out.
@@ -41,7 +39,7 @@ func (s *spy) Builder(name string) backends.Builder {
 func TestFloat32ProductsAskForFullPrecisionOnAGPU(t *testing.T) {
 	_, cpu := open(t, CPU)
 	for kind, want := range map[string]int{CUDA: 4, CPU: 0} {
-		watched := &spy{backend: &backend{cpu.Backend, kind}}
+		watched := &spy{backend: &backend{Backend: cpu.Backend, kind: kind}}
 		g := graph.NewGraph(watched, "test")
 		x := graph.Parameter(g, "x", shapes.Make(dtypes.Float32, 2, 2, 2, 2))
 		convolved := graph.Convolve(x, x).Done()

@@ -6,7 +6,7 @@ import "github.com/caplab/caplab/internal/base/fetch"
 // wheels unpack into one folder, as pip would lay them out, because the plugin
 // finds the libraries by paths relative to itself.
 var cudaPlugin = plugin{
-	name:    "cuda13-jax-0.11.2",
+	name:    "cuda13-jax-0.11.2-cublas-13.2",
 	library: "jax_plugins/xla_cuda13/xla_cuda_plugin.so",
 	unpack: wheels(
 		fetch.WheelSpec{
@@ -14,10 +14,10 @@ var cudaPlugin = plugin{
 			Filename: "jax_cuda13_pjrt-0.11.2-py3-none-manylinux_2_27_x86_64.whl",
 			SHA256:   "e5ff589d43064913bb74027682d89639c7ea48f9f81c2bae6fc75117e913f93e",
 		},
-		fetch.WheelSpec{
-			Package: "nvidia-cublas", Version: "13.1.0.3",
-			Filename: "nvidia_cublas-13.1.0.3-py3-none-manylinux_2_27_x86_64.whl",
-			SHA256:   "ee8722c1f0145ab246bccb9e452153b5e0515fd094c3678df50b2a0888b8b171",
+		fetch.WheelSpec{ // before 13.2 it can give corrupt results on Blackwell
+			Package: "nvidia-cublas", Version: "13.2.2.2",
+			Filename: "nvidia_cublas-13.2.2.2-py3-none-manylinux_2_27_x86_64.whl",
+			SHA256:   "77466d8d568b1750389a0632580e256552bf8d21ae40223e871ac8fb381020c8",
 		},
 		fetch.WheelSpec{
 			Package: "nvidia-cuda-cupti", Version: "13.0.85",

@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
+	"errors"
 	"os"
 	"strings"
 	"testing"
@@ -14,29 +15,41 @@ import (
 	"github.com/caplab/caplab/internal/testenv"
 )
 
+func with(version int, gpus ...GPU) func() driver {
+	return func() driver { return driver{gpus: gpus, version: version} }
+}
+
+var v100, t4, a100 = GPU{"V100", 70, 16e9}, GPU{"T4", 75, 16e9}, GPU{"A100", 80, 40e9}
+
 func TestChoose(t *testing.T) {
 	t.Setenv(cache.Env, t.TempDir())
+	broken := func() driver { return driver{err: errors.New("the driver does not start")} }
 	for _, c := range []struct {
 		machine             machine
-		request, kind, fail string
+		request, kind, says string // kind is empty for an error
 	}{
-		{machine{"linux/amd64", false}, "", CPU, ""},
-		{machine{"linux/amd64", true}, "", CUDA, ""},
-		{machine{"linux/amd64", true}, CPU, CPU, ""},
-		{machine{"linux/arm64", false}, "", CPU, ""},
-		{machine{"darwin/arm64", false}, "", CPU, ""},
-		{machine{"linux/amd64", false}, CUDA, "", "there is no NVIDIA GPU"},
-		{machine{"linux/arm64", true}, "", "", "cannot install a cuda plugin for linux/arm64"}, // and does not fall back
-		{machine{"windows/amd64", false}, "", "", "use WSL2"},
-		{machine{"linux/amd64", false}, "gpu", "", `device "gpu" is not cpu, cuda or the path`},
+		{machine{"linux/amd64", with(0)}, "", CPU, "no NVIDIA GPU is visible"},
+		{machine{"linux/amd64", with(13000, t4)}, "", CUDA, "found T4"},
+		{machine{"linux/amd64", nil}, CPU, CPU, "asked for"},
+		{machine{"linux/amd64", with(0)}, CUDA, "", "no NVIDIA GPU is visible"},
+		{machine{"linux/amd64", with(13000, v100)}, "", CPU, "V100 has compute capability 7.0, and CUDA 13 needs 7.5"},
+		{machine{"linux/amd64", with(13000, v100)}, CUDA, "", "CUDA 13 needs 7.5"},
+		{machine{"linux/amd64", with(12040, a100)}, "", "", "driver is for CUDA 12.4, and caplab needs driver 580"},
+		{machine{"linux/amd64", broken}, "", "", "the driver does not start"},
+		{machine{"linux/arm64", with(13000, a100)}, "", CPU, "no CUDA plugin for linux/arm64"},
+		{machine{"linux/arm64", with(13000, a100)}, CUDA, "", "no CUDA plugin for linux/arm64"},
+		{machine{"darwin/arm64", with(0)}, "", CPU, ""},
+		{machine{"windows/amd64", with(0)}, "", "", "use WSL2"},
+		{machine{"linux/amd64", with(0)}, "gpu", "", `device "gpu" is not cpu, cuda or the path`},
 	} {
 		choice, err := c.machine.choose(c.request)
-		if c.fail != "" {
-			require.ErrorContains(t, err, c.fail)
+		if c.kind == "" {
+			require.ErrorContains(t, err, c.says)
 			continue
 		}
 		require.NoError(t, err)
 		require.Equal(t, c.kind, choice.Kind)
+		require.Contains(t, choice.Why, c.says)
 		require.False(t, choice.Installed)
 	}
 }
@@ -55,7 +68,7 @@ func TestTheMacPluginIsUnpackedAndMendedFromItsArchive(t *testing.T) {
 	require.NoError(t, zipped.Close())
 	testenv.Write(t, dir, "downloads/v0.98.0/pjrt_cpu_darwin_arm64.tar.gz", archive.Bytes())
 
-	choice, err := machine{platform: "darwin/arm64"}.choose("")
+	choice, err := machine{"darwin/arm64", with(0)}.choose("")
 	require.NoError(t, err)
 	require.NoError(t, choice.plugin.install(t.Context(), nil))
 	content, err := os.ReadFile(choice.Path)

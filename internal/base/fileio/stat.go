@@ -1,6 +1,10 @@
 package fileio
 
-import "os"
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+)
 
 // Exists reports whether there is anything at path.
 func Exists(path string) bool {
@@ -19,3 +23,6 @@ func IsFile(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && !info.IsDir()
 }
+
+// Writable reports whether this process may write to what is at path.
+func Writable(path string) bool { return unix.Access(path, unix.W_OK) == nil }

@@ -127,7 +127,7 @@ func open(ctx context.Context, device *nn.Device, status io.Writer) (e embedder,
 	network := newDistilBERT(e.scope.In("distilbert"), len(e.tokenizer))
 	e.program = nn.NewProgram(device.In(nn.Float32), func(p *nn.Pass, inputs []*nn.Node) []*nn.Node {
 		return []*nn.Node{network.forward(p, inputs[0])}
-	})
+	}).Named("BERTScore")
 	_, err = e.scope.Load(weights)
 	return e, err
 }

@@ -44,5 +44,5 @@ func attentionProgram(device *nn.Device, model *captioner.Model) *nn.Program {
 	return nn.NewProgram(device, func(p *nn.Pass, inputs []*nn.Node) []*nn.Node {
 		attention := model.Decoder.Forward(p, model.Prepare(p, inputs[0]), inputs[1]).Attention
 		return []*nn.Node{cmp.Or(attention, graph.Const(inputs[0].Graph(), float32(0)))}
-	})
+	}).Named("attention")
 }

@@ -44,15 +44,14 @@ func (b *beam) top(next prediction) []continuation {
 	top := make([]continuation, 0, open+1)
 	floor := math.Inf(-1) // which also keeps out NaN
 	for parent, h := range b.live {
-		logProbs := next.of(next.logProbs, parent)
-		b.forbid(logProbs, h.tokens, float32(math.Inf(-1)))
-		for token := range int32(len(logProbs)) {
-			if total := h.logProb + float64(logProbs[token]); total > floor {
+		forbidden := b.forbidden(h.tokens)
+		for i, logProb := range next.of(next.logProbs, parent) {
+			if total := h.logProb + float64(logProb); total > floor && !slices.Contains(forbidden, next.token(parent, i)) {
 				rank := len(top)
 				for rank > 0 && top[rank-1].logProb < total {
 					rank--
 				}
-				if top = slices.Insert(top, rank, continuation{parent, token, total}); len(top) >= open {
+				if top = slices.Insert(top, rank, continuation{parent, next.token(parent, i), total}); len(top) >= open {
 					top, floor = top[:open], top[open-1].logProb
 				}
 			}

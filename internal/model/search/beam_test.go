@@ -51,7 +51,7 @@ func (l language) search(width int, penalty float64) []int32 {
 // run returns all that a strategy finds, the best first.
 func (l language) run(s strategy) []Candidate {
 	for len(s.state().live) > 0 {
-		next := prediction{vocabulary: tinyVocabulary}
+		next := prediction{width: tinyVocabulary}
 		for _, h := range s.state().live {
 			next.logProbs = append(next.logProbs, l(h.tokens)...)
 		}

@@ -14,16 +14,26 @@ type strategy interface {
 	state() *frontier
 }
 
-// A prediction is the model's view of the next word in each of an image's
-// slots, [slots, vocabulary]. A strategy may overwrite it.
+// A prediction is the model's view of the next word in each of a batch's
+// slots, [slots, width]. A strategy may overwrite its image's.
 type prediction struct {
-	vocabulary int
-	logProbs   []float32
-	tempered   []float32 // probabilities at the temperature; only for sampling
+	width    int // the vocabulary's, or a shortlist's
+	first    int // the image's first slot
+	logProbs []float32
+	tempered []float32 // probabilities at the temperature; only for sampling
+	tokens   []int32   // those of a shortlist; otherwise nil
 }
 
 func (p prediction) of(values []float32, slot int) []float32 {
-	return values[slot*p.vocabulary:][:p.vocabulary]
+	return values[(p.first+slot)*p.width:][:p.width]
+}
+
+// token returns the one at an index of a slot's values.
+func (p prediction) token(slot, index int) int32 {
+	if p.tokens == nil {
+		return int32(index)
+	}
+	return p.tokens[(p.first+slot)*p.width+index]
 }
 
 // A hypothesis is a caption so far.
@@ -41,20 +51,19 @@ type rules struct {
 	banTrigrams   bool
 }
 
-// forbid overwrites the values of the words that may not follow these: the
-// reserved ones, the end of an empty caption, and any that repeats a trigram.
-func (r rules) forbid(values []float32, tokens []int32, never float32) {
-	for _, token := range r.special.Reserved {
-		values[token] = never
-	}
+// forbidden returns the words that may not follow these: the reserved ones,
+// the end of an empty caption, and any that repeats a trigram.
+func (r rules) forbidden(tokens []int32) []int32 {
+	words := slices.Clip(r.special.Reserved)
 	if len(tokens) == 0 {
-		values[r.special.End] = never
+		words = append(words, r.special.End)
 	}
 	for i := 2; r.banTrigrams && i < len(tokens); i++ {
 		if slices.Equal(tokens[i-2:i], tokens[len(tokens)-2:]) {
-			values[tokens[i]] = never
+			words = append(words, tokens[i])
 		}
 	}
+	return words
 }
 
 // A frontier is one image's captions: those being written, each in the slot of

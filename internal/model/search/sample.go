@@ -36,7 +36,9 @@ func (s *sampler) advance(next prediction) {
 	s.live = nil
 	for slot, h := range previous {
 		weights := next.of(next.tempered, slot)
-		s.forbid(weights, h.tokens, 0)
+		for _, token := range s.forbidden(h.tokens) {
+			weights[token] = 0
+		}
 		token, ok := s.draw(weights)
 		if !ok {
 			s.finish(h, false)

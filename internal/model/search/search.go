@@ -152,8 +152,8 @@ func (s *Searcher) search(ctx context.Context, batch *nn.Tensor, images []strate
 			return err
 		}
 		for i, image := range images {
-			if from := i * width * next.vocabulary; isLive(image) {
-				image.advance(prediction{next.vocabulary, next.logProbs[from:], next.tempered[from:]})
+			if next.first = i * width; isLive(image) {
+				image.advance(next)
 			}
 		}
 	}

@@ -150,3 +150,25 @@ func TestAnEnsembleAveragesItsMembersProbabilities(t *testing.T) {
 		require.Equal(t, mean.search(3, 1), caption, "image %d", image)
 	}
 }
+
+// This is the search that a GPU is sent.
+func TestAShortlistFromTheDeviceGivesTheSameCandidates(t *testing.T) {
+	model, rows := randomModel(t, experiment.AttentionLSTM{Embedding: 4, Hidden: 8, Attention: 6})
+	for _, settings := range []experiment.Search{{Beam: 1}, {Beam: 2, LengthPenalty: 1}, {Beam: 2, BanTrigrams: true}} {
+		whole, short := New(xlatest.CPU(t), model, settings), New(xlatest.CPU(t), model, settings)
+		short.stepper.shortlist = shortlist(short.settings, model.Sizes.Vocabulary)
+		require.Zero(t, whole.stepper.shortlist)
+		require.Positive(t, short.stepper.shortlist)
+		want, err := whole.Candidates(t.Context(), rows, nil)
+		require.NoError(t, err)
+		got, err := short.Candidates(t.Context(), rows, nil)
+		require.NoError(t, err)
+		for image := range want {
+			require.Len(t, got[image], len(want[image]))
+			for i, candidate := range want[image] {
+				require.Equal(t, candidate.Tokens, got[image][i].Tokens)
+				require.InDelta(t, candidate.LogProb, got[image][i].LogProb, 1e-5)
+			}
+		}
+	}
+}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gomlx/gomlx/pkg/core/graph"
 
+	"github.com/caplab/caplab/internal/base/device"
 	"github.com/caplab/caplab/internal/model/captioner"
 	"github.com/caplab/caplab/internal/model/tokenizer"
 	"github.com/caplab/caplab/lib/decoder"
@@ -18,8 +19,10 @@ type stepper struct {
 	device   *nn.Device
 	model    *captioner.Model
 	settings experiment.Search
-	begin    *nn.Program
-	next     *nn.Program // made once begin has told how many nodes the memory has
+	// shortlist is how many of each slot's likeliest tokens the device returns, or zero for all.
+	shortlist int
+	begin     *nn.Program
+	next      *nn.Program // made once begin has told how many nodes the memory has
 }
 
 // tensors are what the device holds of a batch between steps.
@@ -27,13 +30,28 @@ type tensors struct{ memory, state []*nn.Tensor }
 
 func (t *tensors) free() { nn.Free(slices.Concat(t.memory, t.state)...) }
 
-func newStepper(device *nn.Device, model *captioner.Model, settings experiment.Search) *stepper {
-	begin := nn.NewProgram(device, func(p *nn.Pass, rows []*nn.Node) []*nn.Node {
+func newStepper(on *nn.Device, model *captioner.Model, settings experiment.Search) *stepper {
+	begin := nn.NewProgram(on, func(p *nn.Pass, rows []*nn.Node) []*nn.Node {
 		memory := model.Prepare(p, rows[0])
-		count := graph.Const(rows[0].Graph(), float32(len(memory)))
+		count := graph.Const(rows[0].Graph(), make([]int32, 1+len(memory))) // by its shape, which needs no copy from the device
 		return slices.Concat[[]*nn.Node]([]*nn.Node{count}, memory, model.Decoder.Start(p, memory, settings.Width()))
-	})
-	return &stepper{device: device, model: model, settings: settings, begin: begin}
+	}).Named("search start")
+	s := &stepper{device: on, model: model, settings: settings, begin: begin}
+	if on.Kind() != device.CPU { // where Go reads the whole vocabulary in place, sooner than XLA sorts it
+		s.shortlist = shortlist(settings, model.Sizes.Vocabulary)
+	}
+	return s
+}
+
+// shortlist is long enough to fill a beam after all that the rules may forbid. Sampling needs every token.
+func shortlist(settings experiment.Search, vocabulary int) int {
+	switch {
+	case settings.Sampling():
+		return 0
+	case settings.BanTrigrams:
+		return min(settings.Width()+1+settings.MaxWords, vocabulary)
+	}
+	return min(settings.Width()+1, vocabulary)
 }
 
 // start reads a batch of rows.
@@ -43,16 +61,17 @@ func (s *stepper) start(rows *nn.Tensor) (*tensors, error) {
 		return nil, err
 	}
 	defer nn.Free(outputs[0])
-	count := int(nn.Floats(outputs[0])[0])
+	count := outputs[0].Size() - 1
 	if s.next == nil {
 		s.next = nn.NewPredictor(s.device, func(p *nn.Pass, in []*nn.Node) []*nn.Node {
 			return s.build(p, in[0], in[1], in[2], in[3:3+count], slices.Clone(in[3+count:]))
-		})
+		}).Named("search step")
 	}
 	return &tensors{outputs[1 : 1+count], outputs[1+count:]}, nil
 }
 
-// build returns the next state, then the log-probabilities and, for sampling, the tempered probabilities.
+// build returns the next state, then the log-probabilities, and then
+// the tokens of a shortlist or the tempered probabilities for sampling.
 func (s *stepper) build(p *nn.Pass, tokens, parents, position *nn.Node, memory decoder.Memory, state decoder.State) []*nn.Node {
 	if s.settings.Width() > 1 {
 		for i, x := range state {
@@ -62,7 +81,12 @@ func (s *stepper) build(p *nn.Pass, tokens, parents, position *nn.Node, memory d
 	}
 	out, next := s.model.Decoder.Step(p, memory, state, tokens, position)
 	logits := s.model.Decoder.Logits(p, out.Hidden)
-	outputs := append(slices.Clip(next), graph.LogSoftmax(logits, -1))
+	logProbs := graph.LogSoftmax(logits, -1)
+	if s.shortlist > 0 {
+		top, which := graph.TopK(withoutReserved(logProbs, s.model.Tokenizer.Special()), s.shortlist, -1)
+		return append(slices.Clip(next), top, which)
+	}
+	outputs := append(slices.Clip(next), logProbs)
 	if s.settings.Sampling() {
 		outputs = append(outputs, graph.Softmax(Tempered(logits, s.model.Tokenizer.Special(), cmp.Or(s.settings.Temperature, 1)), -1))
 	}
@@ -80,8 +104,10 @@ func (s *stepper) step(held *tensors, tokens, parents []int32, position int) (pr
 	state, distributions := outputs[:len(held.state)], outputs[len(held.state):]
 	defer nn.Free(slices.Concat(held.state, distributions)...)
 	held.state = state
-	next := prediction{vocabulary: s.model.Sizes.Vocabulary, logProbs: nn.Floats(distributions[0])}
-	if next.tempered = next.logProbs; s.settings.Sampling() {
+	next := prediction{width: distributions[0].Shape().Dim(-1), logProbs: nn.Floats(distributions[0])}
+	if s.shortlist > 0 {
+		next.tokens = nn.Ints(distributions[1])
+	} else if s.settings.Sampling() {
 		next.tempered = nn.Floats(distributions[1])
 	}
 	return next, nil
@@ -96,9 +122,13 @@ func (s *stepper) close() {
 // Tempered returns the logits from which tokens are drawn. It leaves out the
 // reserved ones, which at a low temperature could take all the probability.
 func Tempered(logits *nn.Node, special tokenizer.Special, temperature float64) *nn.Node {
+	return graph.DivScalar(withoutReserved(logits, special), temperature)
+}
+
+func withoutReserved(logits *nn.Node, special tokenizer.Special) *nn.Node {
 	bars := make([]float32, logits.Shape().Dim(-1))
 	for _, token := range special.Reserved {
 		bars[token] = -1e9
 	}
-	return graph.DivScalar(graph.Add(logits, nn.Along(logits, graph.Const(logits.Graph(), bars))), temperature)
+	return graph.Add(logits, nn.Along(logits, graph.Const(logits.Graph(), bars)))
 }

@@ -87,7 +87,7 @@ func cacheTexts(ctx context.Context, device *nn.Device, captions []string, statu
 	if _, err := scope.Load(weights); err != nil {
 		return nil, err
 	}
-	program := nn.NewPredictor(device, func(p *nn.Pass, in []*nn.Node) []*nn.Node { return []*nn.Node{graph.Reshape(tower(p, in[0]), -1)} })
+	program := nn.NewPredictor(device, func(p *nn.Pass, in []*nn.Node) []*nn.Node { return []*nn.Node{graph.Reshape(tower(p, in[0]), -1)} }).Named("text tower")
 	defer program.Close()
 	bar := progress.Count(status, "reading captions", len(missing))
 	defer bar.Close()

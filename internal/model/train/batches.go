@@ -20,6 +20,14 @@ type Split struct {
 	Captions [][][]int32
 }
 
+// all returns the rows, followed by any flipped ones.
+func (s Split) all() *vision.Rows {
+	if s.Flipped == nil {
+		return s.Rows
+	}
+	return s.Rows.Append(s.Flipped)
+}
+
 // An example is an image with some of its captions.
 type example struct {
 	image    int
@@ -50,6 +58,7 @@ func (e example) tokens() (count int) {
 // are also packed: see [packing.Packing].
 type plan struct {
 	split            Split
+	allRows          *vision.Rows
 	special          tokenizer.Special
 	size, captions   int
 	captionsPerImage int         // in a batch's tensors
@@ -74,7 +83,7 @@ func (b batch) tokens() (count int) {
 }
 
 func newPlan(split Split, model *captioner.Model, size, captions int) plan {
-	p := plan{split: split, special: model.Tokenizer.Special()}
+	p := plan{split: split, allRows: split.all(), special: model.Tokenizer.Special()}
 	for _, all := range split.Captions {
 		p.captions = max(p.captions, min(captions, len(all)))
 		for _, caption := range all {

@@ -88,7 +88,7 @@ func TestFlipAndWordDropoutChangeOnlyWhatIsRead(t *testing.T) {
 	split.Flipped = split.Rows.Select([]int{1, 2, 3, 4, 5, 6, 7, 8, 9, 0})
 	p := newPlan(split, wordModel, 10, 3)
 	b := p.epoch(1, 0)[0]
-	rows, flips := p.rows(b, rand.New(rand.NewPCG(1, 1))), 0
+	rows, flips := p.allRows.Select(p.positions(b, rand.New(rand.NewPCG(1, 1)))), 0
 	row := func(rows *vision.Rows, position int) []float32 {
 		values, err := rows.Floats(position)
 		require.NoError(t, err)
@@ -102,10 +102,7 @@ func TestFlipAndWordDropoutChangeOnlyWhatIsRead(t *testing.T) {
 	}
 	require.InDelta(t, 5, flips, 4)
 
-	plain, err := p.tensors(b, rows, nil)
-	require.NoError(t, err)
-	hidden, err := p.tensors(b, rows, func() bool { return true })
-	require.NoError(t, err)
+	plain, hidden := p.captionTensors(b, nil), p.captionTensors(b, func() bool { return true })
 	require.Equal(t, plain.targets.Value(), hidden.targets.Value(), "the targets")
 	require.Equal(t, [][]int32{{beginID, unknownID, padID}, {beginID, unknownID, unknownID}}, hidden.read.Value().([][][]int32)[0][:2])
 }
@@ -137,7 +134,7 @@ func TestPackingChangesNeitherTheLossNorItsGradient(t *testing.T) {
 		var outcomes [][]float32
 		for _, room := range []int{0, b.tokens() + 3} {
 			p.capacities = map[int]int{p.bucketLengths[0]: room}
-			tensors, err := p.tensors(b, p.rows(b, nil), nil)
+			tensors, err := p.tensors(b)
 			require.NoError(t, err)
 			require.Equal(t, room > 0, tensors.targets.Size() < tensors.read.Size())
 			values, err := program.Floats(list(tensors)...)
@@ -182,7 +179,6 @@ func TestOnlyWhatASamplerChoseIsRewarded(t *testing.T) {
 
 	p := plan{size: 1, captionsPerImage: 2, bucketLengths: []int{3}, steps: 1, tokens: 1}
 	samples := example{captions: [][]int32{{4, 5}, {5, 5}}, weights: []float32{1, -1}, cut: []bool{false, true}}
-	tensors, err := p.tensors(batch{examples: []example{samples}, time: 3}, job.Train.Rows, nil)
-	require.NoError(t, err)
+	tensors := p.captionTensors(batch{examples: []example{samples}, time: 3}, nil)
 	require.Equal(t, []float32{1, 1, 1, -1, -1, 0}, nn.Floats(tensors.weights))
 }

@@ -79,7 +79,7 @@ func batchLoss(tokenLoss loss.Func, logits *nn.Node, in inputs[*nn.Node], smooth
 func Digest(device *nn.Device, model *captioner.Model, rows *vision.Rows) (string, error) {
 	longest := make([]int32, model.Sizes.Positions-1)
 	p := newPlan(Split{Rows: rows.Select([]int{0, 0}), Captions: [][][]int32{{longest}, {longest}}}, model, 2, 1)
-	in, err := p.tensors(p.epoch(0, 0)[0], p.split.Rows, nil)
+	in, err := p.tensors(p.epoch(0, 0)[0])
 	in.noise = nn.NewTensor([]uint32{0})
 	defer nn.Free(list(in)...)
 	if err != nil {

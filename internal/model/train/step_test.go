@@ -46,7 +46,7 @@ func TestAWideTransformersStepsFollowFromItsGradients(t *testing.T) {
 
 	b := plan.epoch(1, 0)[0]
 	for step := 1; step <= 3; step++ {
-		inputs, err := plan.tensors(b, plan.rows(b, nil), nil)
+		inputs, err := plan.tensors(b)
 		require.NoError(t, err)
 		gradients, err := differentiate.Run(list(inputs)...)
 		require.NoError(t, err)

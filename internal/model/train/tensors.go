@@ -3,25 +3,28 @@ package train
 import (
 	"math/rand/v2"
 
-	"github.com/caplab/caplab/internal/model/vision"
 	"github.com/caplab/caplab/lib/nn"
 )
 
-// rows returns the rows of a batch's images. With a source of chance, and
-// flipped rows to choose, half of them are flipped.
-func (p plan) rows(b batch, random *rand.Rand) *vision.Rows {
-	rows, images := p.split.Rows, make([]int, len(b.examples))
+// positions returns where a batch's images are in allRows. With a source of
+// chance, and flipped rows to choose, half of them are flipped.
+func (p plan) positions(b batch, random *rand.Rand) []int {
+	positions := make([]int, len(b.examples))
 	for i, e := range b.examples {
-		images[i] = e.image
+		if positions[i] = e.image; random != nil && p.split.Flipped != nil {
+			positions[i] += random.IntN(2) * p.split.Rows.Len()
+		}
 	}
-	if random == nil || p.split.Flipped == nil {
-		return rows.Select(images)
+	return positions
+}
+
+// positionTensor stands for the rows at positions where they are resident. It pads as their batch would.
+func (p plan) positionTensor(positions []int) *nn.Tensor {
+	padded := make([]int32, p.size)
+	for i := range padded {
+		padded[i] = int32(positions[i%len(positions)])
 	}
-	chosen := make([]int, len(images))
-	for i := range chosen {
-		chosen[i] = i + random.IntN(2)*len(images)
-	}
-	return rows.Select(images).Append(p.split.Flipped.Select(images)).Select(chosen)
+	return nn.NewTensor(padded, p.size, 1)
 }
 
 // inputs are what a training step reads, as tensors or as the nodes that stand for them.
@@ -55,8 +58,15 @@ func named(nodes []*nn.Node) (in inputs[*nn.Node]) {
 	return in
 }
 
-// tensors lays a batch out. hide, if given, says of each token read whether it becomes unknown.
-func (p plan) tensors(b batch, rows *vision.Rows, hide func() bool) (inputs[*nn.Tensor], error) {
+// tensors lays out a batch that is only measured.
+func (p plan) tensors(b batch) (in inputs[*nn.Tensor], err error) {
+	in = p.captionTensors(b, nil)
+	in.rows, err = p.allRows.Select(p.positions(b, nil)).Batch(0, p.size)
+	return in, err
+}
+
+// captionTensors lays out a batch's captions. hide, if given, says of each token read whether it becomes unknown.
+func (p plan) captionTensors(b batch, hide func() bool) inputs[*nn.Tensor] {
 	time, capacity := p.fit(b.time), p.capacity(b)
 	read, index := make([]int32, p.size*p.captionsPerImage*time), make([]int32, p.size*p.captionsPerImage*time)
 	targets, weights, positions := make([]int32, capacity), make([]float32, capacity), make([]int32, capacity)
@@ -85,12 +95,11 @@ func (p plan) tensors(b batch, rows *vision.Rows, hide func() bool) (inputs[*nn.
 			}
 		}
 	}
-	features, err := rows.Batch(0, p.size)
 	return inputs[*nn.Tensor]{
-		rows: features, read: nn.NewTensor(read, p.size, p.captionsPerImage, time),
+		read:    nn.NewTensor(read, p.size, p.captionsPerImage, time),
 		targets: nn.NewTensor(targets, capacity), weights: nn.NewTensor(weights, capacity),
 		positions: nn.NewTensor(positions, capacity, 1), index: nn.NewTensor(index, len(index), 1),
-	}, err
+	}
 }
 
 // tokenWeight is the same for every token of an epoch, whatever the length of its batch.

@@ -63,6 +63,9 @@ type trainer struct {
 	average        *average
 	objective      objective
 	step, evaluate *nn.Program
+	pace           pace
+	held           nn.Scope // has rows, if they are resident
+	rows           *nn.Param
 	state          state
 	bar            *progress.Bar
 }
@@ -70,15 +73,21 @@ type trainer struct {
 // Fit trains until the last epoch, or until validation stops improving. When
 // ctx ends it saves a checkpoint first, and returns the context's error.
 // A model can be fitted once, as the optimiser's state joins its parameters.
-func Fit(ctx context.Context, job Job) error {
+func Fit(ctx context.Context, job Job) error { return fitAt(ctx, job, paceOf(job)) }
+
+func fitAt(ctx context.Context, job Job, pace pace) error {
 	if len(job.Train.Captions) == 0 || len(job.Val.Captions) == 0 {
 		return errors.New("training needs at least one image in each of the train and val splits")
 	}
-	if err := CheckMemory(job.Device, job.Model, job.Settings); err != nil {
+	if err := CheckDevice(job.Device, job.Model, job.Settings); err != nil {
 		return err
 	}
 	var t *trainer
 	if err := nn.Try(func() { t = newTrainer(job.resolved()) }); err != nil {
+		return err
+	}
+	defer t.held.Release()
+	if err := t.setPace(ctx, pace); err != nil {
 		return err
 	}
 	defer t.close()
@@ -119,25 +128,18 @@ func (job Job) resolved() Job {
 }
 
 func newTrainer(job Job) *trainer {
-	t := &trainer{Job: job, valPlan: newPlan(job.Val, job.Model, job.Settings.Batch, job.Settings.Captions)}
+	t := &trainer{Job: job, held: nn.NewScope(0), valPlan: newPlan(job.Val, job.Model, job.Settings.Batch, job.Settings.Captions)}
 	if job.SelfCritical.Epochs > 0 {
 		t.objective = newCritic(job)
 	} else {
 		t.objective = newLikelihood(job)
 	}
 	t.plan, t.optimizer, t.average = t.objective.plan(), newAdamW(job.Model.Params, job.Settings), newAverage(job.Model.Params, job.Settings.Average)
-	t.step = nn.NewProgram(job.Device, func(p *nn.Pass, nodes []*nn.Node) []*nn.Node {
-		in := named(nodes)
-		total := t.objective.loss(p, in)
-		norm := t.optimizer.minimize(p, total, in.schedule)
-		t.average.follow(p, in.averageShare)
-		return []*nn.Node{graph.Stack([]*nn.Node{total, norm}, 0)}
-	})
 	t.evaluate = nn.NewProgram(job.Device, func(p *nn.Pass, nodes []*nn.Node) []*nn.Node {
 		in := named(nodes)
 		logits := logitsOf(p, job.Model, in)
 		return []*nn.Node{graph.Stack([]*nn.Node{batchLoss(loss.CrossEntropy, logits, in, 0), batchLoss(job.Loss.Func, logits, in, 0)}, 0)}
-	})
+	}).Named("validation loss").Sharded()
 	return t
 }
 
@@ -165,12 +167,12 @@ func (t *trainer) epoch(ctx context.Context) error {
 			nn.Free(f.tensors...)
 			return err
 		}
-		note, err := t.takeStep(f)
+		note, err := t.takeSteps(f)
 		if err != nil {
 			return err
 		}
 		t.bar.Note(fmt.Sprintf("epoch %d/%d %s", number+1, t.Settings.Epochs, note))
-		t.bar.Add(1)
+		t.bar.Add(len(f.batches))
 		if time.Since(saved).Seconds() >= t.Settings.CheckpointSeconds {
 			if err := t.save(Last); err != nil {
 				return err
@@ -181,20 +183,20 @@ func (t *trainer) epoch(ctx context.Context) error {
 	return nil
 }
 
-// takeStep learns from a batch, and returns a note for the progress bar.
-func (t *trainer) takeStep(f feed) (note string, err error) {
+// takeSteps learns from the batches of one call, and returns a note for the progress bar.
+func (t *trainer) takeSteps(f feed) (note string, err error) {
 	t.average.show(false)
 	values, err := t.step.Floats(f.tensors...)
-	if err != nil {
-		return "", err
+	for i := 0; i < len(f.batches) && err == nil; i++ {
+		t.state.Step++
+		total, norm := float64(values[2*i]), float64(values[2*i+1])
+		name, value := t.objective.progress(f.batches[i], total)
+		t.log("train/"+name, value)
+		t.log("train/gradient_norm", norm)
+		t.log("train/learning_rate", t.optimizer.rate(t.state.Step, t.total()))
+		note, err = fmt.Sprintf("%s %.3f", name, value), cmp.Or(t.checkFinite("loss", total), t.checkFinite("gradient's norm", norm))
 	}
-	t.state.Step++
-	total, norm := float64(values[0]), float64(values[1])
-	name, value := t.objective.progress(f.batch, total)
-	t.log("train/"+name, value)
-	t.log("train/gradient_norm", norm)
-	t.log("train/learning_rate", t.optimizer.rate(t.state.Step, t.total()))
-	return fmt.Sprintf("%s %.3f", name, value), cmp.Or(t.checkFinite("loss", total), t.checkFinite("gradient's norm", norm))
+	return note, err
 }
 
 func (t *trainer) checkFinite(what string, value float64) error {

@@ -56,7 +56,7 @@ func (t *trainer) validationLosses(ctx context.Context) (map[string]track.Number
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		in, err := t.valPlan.tensors(b, t.valPlan.rows(b, nil), nil)
+		in, err := t.valPlan.tensors(b)
 		if err != nil {
 			return nil, err
 		}

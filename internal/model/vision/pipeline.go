@@ -81,7 +81,7 @@ func batchSize(device *nn.Device, count int) int {
 	case count < 8:
 		return 1
 	case device.Kind() == "cpu" || count < 256:
-		return 4
+		return 4 * device.Count()
 	}
-	return 64
+	return 64 * device.Count()
 }

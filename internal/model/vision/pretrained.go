@@ -148,7 +148,7 @@ func (n *pretrained) load(device *nn.Device) error {
 	}
 	n.program = nn.NewPredictor(device, func(p *nn.Pass, inputs []*nn.Node) []*nn.Node {
 		return []*nn.Node{graph.ConvertDType(rest(p, stem(p, n.prepare.normalize(inputs[0]))), n.format().dtype)}
-	})
+	}).Named("encoder").Sharded()
 	return nil
 }
 

@@ -50,6 +50,9 @@ func (r *Rows) Slice(first, end int) *Rows {
 // Width is the number of values in a row.
 func (r *Rows) Width() int { return r.format.values }
 
+// Bytes is the size of all the rows.
+func (r *Rows) Bytes() int64 { return int64(r.Len()) * int64(r.format.bytes()) }
+
 // Append returns these rows followed by others from the same kind of encoder.
 func (r *Rows) Append(other *Rows) *Rows {
 	return &Rows{format: r.format, indices: every(r.Len() + other.Len()), read: func(i int, row []byte) error {

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"image"
 	"math"
+	"slices"
+	"sync"
 
 	"github.com/gomlx/gomlx/pkg/core/dtypes"
 	"github.com/kovidgoyal/imaging"
@@ -88,46 +90,73 @@ func withSmoothChroma(img image.Image) image.Image {
 	return &image.YCbCr{Y: coarse.Y, Cb: finer(coarse.Cb), Cr: finer(coarse.Cr), YStride: coarse.YStride, CStride: width * step.X, Rect: coarse.Rect}
 }
 
-// runTiled is [Encoder.run] for a tower. One square is work enough for a device, so it needs no batches.
+// A tiled is an image that is ready for the tower.
+type tiled struct {
+	Tiling
+	squares [][]uint8
+	err     error
+}
+
+// runTiled is [Encoder.run] for a tower. One square is work enough for a device, so
+// it takes as many images at a time as there are devices.
 func (e *Encoder) runTiled(ctx context.Context, device *nn.Device, count int, load func(int) (image.Image, error), store func(int, []byte) error) error {
-	type tiled struct {
-		Tiling
-		squares [][]uint8
-		err     error
+	size, next := min(device.Count(), count), make(chan []tiled, 1)
+	prepare := func(first int) {
+		images := make([]tiled, max(0, min(size, count-first)))
+		var group sync.WaitGroup
+		for i := range images {
+			group.Go(func() {
+				t := &images[i]
+				var img image.Image
+				if img, t.err = load(first + i); t.err == nil {
+					t.Tiling, t.squares, t.err = e.prepare.cut(img, e.tiles)
+				}
+			})
+		}
+		group.Wait()
+		next <- images
 	}
-	prepare := func(i int) (t tiled) {
-		var img image.Image
-		if img, t.err = load(i); t.err == nil {
-			t.Tiling, t.squares, t.err = e.prepare.cut(img, e.tiles)
+	prepare(0)
+	for first := 0; first < count; first += size {
+		images := <-next
+		go prepare(first + size)
+		rows, err := e.encodeTiled(ctx, device, images)
+		for i := 0; i < len(rows) && err == nil; i++ {
+			err = store(first+i, rows[i])
 		}
-		return t
-	}
-	next := make(chan tiled, 1)
-	for i := range count {
-		if i == 0 {
-			next <- prepare(0)
-		}
-		now := <-next
-		if err := cmp.Or(now.err, ctx.Err()); err != nil {
-			return err
-		} else if i+1 < count {
-			go func() { next <- prepare(i + 1) }()
-		}
-		row := appendFloats(make([]byte, 0, e.format.bytes()), float32(now.Rows), float32(now.Columns))
-		for _, square := range now.squares {
-			tokens, err := e.network.encode(device, square)
-			if err != nil {
-				return err
-			}
-			row = append(row, tokens...)
-		}
-		if err := e.network.checkFinite(row); err != nil {
-			return err
-		} else if err := store(i, row[:e.format.bytes()]); err != nil { // tiles that it lacks are zeros
+		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (e *Encoder) encodeTiled(ctx context.Context, device *nn.Device, images []tiled) (rows [][]byte, err error) {
+	var squares, tokens [][]uint8
+	for _, t := range images {
+		if err := cmp.Or(t.err, ctx.Err()); err != nil {
+			return nil, err
+		}
+		squares = append(squares, t.squares...)
+	}
+	for chunk := range slices.Chunk(squares, device.Count()) {
+		pixels := make([]uint8, device.Count()*e.prepare.bytes()) // the last is padded with black
+		copy(pixels, slices.Concat(chunk...))
+		encoded, err := e.network.encode(device, pixels)
+		if err != nil {
+			return nil, err
+		}
+		tokens = slices.AppendSeq(tokens, slices.Chunk(encoded, len(encoded)/device.Count()))
+	}
+	for _, t := range images {
+		row := make([]byte, e.format.bytes()) // tiles that it lacks are zeros
+		copy(row, append(appendFloats(nil, float32(t.Rows), float32(t.Columns)), slices.Concat(tokens[:len(t.squares)]...)...))
+		if err := e.network.checkFinite(row); err != nil {
+			return nil, err
+		}
+		rows, tokens = append(rows, row), tokens[len(t.squares):]
+	}
+	return rows, nil
 }
 
 // WithPrompt returns a tower's rows as their tokens, followed by the length values that prompt gives for their tiling.

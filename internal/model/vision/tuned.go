@@ -35,7 +35,7 @@ func (t tunedTail) Start(device *nn.Device, training *Rows) error {
 	if _, err := t.scope.Load(t.network.files.weights...); err != nil {
 		return err
 	}
-	program := nn.NewProgram(device, func(p *nn.Pass, inputs []*nn.Node) []*nn.Node { return []*nn.Node{t.run(p, inputs[0])} })
+	program := nn.NewProgram(device, func(p *nn.Pass, inputs []*nn.Node) []*nn.Node { return []*nn.Node{t.run(p, inputs[0])} }).Named("tuned blocks")
 	defer program.Close()
 	sample := &Rows{format: format{dtypes.Float32, t.Shape().Size()}, read: func(position int, row []byte) error {
 		activations, err := training.Batch(position, 1)

@@ -1,0 +1,83 @@
+package train
+
+import (
+	"context"
+
+	"github.com/gomlx/gomlx/pkg/core/graph"
+
+	"github.com/caplab/caplab/internal/base/device"
+	"github.com/caplab/caplab/lib/nn"
+)
+
+// A pace is how a device is kept busy. It changes no result, but for rounding.
+type pace struct {
+	// steps is the most that one call takes. They must be alike in shape.
+	steps int
+	// resident says that the device holds all the training rows, and a step is told only which to read.
+	resident bool
+}
+
+// stepsInACall hides what Go spends on a call, and still ends within a second or so.
+const stepsInACall = 16
+
+// paceOf suits a GPU, which takes less time over a small model's step than Go does to start it.
+// A CPU gains nothing, and nor does a large model. Samples must be drawn between steps.
+func paceOf(job Job) pace {
+	if job.Device.Kind() == device.CPU || job.Model.Large || job.SelfCritical.Epochs > 0 {
+		return pace{steps: 1}
+	}
+	bytes := job.Train.all().Bytes()
+	return pace{stepsInACall, 4*bytes <= job.Device.Memory() && device.CheckMemory(float64(4*bytes), "") == nil}
+}
+
+// setPace makes the program of a training step.
+func (t *trainer) setPace(ctx context.Context, wanted pace) error {
+	if t.pace = wanted; wanted.resident {
+		table, err := t.plan.allRows.Batch(0, t.plan.allRows.Len())
+		if err != nil {
+			return err
+		}
+		t.rows = t.held.Resident("rows", table)
+	}
+	if t.pace.steps > 1 {
+		t.step = nn.NewLoop(t.Device, t.buildStep).Named("training steps").Sharded()
+		if t.traces(ctx) {
+			return nil
+		}
+	}
+	t.pace.steps, t.step = 1, nn.NewProgram(t.Device, t.buildStep).Named("training step").Sharded()
+	return nil
+}
+
+// traces reports whether the step can be built inside a loop. GoMLX cannot nest a user's own sort or loop there.
+func (t *trainer) traces(ctx context.Context) bool {
+	f := t.feed(ctx, t.plan.epoch(0, 0)[:1], 1)
+	defer nn.Free(f.tensors...)
+	_, err := t.step.Digest(f.tensors...)
+	return f.err == nil && err == nil
+}
+
+// buildStep returns the loss and the gradient's norm.
+func (t *trainer) buildStep(p *nn.Pass, nodes []*nn.Node) []*nn.Node {
+	in := named(nodes)
+	if t.pace.resident {
+		in.rows = graph.Gather(p.Value(t.rows), in.rows)
+	}
+	total := t.objective.loss(p, in)
+	norm := t.optimizer.minimize(p, total, in.schedule)
+	t.average.follow(p, in.averageShare)
+	return []*nn.Node{graph.Stack([]*nn.Node{total, norm}, 0)}
+}
+
+// calls cuts batches, in their order, into those that each call takes.
+func (t *trainer) calls(batches []batch) (calls [][]batch) {
+	shape := func(b batch) [2]int { return [2]int{t.plan.fit(b.time), t.plan.capacity(b)} }
+	for len(batches) > 0 {
+		count := 1
+		for count < min(t.pace.steps, len(batches)) && shape(batches[count]) == shape(batches[0]) {
+			count++
+		}
+		calls, batches = append(calls, batches[:count]), batches[count:]
+	}
+	return calls
+}
