@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/caplab/caplab/internal/base/cache"
 	"github.com/caplab/caplab/internal/base/tensorfile"
 	"github.com/caplab/caplab/internal/testenv"
 	"github.com/caplab/caplab/internal/testenv/vlmtest"
@@ -147,4 +148,42 @@ func TestCaptioningGoesOnWhereItStopped(t *testing.T) {
 
 	require.NoError(t, captioner.Ask(time.Now().String()+"?"))
 	require.NotEqual(t, all, stopAt(-1))
+}
+
+func TestTwoDevicesFineTuneOnTilesAsOneDoes(t *testing.T) {
+	data, base := t.TempDir(), vlmtest.Folder(t)
+	table := "image,caption\n"
+	for i := range 7 {
+		testenv.Write(t, data, fmt.Sprintf("%d.png", i), testenv.PNG(t, i))
+		table += fmt.Sprintf("%d.png,Snow %[1]d.\n", i)
+	}
+	testenv.Write(t, data, "captions.csv", table)
+	e, err := experiment.Load("your-own", "model.name="+base, "model.tiles=2", "data.dir="+data, "data.max_words=12", "data.val_share=0.3",
+		"model.prompt=What?", "train.batch=2", "train.epochs=2", "score.metrics=quick")
+	require.NoError(t, err)
+	var losses [2][]float64
+	for i := range losses {
+		l, _ := newLab(t)
+		l.Devices = 1 + i
+		_, err := l.OpenDevice(t.Context())
+		require.NoError(t, err)
+		t.Run(fmt.Sprint(l.Devices), func(t *testing.T) {
+			root, err := cache.Root()
+			require.NoError(t, err)
+			empty := t.TempDir() // of features, so that each encodes them
+			for _, part := range []string{"plugins", "programs"} {
+				require.NoError(t, os.Symlink(filepath.Join(root, part), filepath.Join(empty, part)))
+			}
+			t.Setenv(cache.Env, empty)
+			run, err := l.Train(t.Context(), e)
+			require.NoError(t, err)
+			points, err := run.Metric("train/loss")
+			require.NoError(t, err)
+			for _, point := range points {
+				losses[i] = append(losses[i], point.Value)
+			}
+		})
+	}
+	require.Len(t, losses[0], 6)
+	require.InDeltaSlice(t, losses[0], losses[1], 1e-4)
 }

@@ -38,9 +38,14 @@ func (t trial) transformer(ctx context.Context) ([]float64, error) { return t.st
 func (t trial) small(ctx context.Context) ([]float64, error)       { return t.steps(ctx, narrow, 16) }
 func (t trial) lstm(ctx context.Context) ([]float64, error)        { return t.steps(ctx, voc, 20) }
 
-// steps times single steps, in which every caption has so many words to predict.
+// steps times calls, and gives the time of a step. Every caption has so many words to predict.
 func (t trial) steps(ctx context.Context, d design, words int) ([]float64, error) {
-	return t.fit(ctx, d, slices.Repeat([]int{words - 1}, t.Batch*(1+t.Repeats))) // the last is the end token
+	steps := train.StepsInACall(t.Device)
+	seconds, err := t.fit(ctx, d, slices.Repeat([]int{words - 1}, t.Batch*steps*(1+t.Repeats))) // the last is the end token
+	for i := 1; i < len(seconds); i++ {
+		seconds[i] /= float64(steps)
+	}
+	return seconds, err
 }
 
 func (t trial) epoch(ctx context.Context) ([]float64, error) {

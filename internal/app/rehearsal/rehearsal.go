@@ -88,11 +88,12 @@ func Run(ctx context.Context, gpu string, names []string, status io.Writer, repo
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	restore, err := borrowCache(filepath.Join(scratch, "cache"))
+	setting, borrowed := os.Getenv(cache.Env), filepath.Join(scratch, "cache")
+	own, err := borrowCache(borrowed)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, restore()) }()
+	defer func() { err = errors.Join(err, os.Setenv(cache.Env, setting)) }()
 	s := stage{lab: lab.Lab{Runs: filepath.Join(scratch, "runs"), Device: request, Status: io.Discard}, data: filepath.Join(scratch, "data")}
 	if s.images, err = makeData(filepath.Join(scratch, "scenes"), s.data); err != nil {
 		return err
@@ -104,22 +105,23 @@ func Run(ctx context.Context, gpu string, names []string, status io.Writer, repo
 		if fault := w.run(s, ctx); ctx.Err() != nil {
 			return ctx.Err()
 		} else if fault != nil {
-			report(Result{Case: w.name, Fault: fault.Error()})
+			report(Result{Case: w.name, Fault: strings.ReplaceAll(fault.Error(), borrowed, own)})
 		}
 	}
 	return nil
 }
 
-// borrowCache moves to a cache that shares only what is downloaded, since the stand-in's features are all zeros.
-func borrowCache(dir string) (restore func() error, err error) {
+// borrowCache moves to a cache that shares only what is downloaded, since the stand-in's
+// features are all zeros. It returns where the user's own is.
+func borrowCache(dir string) (own string, err error) {
 	for _, part := range []string{"models", "downloads", "metrics"} {
-		own, err := cache.Dir(part)
-		if err := cmp.Or(err, os.MkdirAll(dir, 0o755), os.Symlink(own, filepath.Join(dir, part))); err != nil {
-			return nil, err
+		shared, err := cache.Dir(part)
+		if err := cmp.Or(err, os.MkdirAll(dir, 0o755), os.Symlink(shared, filepath.Join(dir, part))); err != nil {
+			return "", err
 		}
+		own = filepath.Dir(shared)
 	}
-	own := os.Getenv(cache.Env)
-	return func() error { return os.Setenv(cache.Env, own) }, os.Setenv(cache.Env, dir)
+	return own, os.Setenv(cache.Env, dir)
 }
 
 // makeData writes a data set that is just large enough for the programs of one like Flickr8k: full

@@ -130,7 +130,10 @@ func keepProgram(ctx context.Context, dir string) (string, error) {
 	kept := filepath.Join(dir, "caplab-"+hash[0][:12])
 	return kept, cache.Once(ctx, kept, func(partial string) error {
 		content, err := os.ReadFile(self)
-		return cmp.Or(err, os.WriteFile(partial, content, 0o755))
+		if err != nil {
+			return err
+		}
+		return os.WriteFile(partial, content, 0o755)
 	})
 }
 

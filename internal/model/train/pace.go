@@ -20,10 +20,18 @@ type pace struct {
 // stepsInACall hides what Go spends on a call, and still ends within a second or so.
 const stepsInACall = 16
 
-// paceOf suits a GPU, which takes less time over a small model's step than Go does to start it.
-// A CPU gains nothing, and nor does a large model. Samples must be drawn between steps.
+// StepsInACall is the most that a small model takes in one call on a device.
+// A GPU takes less time over such a step than Go does to start it.
+func StepsInACall(on *nn.Device) int {
+	if on.Kind() == device.CPU {
+		return 1
+	}
+	return stepsInACall
+}
+
+// paceOf leaves out a large model, which gains nothing, and one that must draw samples between steps.
 func paceOf(job Job) pace {
-	if job.Device.Kind() == device.CPU || job.Model.Large || job.SelfCritical.Epochs > 0 {
+	if StepsInACall(job.Device) == 1 || job.Model.Large || job.SelfCritical.Epochs > 0 {
 		return pace{steps: 1}
 	}
 	bytes := job.Train.all().Bytes()

@@ -282,3 +282,16 @@ func TestFlippedSeesTheMirrorImageAndHasItsOwnCache(t *testing.T) {
 	require.NotEqual(t, plain, flipped)
 	require.InDeltaSlice(t, first(e.Encode(t.Context(), device, []image.Image{imaging.FlipH(img)})), flipped, 1e-4)
 }
+
+func TestTwoDevicesEncodeWhatOneDoes(t *testing.T) {
+	two, err := nn.OpenSeveral(t.Context(), "cpu", 2, nil)
+	require.NoError(t, err)
+	settings, paths := tinyModel(t, "siglip", 1), photos(t, 11)
+	one, _ := emptyCache(t)
+	_, want := cached(t, one, settings, paths)
+	emptyCache(t)
+	_, got := cached(t, two, settings, paths)
+	for i := range paths {
+		require.InDeltaSlice(t, floats(t, want, i), floats(t, got, i), 1e-4)
+	}
+}
