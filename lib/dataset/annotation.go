@@ -3,7 +3,9 @@ package dataset
 import (
 	"context"
 
+	"github.com/caplab/caplab/internal/base/imagename"
 	"github.com/caplab/caplab/internal/base/records"
+	"github.com/caplab/caplab/internal/model/tokenizer"
 )
 
 // An annotation is what one place in one file says about an image.
@@ -43,6 +45,18 @@ type annotationFile struct {
 func (f *annotationFile) add(a annotation) {
 	a.rows = 1
 	f.annotations = append(f.annotations, a)
+}
+
+// absorb takes the caption of a later row that says nothing else new, which saves much of
+// a large table's memory. A row that may be skipped stays apart, so that its place can be named.
+func (a *annotation) absorb(row annotation) bool {
+	sound := len(row.captions) == 1 && len(row.captions[0]) <= maxWords && tokenizer.HasWords(row.captions[0]) &&
+		(row.split == "" || imagename.Split(row.split) != "")
+	if !sound || row.id != a.id || row.split != a.split || row.objects != nil || a.rows != len(a.captions) {
+		return false
+	}
+	a.captions, a.rows = append(a.captions, row.captions[0]), a.rows+1
+	return true
 }
 
 func at(path string) records.Place { return records.Place{Prefix: path} }

@@ -130,13 +130,21 @@ func (l *loader) repeats(files []*annotationFile) iter.Seq2[*annotationFile, *an
 			keys, shared := map[[2]string]bool{}, 0
 			var earlier *annotationFile
 			for _, a := range file.annotations {
-				// The second key finds a copy that has its own copy of the images.
-				byImage, byText := [2]string{l.imageKey(file, a)}, [2]string{file.split + file.folder + "/" + a.name, strings.Join(a.captions, "\n")}
-				if other := cmp.Or(seen[byImage], seen[byText]); other != nil {
-					earlier = other
+				byImage := [2]string{l.imageKey(file, a)}
+				// These keys find a copy that has its own copy of the images, if it has all the captions.
+				var byText *annotationFile
+				captions, all := a.captions, true
+				if len(captions) == 0 {
+					captions = []string{""}
+				}
+				for _, caption := range captions {
+					key := [2]string{file.split + file.folder + "/" + a.name, caption}
+					byText, keys[key], all = seen[key], true, all && seen[key] != nil
+				}
+				if keys[byImage] = true; seen[byImage] != nil || all {
+					earlier = cmp.Or(seen[byImage], byText)
 					shared++
 				}
-				keys[byImage], keys[byText] = true, true
 			}
 			if 2*shared > len(file.annotations) && !inOtherSplits(file, earlier) {
 				if !yield(file, earlier) {

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/caplab/caplab/internal/base/imagefile"
 	"github.com/caplab/caplab/internal/base/imagename"
@@ -128,14 +129,13 @@ func (j *joiner) add(a *annotation, c *claim, file *annotationFile, authority in
 	}
 	rows := a.rows
 	for _, caption := range a.captions {
-		words := strings.Fields(caption)
-		switch {
+		switch caption = singleSpaced(caption); {
 		case !tokenizer.HasWords(caption):
 			j.skip(Skip{a.place.String(), "a caption of " + a.name + " has no words"}, false)
-		case len(words) > maxWords || len(caption) > maxBytes:
+		case strings.Count(caption, " ") >= maxWords || len(caption) > maxBytes:
 			j.skip(Skip{a.place.String(), fmt.Sprintf("a caption of %s is over the limit of %d words or %d bytes", a.name, maxWords, maxBytes)}, false)
 		default:
-			one.Captions = append(one.Captions, strings.Join(words, " "))
+			one.Captions = append(one.Captions, caption)
 			continue
 		}
 		if a.rows >= len(a.captions) { // the caption was its row's only one
@@ -147,6 +147,15 @@ func (j *joiner) add(a *annotation, c *claim, file *annotationFile, authority in
 	} else {
 		one.rows = append(one.rows, rowCount{file.Source, rows})
 	}
+}
+
+// singleSpaced copies a caption only if it must, since a large data set has many.
+func singleSpaced(caption string) string {
+	if caption == strings.TrimSpace(caption) && !strings.Contains(caption, "  ") &&
+		!strings.ContainsFunc(caption, func(r rune) bool { return r != ' ' && unicode.IsSpace(r) }) {
+		return caption
+	}
+	return strings.Join(strings.Fields(caption), " ")
 }
 
 // claimFor puts an image in a split. Between equal claims, the image is held out.
@@ -230,7 +239,7 @@ func (j *joiner) name() {
 		level int
 		name  string
 	}
-	choices, uses := make([][]string, len(j.all)), map[spelling]int{}
+	choices, uses := make([][]string, len(j.all)), make(map[spelling]int, 2*len(j.all))
 	for i, one := range j.all {
 		switch a, file := one.claim.first, one.Path; {
 		case file == "":
@@ -249,7 +258,7 @@ func (j *joiner) name() {
 			}
 		}
 	}
-	j.origins = make(map[string]origin, len(j.all))
+	j.Images, j.origins = make([]Image, 0, len(j.all)), make(map[string]origin, len(j.all))
 	for i, one := range j.all {
 		for level, choice := range choices[i] {
 			if one.ID = strings.ToValidUTF8(choice, "\uFFFD"); uses[spelling{level, choice}] <= 1 {

@@ -26,9 +26,8 @@ func (l *loader) readTable(source *records.Source, into *annotationFile) error {
 		return err
 	}
 	into.Fields, into.Rows, into.Notes = fields, table.Len(), table.Notes
-	into.annotations = make([]annotation, 0, table.Len())
 	var positions []int
-	severalImages := 0
+	severalImages, latest := 0, map[string]int{} // each name's annotation
 	for i, row := range table.Rows(fields) {
 		if into.passOver(row) {
 			continue
@@ -36,8 +35,11 @@ func (l *loader) readTable(source *records.Source, into *annotationFile) error {
 		if row.MoreImages > 0 {
 			severalImages++
 		}
-		positions = append(positions, i)
-		into.add(annotation{place: row.Place, name: row.Image, near: near, id: row.ID, split: row.Split, captions: row.Captions, objects: objectsIn(row)})
+		a := annotation{place: row.Place, name: row.Image, near: near, id: row.ID, split: row.Split, captions: row.Captions, objects: objectsIn(row)}
+		if earlier, ok := latest[a.name]; !ok || fields.Bytes != "" || !into.annotations[earlier].absorb(a) {
+			positions, latest[a.name] = append(positions, i), len(into.annotations)
+			into.add(a)
+		}
 	}
 	if severalImages > 0 {
 		l.warnings = append(l.warnings, fmt.Sprintf("%d rows of %s name several images, and only the first of each is used", severalImages, source.Path))

@@ -33,6 +33,7 @@ func (t *Table) readDelimited(text string) {
 		}
 	}
 	if best.evidence > 0 {
+		t.records = make([]record, 0, min(strings.Count(text, "\n"), len(text)/32)+1) // the bound is for blank lines
 		t.addLines(lines(text, best.separator), best, t.Path+":", nil)
 	}
 }
