@@ -64,6 +64,8 @@ func (l *loader) readLists() (lists splitLists, err error) {
 		list := splitList{split: splitOrder[i], path: path, named: path != "", stems: map[string]bool{}}
 		if !list.named {
 			list.path = own[i]
+		} else if own[i] != "" {
+			l.setAside(own[i], "data."+list.split+"_list takes its place", false)
 		}
 		if list.path == "" {
 			continue

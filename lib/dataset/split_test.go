@@ -42,6 +42,15 @@ func TestANamedListLeavesTheOtherSplits(t *testing.T) {
 	}
 }
 
+func TestAReplacedListIsAccountedFor(t *testing.T) {
+	f := album(4, "")
+	f["train.txt"], f["val.txt"] = "0.jpg\n1.jpg", "2.jpg\n3.jpg"
+	dir := f.write(t)
+	d := mustLoad(t, dir, "data.val_list="+testenv.Write(t, t.TempDir(), "list.txt", "2.jpg"))
+	require.Equal(t, []Skip{{dir + "/val.txt", "data.val_list takes its place"}}, d.UnusedFiles)
+	require.Empty(t, mustLoad(t, dir, "data.val_list="+dir+"/val.txt").UnusedFiles)
+}
+
 func TestAValListOnFlickr8kKeepsItsTestImages(t *testing.T) {
 	list := testenv.Write(t, t.TempDir(), "val.txt", "2090545563_a4e66ec76b.jpg\n3393035454_2d2370ffd4.jpg\n")
 	require.Equal(t, [3]int{6000, 2, 1000}, sizes(mustLoad(t, testenv.Shared(t, "data/flickr8k"), "data.val_list="+list)))
