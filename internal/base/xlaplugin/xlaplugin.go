@@ -65,6 +65,8 @@ func openLibrary(path string) (unsafe.Pointer, error) {
 }
 
 // call runs one of the plugin's own functions. Any Go memory to which args points must be pinned.
+//
+//nolint:gocritic // cgo's own pointer checks compare 0 with 0
 func call[Args any](p *Plugin, function C.int, args *Args) error {
 	*(*C.size_t)(unsafe.Pointer(args)) = C.size_t(unsafe.Sizeof(*args))
 	failure := C.call(p.api, function, unsafe.Pointer(args))
