@@ -10,6 +10,7 @@ import (
 
 	"github.com/janpfeifer/gonb/gonbui"
 
+	"github.com/caplab/caplab/internal/base/device"
 	"github.com/caplab/caplab/internal/base/progress"
 	"github.com/caplab/caplab/internal/model/bertscore"
 	"github.com/caplab/caplab/internal/model/siglipscore"
@@ -63,13 +64,13 @@ func (l Lab) status() io.Writer {
 
 // OpenDevice starts the lab's device, in the lab's precision.
 func (l Lab) OpenDevice(ctx context.Context) (*nn.Device, error) {
-	l.Precision = cmp.Or(l.Precision, nn.Precision(os.Getenv("CAPLAB_PRECISION")))
+	l.Precision = cmp.Or(l.Precision, nn.Precision(os.Getenv(device.PrecisionEnv)))
 	if !slices.Contains([]nn.Precision{"", nn.Float32, nn.BFloat16}, l.Precision) {
 		return nil, fmt.Errorf("precision %q should be float32 or bfloat16", l.Precision)
 	}
-	device, err := nn.OpenSeveral(ctx, l.Device, cmp.Or(l.Devices, 1), l.status())
+	opened, err := nn.OpenSeveral(ctx, l.Device, cmp.Or(l.Devices, 1), l.status())
 	if err != nil || l.Precision == "" {
-		return device, err
+		return opened, err
 	}
-	return device.In(l.Precision), nil
+	return opened.In(l.Precision), nil
 }

@@ -252,3 +252,19 @@ func TestLearnsFlickr8kFromPrecomputedFeatures(t *testing.T) {
 	t.Logf("CIDEr is %.3f, and %.3f on the wrong images", run.Scores["val"]["cider"], shifted.Scores[score.CIDEr])
 	require.Greater(t, run.Scores["val"]["cider"], 3*shifted.Scores[score.CIDEr])
 }
+
+func TestPrecisionIsTheLabsOrElseTheEnvironmentsOrElseTheDevices(t *testing.T) {
+	for _, c := range []struct{ own, environment, want nn.Precision }{
+		{"", "", nn.Float32},
+		{"", nn.BFloat16, nn.BFloat16},
+		{nn.Float32, nn.BFloat16, nn.Float32},
+	} {
+		t.Setenv("CAPLAB_PRECISION", string(c.environment))
+		device, err := lab.Lab{Device: "cpu", Precision: c.own}.OpenDevice(t.Context())
+		require.NoError(t, err)
+		require.Equal(t, c.want, device.Precision(), "%+v", c)
+	}
+	t.Setenv("CAPLAB_PRECISION", "fp16")
+	_, err := lab.Lab{Device: "cpu"}.OpenDevice(t.Context())
+	require.ErrorContains(t, err, `"fp16" should be float32 or bfloat16`)
+}

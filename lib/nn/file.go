@@ -83,8 +83,6 @@ func (v view) Shape() []uint64 {
 }
 
 func (v view) Data() (data []byte) {
-	if err := v.tensor().ConstBytes(func(held []byte) { data = slices.Clone(held) }); err != nil {
-		panic(err) // as Floats does, for a device that has gone
-	}
+	check(v.tensor().ConstBytes(func(held []byte) { data = slices.Clone(held) })) // as Floats does, for a device that has gone
 	return data
 }

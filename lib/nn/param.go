@@ -76,9 +76,8 @@ func (p *Param) replicas() *replicas {
 	if p.value == nil && p.read != nil {
 		value := tensors.FromShape(shapes.Make(dtypes.Float32, p.dims...))
 		var err error
-		if tensors.MustMutableFlatData(value, func(values []float32) { err = p.read(values) }); err != nil {
-			panic(err)
-		}
+		tensors.MustMutableFlatData(value, func(values []float32) { err = p.read(values) })
+		check(err)
 		p.replace(value)
 	}
 	if p.value == nil {
@@ -165,9 +164,7 @@ func (s Scope) Param(name string, init Init, dims ...int) *Param {
 	for _, dim := range dims {
 		values *= float64(dim)
 	}
-	if err := device.CheckMemory(4*(s.all.values+values), "holding its weights"); err != nil {
-		panic(err)
-	}
+	check(device.CheckMemory(4*(s.all.values+values), "holding its weights"))
 	if len(s.all.params) == maxParams {
 		panic(device.TooLargeError(fmt.Sprintf("it has more than %d tensors; lower its layers", maxParams)))
 	}

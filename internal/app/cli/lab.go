@@ -66,7 +66,7 @@ func (a *app) kernel(ctx context.Context, checkout string) (*jupyter.Kernel, err
 		return nil, err
 	}
 	kernel.Setenv(device.Env, a.lab.Device)
-	kernel.Setenv("CAPLAB_PRECISION", string(a.lab.Precision))
+	kernel.Setenv(device.PrecisionEnv, string(a.lab.Precision))
 	for name, path := range map[string]string{"CAPLAB_RUNS": a.lab.Runs, cache.Env: ""} {
 		if path = cmp.Or(path, os.Getenv(name)); path != "" { // cells work in another folder
 			if path, err = filepath.Abs(path); err != nil {

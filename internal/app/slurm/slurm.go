@@ -90,7 +90,7 @@ func encoder(l lab.Lab) lab.Lab {
 	if _, err := device.Choose(l.Device); err != nil && cmp.Or(l.Device, os.Getenv(device.Env)) == device.CUDA {
 		l.Device = device.CPU
 	}
-	l.Devices, l.Precision = 1, cmp.Or(l.Precision, nn.Precision(os.Getenv("CAPLAB_PRECISION")), nn.Float32)
+	l.Devices, l.Precision = 1, cmp.Or(l.Precision, nn.Precision(os.Getenv(device.PrecisionEnv)), nn.Float32)
 	return l
 }
 

@@ -19,8 +19,11 @@ const (
 	CUDA = "cuda"
 )
 
-// Env names the variable that chooses a device.
-const Env = "CAPLAB_DEVICE"
+// The variables that choose a device, and the precision of its products.
+const (
+	Env          = "CAPLAB_DEVICE"
+	PrecisionEnv = "CAPLAB_PRECISION"
+)
 
 const (
 	oldestDriver = 13000 // the version of CUDA, which came with driver 580
