@@ -1,5 +1,5 @@
 # Two seeds of flickr8k, each trained on to raise its own CIDEr, as an ensemble.
-# Test CIDEr 0.96, in 67 minutes of two cores once the images are encoded (docs/results.md).
+# Test CIDEr 0.96, in 57 minutes of two cores once the images are encoded (docs/results.md).
 #
 #   caplab train flickr8k-best
 extends: flickr8k
