@@ -1,5 +1,5 @@
 # The published VOC baseline: a frozen ResNet-50 and an LSTM, on template captions.
-# BLEU-4 0.24 on the published captions, in a minute of two cores once the images are encoded (docs/results.md).
+# BLEU-4 0.24 on the published captions, in 20 seconds of two cores once the images are encoded (docs/results.md).
 #
 #   caplab train voc-lstm
 data:
