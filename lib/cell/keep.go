@@ -10,6 +10,7 @@ import (
 	"github.com/janpfeifer/gonb/gonbui/protocol"
 
 	"github.com/caplab/caplab/internal/base/fileio"
+	"github.com/caplab/caplab/internal/base/texttable"
 	"github.com/caplab/caplab/internal/view/seeds"
 	"github.com/caplab/caplab/lib/track"
 )
@@ -66,6 +67,11 @@ func labelled(label string) (runs []*track.Run, err error) {
 	} else if others > 0 {
 		return nil, fmt.Errorf("%d runs have the name %q, and no cell has kept one since the kernel started; run the cell with cell.Keep(%[2]q, …), or give an id, such as the latest's: %s",
 			len(runs)+others, label, runs[len(runs)-1].ID)
+	}
+	for _, run := range runs {
+		if warning := run.Unfinished(); warning != "" {
+			fmt.Fprintln(os.Stderr, "warning:", texttable.Plain(warning))
+		}
 	}
 	return runs, nil
 }

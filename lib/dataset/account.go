@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/caplab/caplab/internal/base/records"
+	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/score"
 )
 
@@ -19,16 +20,21 @@ type Source struct {
 	Path   string `json:"path"`
 	Format string `json:"format"`
 	Fields Fields `json:"fields,omitzero"`
-	// Each of Rows is Used, or has its reason in [Dataset.Skipped].
-	Rows  int      `json:"rows"`
-	Used  int      `json:"used"`
-	Notes []string `json:"notes,omitempty"`
+	// Each of Rows is Used, is one of Drafts, or has its reason in [Dataset.Skipped].
+	Rows   int      `json:"rows"`
+	Used   int      `json:"used"`
+	Drafts int      `json:"drafts,omitempty"`
+	Notes  []string `json:"notes,omitempty"`
 }
 
 // An origin is what is known of an image beyond its [Image].
 type origin struct {
 	score.Alias
 	rows []rowCount
+	// givenSplit is its split before any is drawn.
+	givenSplit string
+	// onlyRevised says that all of its captions are from files that hold drafts.
+	onlyRevised bool
 }
 
 type rowCount struct {
@@ -58,6 +64,9 @@ func (d *Dataset) Summary() (lines []string) {
 	sources := d.Sources()
 	for _, s := range sources {
 		line := fmt.Sprintf("read %s (%s): %d of %d rows used", s.Path, s.Format, s.Used, s.Rows)
+		if s.Drafts > 0 {
+			line += fmt.Sprintf("; %d rows are drafts", s.Drafts)
+		}
 		lines = append(lines, strings.Join(slices.DeleteFunc(append([]string{line, s.Fields.String()}, s.Notes...), func(part string) bool { return part == "" }), "; "))
 	}
 	for _, file := range d.UnusedFiles[:min(shown, len(d.UnusedFiles))] {
@@ -68,6 +77,12 @@ func (d *Dataset) Summary() (lines []string) {
 	}
 	if n := len(d.UnusedImages); n > 0 {
 		lines = append(lines, fmt.Sprintf("images that no annotation names: %d, such as %s", n, d.UnusedImages[0]))
+	}
+	if people, drafts := d.Authors(); drafts > 0 && d.settings.Drafts != experiment.UseDrafts {
+		lines = append(lines, fmt.Sprintf("using %d people's captions, and not %d drafts (%s)", people, drafts, DescribeDrafts(d.Drafts)))
+	}
+	if len(d.Twins) > 0 {
+		lines = append(lines, fmt.Sprintf("groups of copies or near-equal photos: %d, such as %s and %s", len(d.Twins), d.Twins[0][0], d.Twins[0][1]))
 	}
 	return lines
 }

@@ -3,6 +3,7 @@ package dataset
 import (
 	"context"
 
+	"github.com/caplab/caplab/internal/base/drafts"
 	"github.com/caplab/caplab/internal/base/imagename"
 	"github.com/caplab/caplab/internal/base/records"
 	"github.com/caplab/caplab/internal/model/tokenizer"
@@ -21,6 +22,8 @@ type annotation struct {
 	objects      []Object
 	// rows is how many of the file's rows this stands for.
 	rows int
+	// by says who wrote its captions.
+	by drafts.Verdict
 }
 
 // An annotationFile is what one file holds, or all those of a format that has one for each image.
@@ -33,6 +36,8 @@ type annotationFile struct {
 	// perImage says that each annotation is a file of its own, which paths lists.
 	perImage bool
 	paths    []string
+	// revised says that it holds drafts, or once did. It then adds to the data's other files, and hides none.
+	revised bool
 	// paragraphs counts the text files whose lines were joined.
 	paragraphs int
 	// split is stated by the file's name, and folder is a split's folder that it is in.
@@ -43,16 +48,19 @@ type annotationFile struct {
 
 // add appends an annotation that is one row.
 func (f *annotationFile) add(a annotation) {
-	a.rows = 1
+	if a.rows = 1; a.by.Author == drafts.Model {
+		f.Drafts++
+	}
+	f.revised = f.revised || a.by.Author != drafts.Person || a.by.Edited
 	f.annotations = append(f.annotations, a)
 }
 
 // absorb takes the caption of a later row that says nothing else new, which saves much of
 // a large table's memory. A row that may be skipped stays apart, so that its place can be named.
 func (a *annotation) absorb(row annotation) bool {
-	sound := len(row.captions) == 1 && len(row.captions[0]) <= maxWords && tokenizer.HasWords(row.captions[0]) &&
+	sound := row.by.Author == drafts.Person && len(row.captions) == 1 && len(row.captions[0]) <= maxWords && tokenizer.HasWords(row.captions[0]) &&
 		(row.split == "" || imagename.Split(row.split) != "")
-	if !sound || row.id != a.id || row.split != a.split || row.objects != nil || a.rows != len(a.captions) {
+	if !sound || row.id != a.id || row.split != a.split || row.objects != nil || row.by != a.by || a.rows != len(a.captions) {
 		return false
 	}
 	a.captions, a.rows = append(a.captions, row.captions[0]), a.rows+1

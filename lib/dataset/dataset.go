@@ -1,15 +1,12 @@
 package dataset
 
 import (
-	"context"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 
-	"github.com/caplab/caplab/internal/base/cache"
 	"github.com/caplab/caplab/internal/base/imagefile"
-	"github.com/caplab/caplab/internal/base/progress"
+	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/score"
 )
 
@@ -19,6 +16,14 @@ const (
 	Val   = "val"
 	Test  = "test"
 )
+
+// CheckSplit refuses a name that is neither empty nor a split's.
+func CheckSplit(name string) error {
+	if name != "" && !slices.Contains(splitOrder, name) {
+		return fmt.Errorf("split %q should be train, val or test", name)
+	}
+	return nil
+}
 
 // A Dataset is images with captions, in the order of their ids.
 type Dataset struct {
@@ -33,10 +38,18 @@ type Dataset struct {
 	// image files that no annotation names.
 	UnusedFiles  []Skip
 	UnusedImages []string
+	// Drafts counts the captions that are still as a model wrote them, whether or not they are used, by model.
+	Drafts map[string]int
+	// Twins has the IDs of each group of images that are one picture, or all but. [Dataset.Verify] sets it.
+	Twins [][]string
 
-	lost    int // how many of Skipped should have been usable images
-	sources []*Source
-	origins map[string]origin // by the image's ID
+	settings experiment.Data
+	// drawsVal and drawsTest say that the data came without that split.
+	drawsVal, drawsTest bool
+	described           bool // the captions were made from the objects
+	lost                int  // how many of Skipped should have been usable images
+	sources             []*Source
+	origins             map[string]origin // by the image's ID
 }
 
 // An Image has at least one caption.
@@ -53,10 +66,12 @@ type Image struct {
 	// annotations or folders alone. It may then change as images are added.
 	Drawn    bool
 	Captions []string
+	// DraftedBy names the model that wrote Captions if they are drafts, which takes data.drafts=use.
+	DraftedBy string
 	// Objects is nil where they are unknown.
 	Objects []Object
-	// Hash identifies the content. [Dataset.Verify] sets it.
-	Hash string
+	// Hash identifies the content, and Look is a perceptual digest by which its twins are found. [Dataset.Verify] sets both.
+	Hash, Look string
 }
 
 // An Object is one labelled thing in an image, or a crowd of them.
@@ -134,53 +149,6 @@ func (d *Dataset) Aliases() []score.Alias {
 		aliases[i] = d.origins[image.ID].Alias
 	}
 	return aliases
-}
-
-// Verify decodes each image, skips those that fail and hashes the rest. It then
-// calls [Dataset.DropLeaks]. The outcome for each file is remembered until it
-// changes. status may be nil.
-func (d *Dataset) Verify(ctx context.Context, status io.Writer) error {
-	paths := slices.DeleteFunc(Paths(d.Images), func(path string) bool { return path == "" })
-	bar := progress.Count(status, "checking images", len(paths))
-	faults, err := imagefile.Faults(ctx, paths, func() { bar.Add(1) })
-	if bar.Close(); err != nil {
-		return err
-	}
-	d.Drop(func(image Image) string { return faults[image.Path] })
-	paths = slices.DeleteFunc(paths, func(path string) bool { return faults[path] != "" })
-	hashes, err := cache.Hashes(ctx, paths...)
-	if err != nil {
-		return err
-	}
-	for i := range d.Images {
-		if image := &d.Images[i]; image.Path != "" {
-			image.Hash, hashes = hashes[0], hashes[1:]
-		}
-	}
-	d.DropLeaks()
-	return nil
-}
-
-// DropLeaks takes out of training each image whose Hash is also that of a val
-// or test image, and names it in Warnings. It is then in no split.
-func (d *Dataset) DropLeaks() {
-	heldOut := map[string]Image{}
-	for _, image := range d.Split(Val, Test) {
-		if twin, seen := heldOut[image.Hash]; !seen && image.Hash != "" {
-			heldOut[image.Hash] = image
-		} else if seen && twin.Split != image.Split {
-			warning := fmt.Sprintf("%s (%s) and %s (%s) are the same picture", twin.ID, twin.Split, image.ID, image.Split)
-			if !slices.Contains(d.Warnings, warning) {
-				d.Warnings = append(d.Warnings, warning)
-			}
-		}
-	}
-	for i, image := range d.Images {
-		if twin, seen := heldOut[image.Hash]; seen && image.Split == Train {
-			d.Images[i].Split = ""
-			d.Warnings = append(d.Warnings, fmt.Sprintf("%s is left out of training, since it is the same picture as %s (%s)", image.ID, twin.ID, twin.Split))
-		}
-	}
 }
 
 // Drop skips each image for which fault gives a reason.

@@ -21,6 +21,7 @@ func (d *Dataset) describe(style string) error {
 	if style != "" && len(d.Images) > 0 && len(d.Classes()) == 0 {
 		return errors.New(`data.style makes captions from objects, and this data has none; set data.style to ""`)
 	}
+	d.described = true
 	for i, image := range d.Images {
 		switch groups := groupByClass(image.Objects); {
 		case len(groups) == 0:

@@ -34,7 +34,9 @@ func (l *loader) readAnyTables(hasObjects bool) ([]*annotationFile, error) {
 			err = fmt.Errorf("%s: %w", path, records.ErrNoCaptions)
 		}
 		if err == nil {
-			read = append(read, one)
+			if !l.divert(one) {
+				read = append(read, one)
+			}
 			continue
 		}
 		failed, faults[path] = append(failed, path), err
@@ -52,7 +54,7 @@ func (l *loader) readAnyTables(hasObjects bool) ([]*annotationFile, error) {
 			l.setAside(path, l.unused[path], true)
 		case broken && slices.ContainsFunc(chosen, func(f *annotationFile) bool { return family(f.Path) == family(path) }):
 			return nil, faults[path] // or a split or a shard would be lost
-		case chosen != nil && broken && !isNote(path):
+		case (chosen != nil || l.hasCorrections()) && broken && !isNote(path):
 			l.setAside(path, l.unused[path], true)
 		case chosen == nil && (broken || !isNote(path)) && (telling == nil || broken && errors.Is(telling, records.ErrNoCaptions)):
 			telling = faults[path]
@@ -69,7 +71,7 @@ func (l *loader) chooseTables(read []*annotationFile, hasObjects bool) ([]*annot
 		return nil, nil
 	}
 	if !l.hasImages(best[0]) {
-		if hasObjects && l.finder.hasImages {
+		if (hasObjects || l.revised != nil) && l.finder.hasImages {
 			l.setAside(best[0].Path, "none of its images is there", true)
 			return nil, nil
 		}

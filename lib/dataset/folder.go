@@ -73,9 +73,13 @@ func within(dir string, dirs map[string]bool) bool {
 	return dir != ""
 }
 
-// withOutputs is the folder as it is read when caplab's outputs are all that it has.
-func (f folder) withOutputs() folder {
-	return folder{dir: f.dir, files: slices.Sorted(slices.Values(slices.Concat(f.files, f.outputs)))}
+func isSavedData(file string) bool { return path.Base(file) == MetadataFile }
+
+// withSavedData is the folder as it is read when it has no captions but those of a saved data set.
+func (f folder) withSavedData() folder {
+	saved := slices.DeleteFunc(slices.Clone(f.outputs), func(file string) bool { return !isSavedData(file) })
+	f.files, f.outputs = slices.Sorted(slices.Values(slices.Concat(f.files, saved))), slices.DeleteFunc(slices.Clone(f.outputs), isSavedData)
+	return f
 }
 
 func (f folder) path(file string) string { return filepath.Join(f.dir, filepath.FromSlash(file)) }

@@ -22,7 +22,7 @@ type format struct {
 	parts bool
 	// readOne reads a file that is about one image, so that a bad file is
 	// skipped, as a bad row would be. It is nil for a format of tables.
-	readOne func(root folder, file string, into *annotationFile) error
+	readOne func(l *loader, file string, into *annotationFile) error
 }
 
 // The formats, in the order in which they are tried. A folder may have one of each list.
@@ -36,11 +36,12 @@ var (
 		{name: "flickr8k", find: shallowest(`captions\.txt`, `flickr8k\.token\.txt`)},
 		{name: "table", find: shallowest(`captions\.(csv|tsv)`)},
 		{name: "json", find: shallowest(`captions\.jsonl?`)},
-		{name: "sidecar", find: sidecars, readOne: readSidecar},
+		sidecarFormat,
 	}
+	sidecarFormat = format{name: "sidecar", find: sidecars, readOne: (*loader).readSidecar}
 	objectFormats = []format{
-		{name: "supervisely", find: matching(`ann/[^/]+\.json`), readOne: readSupervisely},
-		{name: "voc", find: vocFiles, readOne: readVOC},
+		{name: "supervisely", find: matching(`ann/[^/]+\.json`), readOne: (*loader).readSupervisely},
+		{name: "voc", find: vocFiles, readOne: (*loader).readVOC},
 		{name: "coco", find: cocoFiles("instances", `(_[^/]*)?`), parts: true},
 	}
 )
@@ -55,12 +56,16 @@ func (l *loader) readFirst(formats []format) (_ []*annotationFile, passed error)
 		case len(files) == 0, f.name == "sidecar" && l.settings.ImageField+l.settings.CaptionField != "":
 			continue
 		case f.readOne != nil:
-			return []*annotationFile{l.readEach(f, files)}, nil
+			if all := l.readEach(f, files); !l.divert(all) {
+				return []*annotationFile{all}, nil
+			}
+			continue
 		}
 		var read []*annotationFile
 		for _, file := range files {
 			one, err := l.readFile(l.root.path(file), f.name)
 			switch {
+			case err == nil && l.divert(one):
 			case err == nil:
 				read = append(read, one)
 			case errors.Is(err, records.ErrNoCaptions) || !isRegular(l.root.path(file)):
@@ -88,7 +93,7 @@ func (l *loader) readEach(f format, files []string) *annotationFile {
 	all := &annotationFile{Source: &Source{Path: l.root.dir, Format: f.name, Rows: len(files)}, perImage: true}
 	for _, file := range files {
 		all.paths = append(all.paths, l.root.path(file))
-		if err := f.readOne(l.root, file, all); err != nil {
+		if err := f.readOne(l, file, all); err != nil {
 			all.damaged = append(all.damaged, skipFor(l.root.path(file), err))
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/caplab/caplab/internal/base/imagefile"
 	"github.com/caplab/caplab/internal/base/imagename"
+	"github.com/caplab/caplab/internal/base/secret"
 	"github.com/caplab/caplab/internal/model/tokenizer"
 )
 
@@ -48,12 +49,14 @@ type joiner struct {
 	imagesDir string
 	all       []*joined
 	byKey     map[string]*joined
+	// drafted has the files of the images whose drafts are not used.
+	drafted map[string]bool
 }
 
 // join turns the annotations into d's images.
 func (l *loader) join(ctx context.Context, d *Dataset, objects, captions []*annotationFile, lists splitLists) error {
-	j := joiner{Dataset: d, imagesDir: l.images.dir, byKey: map[string]*joined{}}
-	for _, file := range slices.Concat(objects, captions) {
+	j := joiner{Dataset: d, imagesDir: l.images.dir, byKey: map[string]*joined{}, drafted: map[string]bool{}}
+	for _, file := range slices.Concat(objects, captions, l.revised) {
 		if err := d.admit(ctx, file); err != nil {
 			return err
 		}
@@ -70,8 +73,11 @@ func (l *loader) join(ctx context.Context, d *Dataset, objects, captions []*anno
 			claims = claims[len(file.annotations):]
 		}
 	}
+	if err := l.joinRevised(ctx, &j); err != nil {
+		return err
+	}
 	for _, path := range l.finder.paths {
-		if j.byKey[path] == nil && imagefile.Is(path) {
+		if j.byKey[path] == nil && !j.drafted[path] && imagefile.Is(path) {
 			d.UnusedImages = append(d.UnusedImages, inside(l.images.dir, path))
 		}
 	}
@@ -110,7 +116,7 @@ func (d *Dataset) admit(ctx context.Context, file *annotationFile) error {
 	return nil
 }
 
-func (j *joiner) add(a *annotation, c *claim, file *annotationFile, authority int) {
+func (j *joiner) add(a *annotation, c *claim, file *annotationFile, authority int) *joined {
 	one := j.byKey[c.key()]
 	if one == nil {
 		one = &joined{Image: Image{ID: c.alias, Path: c.path()}, claim: c}
@@ -147,6 +153,7 @@ func (j *joiner) add(a *annotation, c *claim, file *annotationFile, authority in
 	} else {
 		one.rows = append(one.rows, rowCount{file.Source, rows})
 	}
+	return one
 }
 
 // singleSpaced copies a caption only if it must, since a large data set has many.
@@ -243,7 +250,7 @@ func (j *joiner) name() {
 	for i, one := range j.all {
 		switch a, file := one.claim.first, one.Path; {
 		case file == "":
-			one.Alias.Path, choices[i] = one.ID, []string{one.ID}
+			one.Alias.Path, choices[i] = one.ID, []string{secret.MaskAddresses(one.ID)}
 		case a.path != "": // the cache's folders are no part of its name
 			table := filepath.Base(one.rows[0].source.Path)
 			one.Alias.Path = a.name

@@ -11,8 +11,10 @@ import (
 	"strings"
 
 	"github.com/caplab/caplab/internal/base/advice"
+	"github.com/caplab/caplab/internal/base/drafts"
 	"github.com/caplab/caplab/internal/base/fileio"
 	"github.com/caplab/caplab/internal/base/records"
+	"github.com/caplab/caplab/internal/base/secret"
 	"github.com/caplab/caplab/lib/experiment"
 )
 
@@ -36,14 +38,17 @@ func LoadContext(ctx context.Context, settings experiment.Data) (*Dataset, error
 // References reads a folder or a captions file to score against, for which the
 // images need not be there. The names of its fields may be empty.
 func References(ctx context.Context, path, imageField, captionField string) (*Dataset, error) {
-	l := loader{settings: experiment.Default().Data, purpose: records.References, imagesOptional: true}
-	l.settings.ImageField, l.settings.CaptionField = imageField, captionField
-	if fileio.IsFile(path) {
-		l.settings.Captions = path
-		return l.load(ctx)
-	}
-	l.settings.Dir = path
-	if err := l.openFolders(); err != nil {
+	settings := experiment.Default().Data
+	settings.Dir, settings.ImageField, settings.CaptionField = path, imageField, captionField
+	return LoadReferences(ctx, settings)
+}
+
+// LoadReferences is [References] for the folder or file in settings.Dir, under any other settings.
+func LoadReferences(ctx context.Context, settings experiment.Data) (*Dataset, error) {
+	l := loader{settings: settings, purpose: records.References, imagesOptional: true}
+	if fileio.IsFile(settings.Dir) {
+		l.settings.Captions, l.settings.Dir = settings.Dir, ""
+	} else if err := l.openFolders(); err != nil {
 		return nil, err
 	}
 	return l.load(ctx)
@@ -57,6 +62,9 @@ type loader struct {
 	root, images   folder
 
 	finder *finder
+	ledger *drafts.Ledger
+	// revised are the files that hold drafts.
+	revised []*annotationFile
 	// unused has, by path, why a file that was tried is not used.
 	unused   map[string]string
 	warnings []string
@@ -96,16 +104,14 @@ func (l *loader) absent() error {
 		return fmt.Errorf("there is no data at %s", l.settings.Dir)
 	}
 	return fmt.Errorf("there is no data at %s; get %s and put it there, or name its folder with %s",
-		l.settings.Dir, l.settings.Source, advice.For("--data or data.dir", "data.dir"))
+		l.settings.Dir, secret.MaskAddresses(l.settings.Source), advice.For("--data or data.dir", "data.dir"))
 }
 
 func (l *loader) load(ctx context.Context) (*Dataset, error) {
 	l.finder, l.unused = newFinder(l.images, l.settings.Images == ""), map[string]string{}
+	l.ledger = drafts.NewLedger()
 	objects, captions, err := l.readAnnotations()
-	if errors.Is(err, records.ErrNoCaptions) && l.settings.Captions == "" && len(l.root.outputs) > 0 {
-		l.root, l.warnings = l.root.withOutputs(), nil
-		objects, captions, err = l.readAnnotations()
-	}
+	err = cmp.Or(l.ledger.Err(), err)
 	if err != nil {
 		return nil, err
 	}
@@ -113,8 +119,8 @@ func (l *loader) load(ctx context.Context) (*Dataset, error) {
 	if err != nil {
 		return nil, err
 	}
-	all := slices.Concat(objects, captions)
-	d := &Dataset{Format: all[0].Format, Warnings: l.warnings}
+	all := slices.Concat(objects, captions, l.revised)
+	d := &Dataset{Format: all[0].Format, Warnings: l.warnings, Drafts: map[string]int{}, settings: l.settings}
 	d.accountForFiles(l.root, all, lists, l.unused)
 	if err := l.join(ctx, d, objects, captions, lists); err != nil {
 		return nil, err
@@ -125,18 +131,25 @@ func (l *loader) load(ctx context.Context) (*Dataset, error) {
 		}
 	}
 	d.dropUncaptioned()
-	if name := cmp.Or(l.settings.Captions, l.root.dir); len(d.Images) == 0 && len(d.Skipped) == 0 {
+	switch name := cmp.Or(l.settings.Captions, l.root.dir); {
+	case len(d.Images) > 0:
+	case len(d.Drafts) > 0 && l.settings.Drafts != experiment.UseDrafts:
+		return nil, d.onlyDrafts(name)
+	case len(d.Skipped) == 0:
 		return nil, fmt.Errorf("%s lists no images", name)
-	} else if len(d.Images) == 0 {
+	default:
 		return nil, fmt.Errorf("no image in %s can be used; %s: %s", name, d.Skipped[0].Where, d.Skipped[0].Why)
 	}
-	if err := d.divide(lists, l.settings); err != nil {
+	if used := UsedDrafts(d.Images); len(used) > 0 {
+		d.warn("data.drafts=use, so a model's drafts count as captions: %s", DescribeDrafts(used))
+	}
+	if err := d.divide(lists); err != nil {
 		return nil, err
 	}
 	return d, nil
 }
 
-// readAnnotations returns at least one file, or an error.
+// readAnnotations finds at least one file, which may be among l.revised, or returns an error.
 func (l *loader) readAnnotations() (objects, captions []*annotationFile, err error) {
 	if objects, err = l.readFirst(objectFormats); err != nil && !errors.Is(err, records.ErrNoCaptions) {
 		return nil, nil, err
@@ -144,25 +157,46 @@ func (l *loader) readAnnotations() (objects, captions []*annotationFile, err err
 	switch {
 	case l.settings.Captions != "":
 		captions, err = l.readNamed(l.settings.Captions)
+		if err == nil && l.divert(captions[0]) {
+			captions = nil
+		}
 		return objects, captions, err
 	case l.settings.Style != "" && objects != nil:
 		return objects, nil, nil
 	}
-	captions, err = l.readFirst(captionFormats)
-	if captions == nil && (err == nil || errors.Is(err, records.ErrNoCaptions)) {
-		var otherErr error
-		if captions, otherErr = l.readAnyTables(objects != nil); err == nil || captions != nil {
-			err = otherErr
-		}
+	if err := l.readRecorded(); err != nil {
+		return nil, nil, err
 	}
+	captions, err = l.readCaptions(objects != nil)
+	if captions == nil && objects == nil && (err == nil || errors.Is(err, records.ErrNoCaptions)) && slices.ContainsFunc(l.root.outputs, isSavedData) {
+		l.root = l.root.withSavedData()
+		captions, err = l.readCaptions(false)
+	}
+	if captions != nil && !captions[0].perImage {
+		l.readCorrectedSidecars()
+	}
+	l.locateRevised(captions)
 	switch {
-	case objects != nil && errors.Is(err, records.ErrNoCaptions) && l.settings.ImageField+l.settings.CaptionField == "":
+	case (objects != nil || l.revised != nil) && errors.Is(err, records.ErrNoCaptions) && l.settings.ImageField+l.settings.CaptionField == "":
 		return objects, nil, nil
-	case err != nil || objects != nil || captions != nil:
+	case err != nil || objects != nil || captions != nil || l.revised != nil:
 		return objects, captions, err
 	case len(l.root.files)+len(l.root.outputs) == 0:
 		return nil, nil, l.absent()
 	}
 	return nil, nil, fmt.Errorf("%w: %s holds no captions or objects in a layout that caplab knows (see docs/data.md); name the captions file with data.captions",
 		records.ErrNoCaptions, l.root.dir)
+}
+
+// readCaptions reads the first layout that the folder has, or else its tables of any name.
+func (l *loader) readCaptions(hasObjects bool) ([]*annotationFile, error) {
+	captions, err := l.readFirst(captionFormats)
+	if captions != nil || err != nil && !errors.Is(err, records.ErrNoCaptions) {
+		return captions, err
+	}
+	captions, otherErr := l.readAnyTables(hasObjects)
+	if err == nil || captions != nil {
+		err = otherErr
+	}
+	return captions, err
 }

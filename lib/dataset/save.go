@@ -25,6 +25,7 @@ type entry struct {
 	ID       string   `json:"image_id,omitempty"`
 	Split    string   `json:"split,omitempty"`
 	Captions []string `json:"captions"`
+	Status   string   `json:"status,omitempty"`
 	Objects  []Object `json:"objects,omitzero"`
 }
 
@@ -45,6 +46,9 @@ func (d *Dataset) WriteMetadata(w io.Writer, dir string) error {
 	encoder.SetEscapeHTML(false)
 	for _, image := range d.Images {
 		e := entry{FileName: cmp.Or(inside(dir, image.Path), image.Path, image.ID), Split: image.Split, Captions: image.Captions, Objects: image.Objects}
+		if image.DraftedBy != "" {
+			e.Status = records.Draft
+		}
 		if needsIDs {
 			e.ID = image.AnnotationID
 		}

@@ -1,21 +1,13 @@
 package dataset
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 
-	"github.com/caplab/caplab/internal/base/fileio"
 	"github.com/caplab/caplab/internal/base/imagefile"
 	"github.com/caplab/caplab/internal/base/imagename"
 	"github.com/caplab/caplab/internal/base/records"
 )
-
-// sidecarNames are the names that an image's text may have, with the likeliest first.
-func sidecarNames(image string) []string {
-	stem := imagename.WithoutExtension(image)
-	return []string{stem + ".txt", stem + ".TXT", image + ".txt", stem + ".caption", image + ".caption"}
-}
 
 // sidecars finds the images of a folder in which they have a text beside them.
 // Those that lack one are returned too, so that they are counted.
@@ -28,7 +20,7 @@ func sidecars(f folder) (images []string) {
 	for _, file := range f.files {
 		if len(texts) > 0 && imagefile.Named(file) {
 			images = append(images, file)
-			found = found || slices.ContainsFunc(sidecarNames(file), func(name string) bool { return texts[name] })
+			found = found || slices.ContainsFunc(imagename.Sidecars(file), func(name string) bool { return texts[name] })
 		}
 	}
 	if !found {
@@ -37,24 +29,23 @@ func sidecars(f folder) (images []string) {
 	return images
 }
 
-func readSidecar(root folder, file string, into *annotationFile) error {
-	image := root.path(file)
+// readSidecar reads an image's likeliest text. Behind one that a model wrote first, it reads the next too.
+func (l *loader) readSidecar(file string, into *annotationFile) error {
+	image := l.root.path(file)
 	a := annotation{place: at(image), name: filepath.Base(image), near: filepath.Dir(image)}
-	for _, path := range sidecarNames(image) {
-		if info, err := os.Lstat(path); err != nil || info.IsDir() {
-			continue
-		}
-		into.paths = append(into.paths, path)
-		content, err := fileio.ReadText(path)
-		if err != nil {
-			return err
-		}
+	texts, err := l.ledger.Sidecars(image)
+	for _, text := range texts {
 		var paragraphs bool
-		if a.captions, paragraphs = records.CaptionsIn(content); paragraphs {
+		a.captions, paragraphs = records.CaptionsIn(text.Content)
+		if paragraphs {
 			into.paragraphs++
 		}
-		break
+		a.by, into.paths = text.Verdict, append(into.paths, text.Path)
+		into.add(a)
 	}
-	into.add(a)
-	return nil
+	if len(texts) == 0 && err == nil {
+		into.add(a)
+	}
+	into.Rows += max(len(texts)-1, 0)
+	return err
 }

@@ -12,7 +12,6 @@ import (
 	"unicode"
 
 	"github.com/caplab/caplab/internal/base/imagename"
-	"github.com/caplab/caplab/lib/experiment"
 )
 
 // trainval lasts only until dropCopies.
@@ -53,7 +52,7 @@ func stem(name string) string {
 
 // divide settles each image's split. Without a training split, all that is
 // unclaimed is for training; and without a validation split, one is drawn from that.
-func (d *Dataset) divide(lists splitLists, settings experiment.Data) error {
+func (d *Dataset) divide(lists splitLists) error {
 	if err := d.applyLists(lists); err != nil {
 		return err
 	}
@@ -61,39 +60,92 @@ func (d *Dataset) divide(lists splitLists, settings experiment.Data) error {
 	for _, image := range d.Images {
 		count[image.Split]++
 	}
-	d.Drawn = count[""] == len(d.Images)
-	for i, image := range d.Images {
-		if image.Split == "" && count[Train] == 0 {
-			d.Images[i].Split = Train
+	d.Drawn, d.drawsVal, d.drawsTest = count[""] == len(d.Images), count[Val] == 0, count[Val]+count[Test] == 0
+	trainIsListed := slices.ContainsFunc(lists, func(list splitList) bool { return list.split == Train })
+	for _, image := range d.Images {
+		// A corrected draft has no split of its own, and is there to be learned from.
+		o := d.origins[image.ID]
+		o.givenSplit = image.Split
+		if image.Split == "" && (count[Train] == 0 || o.onlyRevised && !trainIsListed) {
+			o.givenSplit = Train
 		}
+		d.origins[image.ID] = o
 	}
-	if count[Val] == 0 {
-		training := d.shuffled(Train, fmt.Sprint(settings.SplitSeed))
-		for _, image := range training {
-			image.Drawn = true
-		}
-		total := float64(len(training))
-		take := func(split string, share float64) {
-			for n := max(1, math.Round(share*total)); n > 0 && share > 0 && len(training) > 1; n-- {
-				training[0].Split, training = split, training[1:]
-			}
-		}
-		take(Val, settings.ValShare)
-		if count[Test] == 0 {
-			take(Test, settings.TestShare)
-		}
-	}
-	d.limit(Train, settings.TrainLimit, settings.SplitSeed)
-	d.limit(Val, settings.ValLimit, settings.SplitSeed)
+	d.draw(nil)
 	return nil
 }
 
+// draw takes the splits that the data lacks from its training images, and applies the limits.
+// Each group of twins goes to one side. It undoes any earlier draw.
+func (d *Dataset) draw(twins [][]*Image) {
+	for i, image := range d.Images {
+		d.Images[i].Split, d.Images[i].Drawn = d.origins[image.ID].givenSplit, false
+	}
+	if d.drawsVal {
+		training := d.shuffled(Train, fmt.Sprint(d.settings.SplitSeed))
+		for _, image := range training {
+			image.Drawn = true
+		}
+		lots := intoLots(training, twins)
+		if len(lots) == 1 && len(training) > 1 {
+			d.warn("all %d images look alike, so none can be held out from the others; if they are different pictures, set data.twins=exact", len(training))
+		}
+		lots = take(lots, Val, d.settings.ValShare*float64(len(training)))
+		if d.drawsTest {
+			take(lots, Test, d.settings.TestShare*float64(len(training)))
+		}
+	}
+	d.limit(Train, d.settings.TrainLimit)
+	d.limit(Val, d.settings.ValLimit)
+}
+
+// intoLots puts the twins among shuffled images together, at the place of the first by name.
+// The place of the earliest would hold large groups out more often than small ones.
+func intoLots(shuffled []*Image, twins [][]*Image) (lots [][]*Image) {
+	groupOf := map[*Image][]*Image{}
+	for _, group := range twins {
+		group = slices.DeleteFunc(slices.Clone(group), func(image *Image) bool { return !image.Drawn })
+		for _, image := range group {
+			groupOf[image] = group
+		}
+	}
+	for _, image := range shuffled {
+		if group := groupOf[image]; group == nil {
+			lots = append(lots, []*Image{image})
+		} else if group[0] == image {
+			lots = append(lots, group)
+		}
+	}
+	return lots
+}
+
+// take moves the first lots that fit in a count of images to a split, or the smallest if
+// none fits. It returns the others, of which there is at least one.
+func take(lots [][]*Image, split string, count float64) (left [][]*Image) {
+	if count <= 0 || len(lots) < 2 {
+		return lots
+	}
+	smallest := slices.MinFunc(lots, func(a, b []*Image) int { return len(a) - len(b) })
+	room := max(int(math.Round(count)), len(smallest))
+	for i, lot := range lots {
+		if len(lot) > room || left == nil && i == len(lots)-1 {
+			left = append(left, lot)
+			continue
+		}
+		room -= len(lot)
+		for _, image := range lot {
+			image.Split = split
+		}
+	}
+	return left
+}
+
 // limit leaves at most so many images in a split, unless most is 0.
-func (d *Dataset) limit(split string, most int, seed uint64) {
+func (d *Dataset) limit(split string, most int) {
 	if most == 0 {
 		return
 	}
-	images := d.shuffled(split, fmt.Sprint(seed, " limit"))
+	images := d.shuffled(split, fmt.Sprint(d.settings.SplitSeed, " limit"))
 	for _, image := range images[min(most, len(images)):] {
 		image.Split, image.Drawn = "", true
 	}

@@ -27,8 +27,8 @@ type superviselyObject struct {
 var errNoBox = errors.New("it is not a bitmap, a rectangle or a polygon")
 
 // readSupervisely reads SPLIT/ann/NAME.json, which is about SPLIT/img/NAME.
-func readSupervisely(root folder, file string, into *annotationFile) error {
-	path := root.path(file)
+func (l *loader) readSupervisely(file string, into *annotationFile) error {
+	path := l.root.path(file)
 	var document struct {
 		Objects []superviselyObject `json:"objects"`
 	}

@@ -26,6 +26,11 @@ func (l *loader) readTable(source *records.Source, into *annotationFile) error {
 		return err
 	}
 	into.Fields, into.Rows, into.Notes = fields, table.Len(), table.Notes
+	judge, err := l.ledger.Table(source.Path, fields, table.Rows(fields))
+	if err != nil {
+		return err
+	}
+	into.revised, l.warnings = judge.Recorded(), append(l.warnings, judge.Warnings...)
 	var positions []int
 	severalImages, latest := 0, map[string]int{} // each name's annotation
 	for i, row := range table.Rows(fields) {
@@ -36,6 +41,7 @@ func (l *loader) readTable(source *records.Source, into *annotationFile) error {
 			severalImages++
 		}
 		a := annotation{place: row.Place, name: row.Image, near: near, id: row.ID, split: row.Split, captions: row.Captions, objects: objectsIn(row)}
+		a.captions, a.by = judge.Sort(row)
 		if earlier, ok := latest[a.name]; !ok || fields.Bytes != "" || !into.annotations[earlier].absorb(a) {
 			positions, latest[a.name] = append(positions, i), len(into.annotations)
 			into.add(a)

@@ -39,8 +39,8 @@ var underAnnotations = regexp.MustCompile(`(?i)^(.*/)?annotations/(.+)\.xml$`)
 
 // readVOC keeps the objects marked difficult, as a caption would name them. The
 // boxes of a person's parts lie a level deeper, and are not read.
-func readVOC(root folder, file string, into *annotationFile) error {
-	path := root.path(file)
+func (l *loader) readVOC(file string, into *annotationFile) error {
+	path := l.root.path(file)
 	content, err := fileio.ReadText(path)
 	if err != nil {
 		return err
@@ -65,7 +65,7 @@ func readVOC(root folder, file string, into *annotationFile) error {
 	a := annotation{place: at(path), name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), near: filepath.Dir(path), objects: []Object{}}
 	// Folders under Annotations mirror those under JPEGImages.
 	if parts := underAnnotations.FindStringSubmatch(file); parts != nil {
-		a.name, a.near = parts[2], root.path(parts[1]+"JPEGImages")
+		a.name, a.near = parts[2], l.root.path(parts[1]+"JPEGImages")
 	} else if strings.EqualFold(filepath.Base(a.near), "annotations") {
 		a.near = filepath.Join(a.near, "..", "JPEGImages")
 	}

@@ -47,6 +47,12 @@ type Data struct {
 	// Style makes captions from object labels, unless Captions is set. Empty
 	// means the data's own captions, or fluent ones if it has only objects.
 	Style string `json:"style" validate:"omitempty,oneof=baseline fluent spatial"`
+	// Drafts is [UseDrafts] to train on, and score against, captions that are still as
+	// a model wrote them, where an image has no other. Empty means "skip".
+	Drafts string `json:"drafts" validate:"omitempty,oneof=skip use"`
+	// Twins is [ExactTwins] if only files with the same bytes are one picture. Empty
+	// means "alike", which also joins resized copies and the frames of a burst.
+	Twins string `json:"twins" validate:"omitempty,oneof=alike exact"`
 	// MaxLost is the share of images that may be missing or unreadable.
 	MaxLost float64 `json:"max_lost" validate:"gte=0,lte=1"`
 	// TrainList, ValList and TestList are files with an image's name on each line.
@@ -68,6 +74,12 @@ type Data struct {
 	// MaxWords is where longer captions are cut, for training only. A pretrained captioner counts tokens.
 	MaxWords int `json:"max_words" validate:"gte=1,lte=500"`
 }
+
+// The values of [Data.Drafts] and [Data.Twins] that are not the default.
+const (
+	UseDrafts  = "use"
+	ExactTwins = "exact"
+)
 
 // ConvEncoder names the small convolutional encoder that is trained from scratch.
 const ConvEncoder = "conv"

@@ -21,6 +21,7 @@ type Sweep struct {
 	// Vary has a setting's key and its values in each entry:
 	//
 	//	decoder.norm=pre,post
+	//	model.prompt="Alt text, brief:",Hi   quotes keep a comma in a value
 	//	decoder.layers=1..4                  both ends included
 	//	decoder.dropout=0..0.5               with Random only
 	//	train.learning_rate=log:1e-4..1e-2   with Random only; even on a log scale

@@ -21,8 +21,8 @@ type axis struct {
 }
 
 var (
-	// axisValue is what lies between commas, where a list in brackets may hold its own.
-	axisValue = regexp.MustCompile(`(?:\[[^\]]*\]|[^,])*`)
+	// axisValue is what lies between commas, where text in quotes or a list in brackets may hold its own.
+	axisValue = regexp.MustCompile(`\s*(?:"(?:[^"]|"")*"|'(?:[^']|'')*')[^,]*|(?:\[[^\]]*\]|[^,])*`)
 	axisRange = regexp.MustCompile(`^(log:)?\s*(-?[\d.]*\d(?:[eE][-+]?\d+)?)\s*\.\.\s*(-?\d[\d.]*(?:[eE][-+]?\d+)?)$`)
 )
 
@@ -38,7 +38,11 @@ func parseAxis(text string) (axis, error) {
 			return a, errors.New("a range on a log scale has the form log:1e-4..1e-2")
 		}
 		for _, value := range axisValue.FindAllString(values, maxTrials+1) {
-			a.values = append(a.values, strings.TrimSpace(value))
+			value, err := unquote(strings.TrimSpace(value))
+			if err != nil {
+				return a, err
+			}
+			a.values = append(a.values, value)
 		}
 		if len(a.values) > maxTrials {
 			return a, errTooManyTrials
@@ -56,6 +60,19 @@ func parseAxis(text string) (axis, error) {
 		return a, errors.New("a range on a log scale must start above 0")
 	}
 	return a, nil
+}
+
+// unquote reads a value as CSV does: quotes around it are no part of it, and one inside them is written twice.
+func unquote(value string) (string, error) {
+	if value == "" || value[0] != '"' && value[0] != '\'' {
+		return value, nil
+	}
+	quote := value[:1]
+	inside, closed := strings.CutSuffix(value[1:], quote)
+	if !closed {
+		return "", fmt.Errorf("the value %.40s starts with a quote, and must end with it", value)
+	}
+	return strings.ReplaceAll(inside, quote+quote, quote), nil
 }
 
 // fit suits a range to its setting's type, and lists its values unless they are to be drawn.

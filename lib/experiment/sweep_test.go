@@ -122,3 +122,17 @@ func FuzzSweep(f *testing.F) {
 		}
 	})
 }
+
+func TestAValueInQuotesKeepsItsCommas(t *testing.T) {
+	base, err := Load("smolvlm")
+	require.NoError(t, err)
+	trials, _, err := Sweep{Vary: []string{`model.prompt="Alt text, one sentence:", 'Say "hi", twice',"A ""b"", c",What's it?`}}.Trials(base)
+	require.NoError(t, err)
+	var prompts []string
+	for _, trial := range trials {
+		prompts = append(prompts, trial.Model.Prompt)
+	}
+	require.Equal(t, []string{"Alt text, one sentence:", `Say "hi", twice`, `A "b", c`, "What's it?"}, prompts)
+	_, _, err = Sweep{Vary: []string{`model.prompt="Alt text, one sentence:`}}.Trials(base)
+	require.ErrorContains(t, err, "starts with a quote")
+}

@@ -24,8 +24,13 @@ type Captioner struct {
 	features encoders
 	searcher *search.Searcher
 	// identity is equal for captioners that write the same captions under one prompt.
-	identity string
+	identity  string
+	name      string
+	trainedOn func() (func(manifestRow) bool, error)
 }
+
+// Name says which model this is: a run's name and id, or a pretrained captioner's name.
+func (c *Captioner) Name() string { return c.name }
 
 // Ask changes what a pretrained captioner is asked about the images from now on.
 // Nothing is compiled again for a prompt of about the same length.

@@ -80,13 +80,6 @@ func (c corpus) report(log *logger) {
 	}
 }
 
-func checkSplit(split string) error {
-	if split != "" && split != dataset.Train && split != dataset.Val && split != dataset.Test {
-		return fmt.Errorf("split %q should be train, val or test", split)
-	}
-	return nil
-}
-
 // choose returns split if it has images. An empty one means test, or else val.
 func (c corpus) choose(split string) (string, error) {
 	if split == "" {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/caplab/caplab/internal/base/cache"
 	"github.com/caplab/caplab/internal/model/train"
+	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/results"
 	"github.com/caplab/caplab/lib/score"
@@ -24,7 +25,8 @@ import (
 // The ensemble is stored as a run of its own, which the evaluation's source
 // names, and which captions like any other.
 func (l Lab) EvaluateEnsemble(ctx context.Context, runs []*track.Run, split string, options Options) (*results.Evaluation, error) {
-	members, err := openMembers(runs)
+	log := l.newLogger()
+	members, err := openMembers(runs, log)
 	if err != nil {
 		return nil, err
 	}
@@ -39,10 +41,9 @@ func (l Lab) EvaluateEnsemble(ctx context.Context, runs []*track.Run, split stri
 	if e.Name, e.Tags, e.Ensemble = strings.Join(names, "+"), nil, len(runs); len(e.Name) > 80 {
 		e.Name = fmt.Sprint("ensemble-of-", len(runs))
 	}
-	if err := errors.Join(checkSplit(split), e.Validate()); err != nil {
+	if err := errors.Join(dataset.CheckSplit(split), e.Validate()); err != nil {
 		return nil, err
 	}
-	log := l.newLogger()
 	data, inherited, err := l.openSharedCorpus(ctx, e.Data, members, log)
 	if err != nil {
 		return nil, err
@@ -72,7 +73,7 @@ func (l Lab) trainEnsemble(ctx context.Context, e experiment.Experiment, again b
 			return runs[i], err
 		}
 	}
-	members, err := openMembers(runs)
+	members, err := openMembers(runs, log)
 	if err != nil {
 		return nil, err
 	}
@@ -87,13 +88,13 @@ func (l Lab) trainEnsemble(ctx context.Context, e experiment.Experiment, again b
 	return l.storeEnsemble(ctx, plan{settings: e, data: data, inherited: inherited}, members, train.Best, again, log)
 }
 
-func openMembers(runs []*track.Run) (members []storedRun, err error) {
+func openMembers(runs []*track.Run, log *logger) (members []storedRun, err error) {
 	if len(runs) < 2 {
 		return nil, errors.New("an ensemble needs two runs or more")
 	}
 	members = make([]storedRun, len(runs))
 	for i, run := range runs {
-		switch members[i], err = openRun(run); {
+		switch members[i], err = openRun(run, log); {
 		case err != nil:
 			return nil, err
 		case members[i].settings.Pretrained():

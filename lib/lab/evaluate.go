@@ -3,12 +3,12 @@ package lab
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/results"
 	"github.com/caplab/caplab/lib/score"
@@ -24,12 +24,13 @@ import (
 // and data that has not changed, the evaluation is the run's own: its scores
 // become the run's. Any other is only stored.
 func (l Lab) Evaluate(ctx context.Context, run *track.Run, split string, options Options) (*results.Evaluation, error) {
-	if err := checkSplit(split); err != nil {
+	if err := dataset.CheckSplit(split); err != nil {
 		return nil, err
 	} else if options.Prompt != "" {
-		return nil, errors.New("a run is evaluated with its own prompt; to score another, train with model.prompt and train.epochs=0")
+		options.Set = append(slices.Clip(options.Set), "model.prompt="+options.Prompt)
 	}
-	stored, err := openRun(run)
+	log := l.newLogger()
+	stored, err := openRun(run, log)
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +38,6 @@ func (l Lab) Evaluate(ctx context.Context, run *track.Run, split string, options
 	if err != nil {
 		return nil, err
 	}
-	log := l.newLogger()
 	data, err := l.openCorpus(ctx, settings.Data, stored.networks(settings), log)
 	if err != nil {
 		return nil, err
@@ -67,7 +67,11 @@ func (l Lab) Evaluate(ctx context.Context, run *track.Run, split string, options
 	if !remembered.sameSplit(data, t.split) {
 		t.otherData = cmp.Or(settings.Data.Captions, settings.Data.Dir, settings.Data.Images)
 	}
-	return l.evaluate(ctx, run.Dir, checkpointPredictor{m, checkpoint, settings.Search, data.features, run.Dir, log.status}, t, log)
+	model := checkpointPredictor{m, checkpoint, settings.Search, data.features, run.Dir, log.status, nil}
+	if settings.Model.Prompt != stored.settings.Model.Prompt {
+		model.prompt = &settings.Model.Prompt
+	}
+	return l.evaluate(ctx, run.Dir, model, t, log)
 }
 
 // A task is what a model is judged on.
@@ -114,7 +118,7 @@ func (l Lab) evaluate(ctx context.Context, runDir string, model predictor, t tas
 }
 
 // ownEvaluation returns the run's own evaluation for a task, and measures and
-// records it if need be. Unless the run's scores were misread, none of them
+// records it if need be. Unless the run's scores are outdated, none of them
 // changes: it gains a split, or a metric that could not be had before. A metric
 // of the user's own follows its code.
 func ownEvaluation(run *track.Run, t task, measure func() (*results.Evaluation, error)) (*results.Evaluation, error) {
@@ -128,7 +132,7 @@ func ownEvaluation(run *track.Run, t task, measure func() (*results.Evaluation, 
 		if err != nil {
 			return nil, err
 		}
-		if replace = misread(own, score.Protocol(t.scoring.Protocol)); !replace && len(own.Absent) == 0 {
+		if replace = score.Outdated(own.Signature, own.Items); !replace && len(own.Absent) == 0 {
 			measure, replace = func() (*results.Evaluation, error) { return own.Refresh(run.Dir) }, true
 		}
 	}
@@ -169,7 +173,7 @@ func logScores(evaluation *results.Evaluation, log *logger) {
 			line += fmt.Sprintf("  %s %.3f", metric, value)
 		}
 	}
-	log.say("%s, %s", source.Split, line)
+	log.say("%s, %s  on %d images", source.Split, line, len(evaluation.Items))
 	for _, warning := range evaluation.Warnings {
 		log.say("warning: %s: %s", source.Split, warning)
 	}

@@ -156,7 +156,10 @@ func openPrecomputed(ctx context.Context, path string, networks []member) (*prec
 	return p, nil
 }
 
-func (p *precomputed) hash(_ context.Context, data *dataset.Dataset) error {
+func (p *precomputed) hash(ctx context.Context, data *dataset.Dataset) error {
+	if _, err := data.Inspect(ctx, nil); err != nil { // the images are not needed, but any that are there show the twins
+		return err
+	}
 	faults := map[string]string{}
 	for i, image := range data.Images {
 		var err error

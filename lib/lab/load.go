@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/caplab/caplab/internal/base/cache"
 	"github.com/caplab/caplab/lib/experiment"
@@ -12,7 +13,8 @@ import (
 
 // Captioner loads a run. It needs the run's folder and its encoder, and not its data.
 func (l Lab) Captioner(ctx context.Context, run *track.Run, options Options) (*Captioner, error) {
-	stored, err := openRun(run)
+	log := l.newLogger()
+	stored, err := openRun(run, log)
 	if err != nil {
 		return nil, err
 	}
@@ -28,7 +30,7 @@ func (l Lab) Captioner(ctx context.Context, run *track.Run, options Options) (*C
 	if err != nil {
 		return nil, err
 	}
-	m, checkpoint, err := stored.load(device, features, options.Checkpoint, settings.Search, l.newLogger())
+	m, checkpoint, err := stored.load(device, features, options.Checkpoint, settings.Search, log)
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +38,15 @@ func (l Lab) Captioner(ctx context.Context, run *track.Run, options Options) (*C
 	if err != nil {
 		return nil, err
 	}
-	return newCaptioner(m, features, settings.Search, run.Dir, run.Fingerprint+weights[0], options.Prompt)
+	c, err := newCaptioner(m, features, settings.Search, run.Dir, run.Fingerprint+weights[0], options.Prompt)
+	if err == nil {
+		c.name = fmt.Sprintf("%s (%s)", run.Name, run.ID)
+		c.trainedOn = sync.OnceValues(func() (func(manifestRow) bool, error) {
+			remembered, err := stored.manifest(context.WithoutCancel(ctx), nil, log)
+			return remembered.trainedOn(), err
+		})
+	}
+	return c, err
 }
 
 // Pretrained loads a pretrained captioner as it is, by its name on the Hugging Face
@@ -66,7 +76,11 @@ func (l Lab) Pretrained(ctx context.Context, name string, options Options) (*Cap
 		return nil, err
 	}
 	pin := features.each[0].Pin()
-	return newCaptioner(m, features, e.Search, "", fmt.Sprint(e.BuiltInVersion(), pin.SHA256, pin.Preprocessing, m.longest()), options.Prompt)
+	c, err := newCaptioner(m, features, e.Search, "", fmt.Sprint(e.BuiltInVersion(), pin.SHA256, pin.Preprocessing, m.longest()), options.Prompt)
+	if err == nil {
+		c.name, c.trainedOn = lastName(e.Model.Name), func() (func(manifestRow) bool, error) { return manifest{}.trainedOn(), nil }
+	}
+	return c, err
 }
 
 // promptPadding is the multiple of tokens to which a captioner pads its prompt.

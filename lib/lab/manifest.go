@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/caplab/caplab/internal/base/twins"
 	"github.com/caplab/caplab/lib/dataset"
 )
 
@@ -19,6 +20,8 @@ type manifestRow struct {
 	// Content is the hash of the image's file or, with Features, of its precomputed features.
 	Content  string `parquet:"content"`
 	Features bool   `parquet:"features"`
+	// Look finds the twins of an image that was trained on.
+	Look string `parquet:"look,optional"`
 	// Name is a digest of its id, and References of its captions and objects.
 	Name       int64  `parquet:"name"`
 	References int64  `parquet:"references"`
@@ -38,7 +41,7 @@ func (c corpus) row(image dataset.Image) manifestRow {
 	_, features := c.features.(*precomputed)
 	item := dataset.Items([]dataset.Image{image})[0]
 	return manifestRow{
-		Content: image.Hash, Features: features, Split: image.Split,
+		Content: image.Hash, Look: image.Look, Features: features, Split: image.Split,
 		Name: digest(image.ID), References: digest(fmt.Sprintf("%q %q", item.References, item.Objects)),
 	}
 }
@@ -49,7 +52,9 @@ func (c corpus) manifest(learns bool, parents manifest) (m manifest) {
 	own := map[manifestRow]bool{}
 	for _, image := range c.Images {
 		row := c.row(image)
-		row.Trained = learns && row.Split == dataset.Train
+		if row.Trained = learns && row.Split == dataset.Train; !row.Trained {
+			row.Look = ""
+		}
 		m, own[row.inherit()] = append(m, row), true
 	}
 	for _, row := range parents {
@@ -65,20 +70,22 @@ func (r manifestRow) inherit() manifestRow {
 	return r
 }
 
-// trainedOn returns a test of whether the weights have learned from an image.
+// trainedOn returns a test of whether the weights have learned from an image, or from its twin.
 // Features differ with their precision, and are unlike the image's file, so
 // where either side has them the same name and references count too.
 func (m manifest) trainedOn() func(manifestRow) bool {
 	contents, labels, labelsOfFeatures := map[string]bool{}, map[[2]int64]bool{}, map[[2]int64]bool{}
-	for _, row := range m {
+	var looks twins.Index
+	for i, row := range m {
 		if label := [2]int64{row.Name, row.References}; row.Trained {
+			looks.Add(i, row.Look)
 			contents[row.Content], labels[label] = true, true
 			labelsOfFeatures[label] = labelsOfFeatures[label] || row.Features
 		}
 	}
 	return func(row manifestRow) bool {
 		label := [2]int64{row.Name, row.References}
-		return contents[row.Content] || labelsOfFeatures[label] || row.Features && labels[label]
+		return contents[row.Content] || labelsOfFeatures[label] || row.Features && labels[label] || looks.Twins(row.Look) != nil
 	}
 }
 

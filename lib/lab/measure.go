@@ -26,7 +26,7 @@ func (l Lab) measure(ctx context.Context, runDir string, model predictor, t task
 	evaluation, err := results.Find(runDir, func(e *results.Evaluation) bool { return e.Source.Scoring == source.Scoring && len(e.Absent) == 0 })
 	if err != nil {
 		return nil, err
-	} else if evaluation != nil {
+	} else if evaluation != nil && !score.Outdated(evaluation.Signature, evaluation.Items) {
 		return evaluation.Refresh(runDir)
 	}
 
@@ -61,9 +61,7 @@ func scoringKey(source results.Source, items []score.Item, options score.Options
 		Metrics         []score.Metric
 		Classes         []string
 		References      []score.Item
-		Reading         string `json:",omitempty"`
-		Synonyms        bool   `json:",omitempty"`
-	}{source.Decoding, source.Split, options.Protocol, options.Metrics, options.Classes, items, score.Reading(items, options.Protocol), score.HasSynonyms(options.Classes)})
+	}{source.Decoding, source.Split, options.Protocol, options.Metrics, options.Classes, items})
 }
 
 // storedCaptions returns those of an earlier evaluation with the same decoding, if there is one.

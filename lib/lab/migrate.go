@@ -4,15 +4,20 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
+	"github.com/caplab/caplab/internal/base/advice"
 	"github.com/caplab/caplab/internal/base/cache"
 	"github.com/caplab/caplab/internal/base/fileio"
 	"github.com/caplab/caplab/internal/model/train"
 	"github.com/caplab/caplab/lib/dataset"
+	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/results"
 	"github.com/caplab/caplab/lib/score"
 	"github.com/caplab/caplab/lib/track"
@@ -64,7 +69,7 @@ func (r storedRun) rebuildManifest(ctx context.Context, atHand *corpus, log *log
 			warnUnknownTraining(id, log)
 			continue
 		}
-		parent, err := openRun(run)
+		parent, err := openRun(run, log)
 		if err != nil {
 			return nil, err
 		}
@@ -88,6 +93,7 @@ func (r storedRun) trainingData(ctx context.Context, atHand *corpus) (data corpu
 	if atHand != nil && same(*atHand) {
 		return *atHand, true
 	}
+	r.settings.Data.Twins = experiment.ExactTwins
 	data, err := readCorpus(ctx, r.settings.Data, func() (featureSource, error) {
 		if path := r.settings.Data.Features; path != "" {
 			return openPrecomputed(ctx, path, nil)
@@ -180,13 +186,31 @@ func (r storedRun) checkCode(m *model, features featureSource, log *logger) erro
 	return err
 }
 
-// misread reports whether an evaluation is from before scoring could read its
-// references, as the first release could not read Chinese.
-func misread(e *results.Evaluation, protocol score.Protocol) bool {
-	references := slices.Clone(e.Items)
-	for i := range references {
-		references[i].Caption = ""
+// planAsReleased returns the plan of a released caplab's run of the same experiment, if there
+// is one. Those joined no twins but exact copies, so on data that has any, their splits differ.
+func (l Lab) planAsReleased(ctx context.Context, p plan, log *logger) (released plan, found bool) {
+	runs, _ := l.Store().List() // a damaged run is one that cannot be reused
+	wanted, _ := p.settings.Digest()
+	runs = slices.DeleteFunc(runs, func(run *track.Run) bool {
+		settings, err := results.Settings(run)
+		digest, _ := settings.Digest()
+		return err != nil || digest != wanted || gjson.GetBytes(run.Config, "data.twins").Exists()
+	})
+	if len(p.data.Twins) == 0 || len(runs) == 0 {
+		return p, false
 	}
-	reading := strings.Split(score.Reading(references, protocol), "+")
-	return slices.ContainsFunc(reading, func(step string) bool { return !strings.Contains(e.Signature, step) })
+	e := p.settings
+	e.Data.Twins = experiment.ExactTwins
+	released, err := l.planRun(ctx, e, p.parent, &logger{status: io.Discard})
+	if err != nil {
+		return p, false
+	}
+	run, _ := l.findEarlier(released, false)
+	if run == nil || !slices.ContainsFunc(runs, func(other *track.Run) bool { return other.ID == run.ID }) {
+		released.model.close()
+		return p, false
+	}
+	log.say("warning: run %s keeps the splits of an earlier caplab, in which a held-out image may have a twin in training; %s trains with the twins together",
+		run.ID, advice.For("--again", "Lab.TrainAgain"))
+	return released, true
 }

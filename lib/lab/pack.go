@@ -34,8 +34,8 @@ type PackOptions struct {
 // optimiser state, logs, points, captions, commands, source diff or data paths.
 // That of a pretrained captioner is also an adapter in PEFT's layout.
 func (l Lab) Pack(ctx context.Context, run *track.Run, dir string, options PackOptions) (*track.Run, error) {
-	stored, err := openRun(run)
 	log := l.newLogger()
+	stored, err := openRun(run, log)
 	if err != nil {
 		return nil, err
 	}
@@ -95,10 +95,13 @@ func (r storedRun) packManifest(ctx context.Context, pack string, log *logger) e
 func (r storedRun) packedRecord(checkpoint train.Checkpoint) (record track.Run, err error) {
 	run, details := r.Run, r.details
 	record = track.Run{
-		ID: run.ID, Name: run.Name, Status: track.Finished, Created: run.Created, Elapsed: run.Elapsed,
+		ID: run.ID, Name: run.Name, Status: run.Status, Created: run.Created, Elapsed: run.Elapsed,
 		Fingerprint: packPrefix + run.Fingerprint, DataFingerprint: run.DataFingerprint,
 		Attempts: []track.Attempt{}, Metrics: map[string]track.Summary{},
 		Scores: map[string]map[string]float64{}, Signatures: map[string]string{},
+	}
+	if run.Status == track.Running { // the pack itself will get no further
+		record.Status = track.Interrupted
 	}
 	if checkpoint.Epoch == details.BestEpoch && run.Status == track.Finished { // the scores are those of these weights
 		record.Scores, record.Signatures = run.Scores, run.Signatures

@@ -34,7 +34,7 @@ type plan struct {
 func (l Lab) planRun(ctx context.Context, e experiment.Experiment, parent *track.Run, log *logger) (p plan, err error) {
 	start := storedRun{vocabulary: tokenizer.NewVocabulary(nil, 1)}
 	if p.parent = parent; parent != nil {
-		if start, err = openRun(parent); err != nil {
+		if start, err = openRun(parent, log); err != nil {
 			return p, err
 		} else if start.settings.Pretrained() != e.Pretrained() || start.settings.LoRA != e.LoRA {
 			return p, fmt.Errorf("train.init: run %s has another kind of model, or other lora settings", parent.ID)
@@ -147,6 +147,7 @@ func inherit(m *model, parent storedRun, features featureSource, log *logger) (s
 // describe fills in the details that every run has.
 func (p *plan) describe() (err error) {
 	p.details.Encoder, p.details.Features, p.details.Parameters = p.data.features.inputs()[0].pin(), p.model.net.Sizes.Features, p.model.net.Params.Count()
+	p.details.Drafts = dataset.UsedDrafts(p.data.Split(dataset.Train, dataset.Val, dataset.Test))
 	p.details.Data, err = p.data.digest()
 	return err
 }

@@ -36,6 +36,7 @@ type checkpointPredictor struct {
 	features   featureSource
 	runDir     string
 	status     io.Writer
+	prompt     *string // nil for the run's own
 }
 
 func (p checkpointPredictor) predict(ctx context.Context, images []dataset.Image) ([]string, error) {
@@ -53,7 +54,10 @@ func (p checkpointPredictor) predict(ctx context.Context, images []dataset.Image
 
 func (p checkpointPredictor) describe(ctx context.Context, images []dataset.Image) (results.Source, error) {
 	key, err := decodingKey(ctx, resultsVersion, p.checkpoint, p.search, images)
-	return results.Source{Epoch: p.checkpoint.Epoch, Step: p.checkpoint.Step, Search: p.search, Decoding: key}, err
+	if p.prompt != nil && err == nil {
+		key, err = cache.Key([]string{key, *p.prompt})
+	}
+	return results.Source{Epoch: p.checkpoint.Epoch, Step: p.checkpoint.Step, Search: p.search, Prompt: p.prompt, Decoding: key}, err
 }
 
 func decodingKey(ctx context.Context, version int, checkpoint train.Checkpoint, search experiment.Search, images []dataset.Image) (string, error) {

@@ -118,7 +118,9 @@ func TestAReleasedRunsLaterEvaluationsOpen(t *testing.T) {
 
 	evaluation, err := l.Evaluate(t.Context(), run, "test", lab.Options{})
 	require.NoError(t, err)
-	require.Equal(t, "test-99a85fe5fabc", evaluation.Key, "what is stored is not decoded again")
+	stored, err := results.Pick(run, "test-99a85fe5fabc")
+	require.NoError(t, err)
+	require.Equal(t, stored.Scores["test"], evaluation.ScoresByName())
 	require.InDelta(t, 0.009404, find(t, l, "finished").Scores["test"]["bleu1"], 1e-6)
 }
 

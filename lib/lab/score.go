@@ -47,7 +47,7 @@ func (l Lab) scoreBest(ctx context.Context, p plan, run *track.Run, log *logger)
 	settings.Name, settings.Tags = run.Name, run.Tags
 	d.BestEpoch, d.Evaluations = checkpoint.Epoch, map[string]string{}
 	scored.Scores, scored.Signatures = map[string]map[string]float64{}, map[string]string{}
-	model := checkpointPredictor{p.model, checkpoint, settings.Search, p.data.features, run.Dir, log.status}
+	model := checkpointPredictor{p.model, checkpoint, settings.Search, p.data.features, run.Dir, log.status, nil}
 	for _, split := range settings.Score.Splits {
 		if len(p.data.Split(split)) == 0 {
 			continue

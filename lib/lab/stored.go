@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/caplab/caplab/internal/base/fileio"
 	"github.com/caplab/caplab/internal/model/tokenizer"
@@ -49,6 +50,8 @@ type details struct {
 	Objective string `json:"objective,omitempty"`
 	// Adapter is a digest of the PEFT folder that the run started from.
 	Adapter string `json:"adapter,omitempty"`
+	// Drafts counts, by the model that wrote them, the drafts among the run's captions.
+	Drafts map[string]int `json:"drafts,omitempty"`
 	// Parents are the run that this one started from, or an ensemble's runs.
 	Parents []string `json:"parents,omitempty"`
 	Members []member `json:"members,omitempty"`
@@ -83,9 +86,12 @@ type storedRun struct {
 	vocabulary *tokenizer.Vocabulary
 }
 
-func openRun(run *track.Run) (r storedRun, err error) {
+func openRun(run *track.Run, log *logger) (r storedRun, err error) {
 	if r.Run = run; seeds.IsImported(run) {
 		return r, fmt.Errorf("run %s (%s) was imported from a file of captions, so it has no model", run.ID, run.Name)
+	}
+	if warning := run.Unfinished(); warning != "" {
+		log.say("warning: %s, so its weights are those of an early epoch, or of none", warning)
 	}
 	if r.settings, err = results.Settings(run); err != nil {
 		return r, err
@@ -131,13 +137,19 @@ func (r storedRun) override(options Options) (settings experiment.Experiment, er
 		}
 	}
 	for _, assignment := range options.Set {
+		if key, _, _ := strings.Cut(assignment, "="); strings.TrimSpace(key) == "model.prompt" { // which leaves the weights as they are
+			if err := settings.Set(assignment); err != nil {
+				return settings, err
+			}
+			continue
+		}
 		before, beforeErr := settings.Digest()
 		setErr := settings.Set(assignment)
 		after, afterErr := settings.Digest()
 		if err := cmp.Or(setErr, beforeErr, afterErr); err != nil {
 			return settings, err
 		} else if before != after {
-			return settings, fmt.Errorf("%s would change a model that is already trained; only search and score settings, and the paths of data, encoder and model, can be set", assignment)
+			return settings, fmt.Errorf("%s would change a model that is already trained; only the prompt, search and score settings, and the paths of data, encoder and model, can be set", assignment)
 		}
 	}
 	return settings, widen(&settings, options.Best)

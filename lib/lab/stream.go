@@ -2,11 +2,13 @@ package lab
 
 import (
 	"context"
-	"encoding/json"
+	"errors"
 	"path/filepath"
 
 	"github.com/caplab/caplab/internal/base/cache"
+	"github.com/caplab/caplab/internal/base/drafts"
 	"github.com/caplab/caplab/internal/base/fileio"
+	"github.com/caplab/caplab/internal/base/imagefile"
 	"github.com/caplab/caplab/internal/base/progress"
 	"github.com/caplab/caplab/internal/model/search"
 )
@@ -16,17 +18,48 @@ import (
 // are kept in the cache, so a call that was interrupted goes on where it stopped.
 // done must not call the captioner.
 func (c *Captioner) CaptionEach(ctx context.Context, paths []string, done func(i int, caption string) error) error {
+	next := 0
+	return c.Stream(ctx, paths, func(batch []Draft) error {
+		for _, d := range batch {
+			if err := done(next, d.Caption); err != nil {
+				return err
+			}
+			next++
+		}
+		return nil
+	})
+}
+
+// A Draft is what a model wrote about an image file.
+type Draft = drafts.Draft
+
+type cachedCaption struct{ Image, Caption string }
+
+// Stream is [Captioner.CaptionEach] a batch at a time.
+func (c *Captioner) Stream(ctx context.Context, paths []string, done func([]Draft) error) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	entries, err := c.cacheEntries(ctx, paths)
+	all, err := c.describe(ctx, paths)
 	if err != nil {
 		return err
 	}
-	captions, known := make([]string, len(paths)), make([]bool, len(paths))
+	key, err := cache.Key([]string{c.identity, c.features.prompt})
+	if err != nil {
+		return err
+	}
+	dir, err := cache.Dir("captions")
+	if err != nil {
+		return err
+	}
+	file, known := filepath.Join(dir, key[:24]+".jsonl"), map[string]string{}
+	cached, _ := fileio.ReadLog[cachedCaption](file) // what is damaged is made again
+	for _, one := range cached {
+		known[one.Image] = one.Caption
+	}
 	var missing []int
-	for i, entry := range entries {
-		captions[i], err = fileio.ReadJSON[string](entry) // one that is absent or damaged is made again
-		if known[i] = err == nil; !known[i] {
+	for i, d := range all {
+		var found bool
+		if all[i].Caption, found = known[d.Content]; !found {
 			missing = append(missing, i)
 		}
 	}
@@ -34,12 +67,13 @@ func (c *Captioner) CaptionEach(ctx context.Context, paths []string, done func(i
 	bar := progress.Count(c.features.status, "captioning", len(missing))
 	defer bar.Close()
 	for next := 0; ; {
-		for ; next < len(paths) && known[next]; next++ {
-			if err := done(next, captions[next]); err != nil {
+		ready := append(missing, len(all))[0]
+		if ready > next {
+			if err := done(all[next:ready]); err != nil {
 				return err
 			}
 		}
-		if len(missing) == 0 {
+		if next = ready; len(missing) == 0 {
 			return nil
 		}
 		chunk := missing[:c.chunkSize(len(missing))]
@@ -47,15 +81,37 @@ func (c *Captioner) CaptionEach(ctx context.Context, paths []string, done func(i
 		if err != nil {
 			return err
 		}
+		cached = cached[:0]
 		for n, i := range chunk {
-			captions[i], known[i] = found[n], true
-			text, _ := json.Marshal(found[n]) // any string can be encoded
-			if err := cache.Put(entries[i], text); err != nil {
-				return err
-			}
+			all[i].Caption, cached = found[n], append(cached, cachedCaption{all[i].Content, found[n]})
+		}
+		log, err := fileio.OpenLog(context.WithoutCancel(ctx), file)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(fileio.Append(log, cached...), log.Close()); err != nil {
+			return err
 		}
 		missing = missing[len(chunk):]
 	}
+}
+
+// describe returns all but the caption of each image's draft.
+func (c *Captioner) describe(ctx context.Context, paths []string) ([]Draft, error) {
+	hashes, err := cache.Hashes(ctx, paths...)
+	if err != nil {
+		return nil, err
+	}
+	looks, _, err := imagefile.Inspect(ctx, paths, func() {})
+	if err != nil {
+		return nil, err
+	}
+	trainedOn, err := c.trainedOn()
+	all := make([]Draft, len(paths))
+	for i, path := range paths {
+		all[i] = Draft{Path: path, Content: hashes[i], TrainedOn: trainedOn(manifestRow{Content: hashes[i], Look: looks[path]})}
+	}
+	return all, err
 }
 
 // chunkSize is whole batches of the search. The last chunk takes the rest with it, which alone would compile again.
@@ -84,21 +140,4 @@ func (c *Captioner) captionChunk(ctx context.Context, paths []string, chunk []in
 		return nil, err
 	}
 	return c.model.caption(ctx, c.searcher, rows, nil)
-}
-
-// cacheEntries returns where the cache keeps this captioner's caption of each image.
-func (c *Captioner) cacheEntries(ctx context.Context, paths []string) ([]string, error) {
-	key, err := cache.Key([]string{c.identity, c.features.prompt})
-	if err != nil {
-		return nil, err
-	}
-	dir, err := cache.Dir("captions", key[:24])
-	if err != nil {
-		return nil, err
-	}
-	entries, err := cache.Hashes(ctx, paths...)
-	for i, hash := range entries {
-		entries[i] = filepath.Join(dir, hash[:2], hash)
-	}
-	return entries, err
 }

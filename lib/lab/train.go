@@ -83,7 +83,15 @@ func (l Lab) trainRun(ctx context.Context, e experiment.Experiment, parent *trac
 	defer p.model.close()
 
 	// If it has finished before, there is nothing to train.
-	if run, err := l.findEarlier(p, again); err != nil {
+	run, err := l.findEarlier(p, again)
+	if err == nil && run == nil && !again {
+		if released, found := l.planAsReleased(ctx, p, log); found {
+			defer released.model.close()
+			p = released
+			run, err = l.findEarlier(p, again)
+		}
+	}
+	if err != nil {
 		return nil, err
 	} else if run != nil && run.Status == track.Finished {
 		return l.scoreFinished(ctx, p, run, log)

@@ -35,6 +35,8 @@ type Source struct {
 	Epoch  int               `json:"epoch"`
 	Step   int               `json:"step"`
 	Search experiment.Search `json:"search"`
+	// Prompt is what a pretrained captioner was asked, if not the run's own.
+	Prompt *string `json:"prompt,omitempty"`
 	// Score has the protocol and metrics. The first release did not record them.
 	Score *experiment.Score `json:"score,omitempty"`
 	// Data is where the images and references were, if they are not the run's own.
@@ -104,4 +106,13 @@ func (e *Evaluation) Refresh(runDir string) (_ *Evaluation, err error) {
 	}
 	fresh.Source = e.Source
 	return fresh, fresh.Save(runDir)
+}
+
+// ScoresByName returns the scores as a run's record holds them.
+func (e *Evaluation) ScoresByName() map[string]float64 {
+	named := make(map[string]float64, len(e.Scores))
+	for metric, value := range e.Scores {
+		named[string(metric)] = value
+	}
+	return named
 }

@@ -18,7 +18,8 @@ import (
 type details struct {
 	BestEpoch int `json:"best_epoch"`
 	// Code is a digest of a user's own decoder.
-	Code string `json:"code"`
+	Code   string         `json:"code"`
+	Drafts map[string]int `json:"drafts"`
 	// Evaluations has the key of the run's own for each split, unless it was Picked.
 	Evaluations map[string]string `json:"evaluations"`
 	Picked      bool              `json:"picked"`
@@ -31,6 +32,12 @@ func detailsOf(run *track.Run) (d details, err error) {
 		}
 	}
 	return d, nil
+}
+
+// DraftsOf counts the drafts that a run was trained or scored on, by the model that wrote them.
+func DraftsOf(run *track.Run) map[string]int {
+	d, _ := detailsOf(run) // another program's details have none
+	return d.Drafts
 }
 
 // evaluationKeys names the evaluations behind a run's scores, by split.
@@ -117,6 +124,9 @@ func Departures(run *track.Run, source Source) (departures []string, err error) 
 // apply returns settings with the search and scoring that the evaluation had.
 func (s Source) apply(settings experiment.Experiment) experiment.Experiment {
 	settings.Search = s.Search
+	if s.Prompt != nil {
+		settings.Model.Prompt = *s.Prompt
+	}
 	if s.Score != nil {
 		settings.Score.Protocol, settings.Score.Metrics = s.Score.Protocol, s.Score.Metrics
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/caplab/caplab/internal/base/cache"
 	"github.com/caplab/caplab/internal/base/fileio"
+	"github.com/caplab/caplab/internal/base/secret"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/score"
 	"github.com/caplab/caplab/lib/track"
@@ -56,6 +57,7 @@ func (e *Evaluation) Save(runDir string) error {
 	if fileio.Exists(filepath.Join(dir, evaluationFile)) {
 		return nil
 	}
+	e.maskSecrets()
 	rows := make([]prediction, len(e.Items))
 	for i, item := range e.Items {
 		rows[i] = prediction{item.ID, item.Caption, item.References, item.Objects, item.Objects != nil}
@@ -150,7 +152,21 @@ func (e *Evaluation) readTables(dir string) error {
 		e.Items[i].AnnotationID = ids[i].ID
 	}
 	e.Statistics, err = fileio.ReadParquet[score.Statistic](filepath.Join(dir, statisticsFile))
+	e.maskSecrets() // a released caplab stored them
 	return err
+}
+
+// maskSecrets hides the passwords and tokens of images that are named by their addresses.
+func (e *Evaluation) maskSecrets() {
+	for i, item := range e.Items {
+		if masked := secret.MaskAddresses(item.ID); masked != item.ID {
+			e.Items[i].ID, e.PerImage[masked] = masked, e.PerImage[item.ID]
+			delete(e.PerImage, item.ID)
+		}
+	}
+	for i, s := range e.Statistics {
+		e.Statistics[i].Image = secret.MaskAddresses(s.Image)
+	}
 }
 
 // Settings returns the experiment that a run was trained from.

@@ -18,9 +18,11 @@ const uncounted = -1
 // maxClassWords bounds the words of a caption that may spell one class.
 const maxClassWords = 5
 
-// classKey drops case and spacing, so that VOC's "diningtable" and a caption's
-// "dining table" are the same class.
+// classKey drops case and spacing, so that VOC's "diningtable" and COCO's "dining table" are the same class.
 func classKey(name string) string { return strings.Join(alphanumericRuns(name), "") }
+
+// phraseOf is a name as a [classFinder] holds it: its words, with single spaces between them.
+func phraseOf(name string) string { return strings.Join(alphanumericRuns(name), " ") }
 
 func alphanumericRuns(caption string) []string {
 	return strings.FieldsFunc(tokenizer.SpaceCharacters(norm.NFC.String(strings.ToLower(caption))), func(r rune) bool {
@@ -28,7 +30,8 @@ func alphanumericRuns(caption string) []string {
 	})
 }
 
-// A classFinder maps each way of spelling a class to it.
+// A classFinder maps each way of spelling a class to it. Words count together only
+// in a phrase that it lists, so "pick up" is no pickup.
 type classFinder map[string]spelling
 
 // A spelling with no class is a phrase that names none, as "bus stop" names no bus.
@@ -37,19 +40,21 @@ type spelling struct {
 	singular bool
 }
 
-// newClassFinder takes sorted keys. What comes later in it wins: a class's own name is
+// newClassFinder takes the classes' names. What comes later in it wins: a class's own name is
 // no other's synonym, and "glasses" is itself before it is the plural of "glass".
-func newClassFinder(keys []string) classFinder {
-	finder := make(classFinder)
-	add := func(class string, words ...string) {
-		for _, word := range words {
-			for _, form := range inflections(word) {
-				finder[form] = spelling{class, false}
+func newClassFinder(names []string) classFinder {
+	finder, keys := make(classFinder), keysOf(names)
+	add := func(class string, phrases ...string) {
+		for _, phrase := range phrases {
+			for _, written := range []string{phrase, classKey(phrase)} { // "hot dog" is also "hotdog"
+				for _, form := range inflections(written) {
+					finder[form] = spelling{class, false}
+				}
+				finder[written] = spelling{class, true}
 			}
-			finder[word] = spelling{class, true}
 		}
 	}
-	if HasSynonyms(keys) {
+	if hasSynonyms(keys) {
 		for _, s := range synsets() {
 			if class := s.class(keys); class != "" {
 				add(class, s.words...)
@@ -58,11 +63,12 @@ func newClassFinder(keys []string) classFinder {
 			}
 		}
 	}
-	for _, key := range keys {
-		add(key, key)
+	for _, name := range names {
+		add(classKey(name), phraseOf(name))
 	}
-	for _, key := range keys {
-		finder[key] = spelling{key, true}
+	for _, name := range names {
+		own := spelling{classKey(name), true}
+		finder[phraseOf(name)], finder[own.class] = own, own
 	}
 	return finder
 }
@@ -89,6 +95,9 @@ func inflections(key string) []string {
 func (f classFinder) mentions(caption string) iter.Seq2[string, int] {
 	return func(yield func(string, int) bool) {
 		words := alphanumericRuns(caption)
+		if slices.Contains(words, "toilet") { // whose seat is no chair
+			words = slices.DeleteFunc(words, func(word string) bool { return word == "seat" || word == "seats" })
+		}
 		for start, at := 0, 0; at < len(words); {
 			found, size := f.longestAt(words[at:])
 			if found.class != "" && !yield(found.class, countBefore(words[start:at], found.singular)) {
@@ -116,7 +125,7 @@ func (f classFinder) find(caption string) map[string]int {
 
 func (f classFinder) longestAt(words []string) (_ spelling, size int) {
 	for size = min(len(words), maxClassWords); size > 0; size-- {
-		if found, ok := f[strings.Join(words[:size], "")]; ok {
+		if found, ok := f[strings.Join(words[:size], " ")]; ok {
 			return found, size
 		}
 	}

@@ -95,6 +95,6 @@ func TestObjectsAreKnownByOtherWords(t *testing.T) {
 		result, err := score.Score(t.Context(), items, score.Options{Metrics: []score.Metric{score.ObjectF1, score.CountAccuracy}, Classes: []string{"person", "dog", "bus"}})
 		require.NoError(t, err)
 		require.Equal(t, map[score.Metric]float64{score.ObjectF1: 1, score.CountAccuracy: 1}, result.Scores, caption)
-		require.Contains(t, result.Signature, "version:2")
+		require.Contains(t, result.Signature, "version:3")
 	}
 }

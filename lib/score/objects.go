@@ -35,8 +35,7 @@ func measureObjects(_ context.Context, c *corpus, opts Options) ([]Statistic, er
 	return statistics, nil
 }
 
-// classesOf returns the keys of every class, sorted; none if no item's objects
-// are known.
+// classesOf returns the names of every class, sorted; none if no item's objects are known.
 func classesOf(items []Item, opts Options) []string {
 	if !slices.ContainsFunc(items, func(item Item) bool { return item.Objects != nil }) {
 		return nil
@@ -45,8 +44,13 @@ func classesOf(items []Item, opts Options) []string {
 	for _, item := range items {
 		names = append(names, item.Objects...)
 	}
-	keys := distinct(names)
-	for i, name := range keys {
+	return distinct(names)
+}
+
+// keysOf returns the keys of classes, sorted and each once.
+func keysOf(names []string) []string {
+	keys := make([]string, len(names))
+	for i, name := range names {
 		keys[i] = classKey(name)
 	}
 	return distinct(keys)

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/caplab/caplab/lib/score"
 )
 
@@ -51,5 +53,30 @@ func TestObjectF1PoolsTheImagesWithKnownObjects(t *testing.T) {
 	}
 	if got := mustScore(t, pair, score.COCO, "object_f1"); len(got.Scores) > 0 || len(got.Warnings) != 1 {
 		t.Errorf("without objects: scores %v, warnings %v", got.Scores, got.Warnings)
+	}
+}
+
+func TestObjectsAreFoundByListedPhrasesOnly(t *testing.T) {
+	classes := strings.Split("person,truck,frisbee,car,motorbike,sheep,chair,laptop,cell phone,traffic light,toilet,hot dog,dog,carpet,tvmonitor", ",")
+	for caption, named := range map[string]string{
+		"a dog runs to pick up a frisbee":     "dog,frisbee",
+		"a dog that's on the grass":           "dog",
+		"a car pet":                           "car",
+		"a pickup truck and a van":            "truck,car",
+		"a pitcher on a scooter":              "person,motorbike",
+		"a goat on a seat":                    "sheep,chair",
+		"a computer and a telephone":          "laptop,cell phone",
+		"a computer monitor":                  "tvmonitor",
+		"two street lights and a streetlight": "traffic light",
+		"the seat of a toilet":                "toilet",
+		"a hotdog":                            "hot dog",
+	} {
+		items := []score.Item{{Caption: caption, References: []string{"-"}, Objects: strings.Split(named, ",")}}
+		got, err := score.Score(t.Context(), items, score.Options{Metrics: []score.Metric{score.ObjectF1}, Classes: classes})
+		require.NoError(t, err)
+		require.Equal(t, 1.0, got.Scores[score.ObjectF1], caption)
+		require.Zero(t, score.FindMistakes(items, classes, got, score.ObjectF1).InventedObjects.Count, caption)
+		require.False(t, score.Outdated(got.Signature, items))
+		require.True(t, score.Outdated(strings.Replace(got.Signature, "version:3", "version:2", 1), items))
 	}
 }

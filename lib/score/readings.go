@@ -21,7 +21,7 @@ type reading struct {
 
 // labelledObjects reads the images that have labels, by the classes' own names. It is nil if none has.
 func labelledObjects(items []Item, classes []string) (readings []reading) {
-	keys, names := classesOf(items, Options{Classes: classes}), map[string]string{}
+	all, names := classesOf(items, Options{Classes: classes}), map[string]string{}
 	for _, item := range items {
 		for _, name := range item.Objects {
 			names[classKey(name)] = name
@@ -30,9 +30,9 @@ func labelledObjects(items []Item, classes []string) (readings []reading) {
 	for _, name := range classes {
 		names[classKey(name)] = name
 	}
-	finder := newClassFinder(keys)
+	finder := newClassFinder(all)
 	for _, item := range items {
-		if item.Objects == nil || len(keys) == 0 {
+		if item.Objects == nil || len(all) == 0 {
 			continue
 		}
 		r := reading{item.ID, map[string]int{}, map[string]bool{}, map[string]bool{}}

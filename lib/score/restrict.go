@@ -13,7 +13,7 @@ import (
 func (r *Result) Restrict(ctx context.Context, items []Item) (*Result, error) {
 	signature := signatureFields(r.Signature)
 	afresh := CIDEr
-	if signature["refs"] == "0" { // which only that metric can have; with no network it is absent, and its statistics are kept
+	if strings.HasPrefix(signature["refs"], "0") { // which only that metric can have; with no network it is absent, and its statistics are kept
 		afresh = SigLIPScore
 	}
 	fresh, err := Score(ctx, items, Options{Protocol: Protocol(signature["protocol"]), Metrics: []Metric{afresh}})

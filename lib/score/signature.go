@@ -10,6 +10,9 @@ import (
 
 var tokenizerNames = map[Protocol]string{COCO: "ptb", NLTK: "words", Spaces: "spaces"}
 
+// objectsVersion is a signature's version where objects are scored.
+const objectsVersion = "3"
+
 // sign builds a signature: "key:value" fields joined by bars. The settings of
 // a single metric appear only when that metric was asked for.
 func sign(items []Item, opts Options) string {
@@ -31,13 +34,21 @@ func sign(items []Item, opts Options) string {
 	}
 	// The version rises when a fix changes a score, and only where it does, so that other results stay comparable.
 	version := "1"
-	if classes := classesOf(items, opts); len(classes) > 0 && len(among(objectMetrics, opts.Metrics)) > 0 {
+	if classes := keysOf(classesOf(items, opts)); len(classes) > 0 && len(among(objectMetrics, opts.Metrics)) > 0 {
 		fields = append(fields, fmt.Sprintf("classes:%d-%08x", len(classes), uint32(digest(classes))))
-		if HasSynonyms(classes) {
-			version = "2"
-		}
+		version = objectsVersion
 	}
 	return strings.Join(append(fields, "version:"+version), "|")
+}
+
+// Outdated reports whether a fix to scoring has changed what items score since they were given a signature.
+func Outdated(signature string, items []Item) bool {
+	fields := signatureFields(signature)
+	if fields["classes"] != "" && fields["version"] != objectsVersion {
+		return true
+	}
+	steps := strings.Split(Reading(items, Protocol(fields["protocol"])), "+")
+	return slices.ContainsFunc(steps, func(step string) bool { return !strings.Contains(signature, step) })
 }
 
 func meteorVariant(protocol Protocol) string {
@@ -102,4 +113,14 @@ func signatureFields(signature string) map[string]string {
 		fields[key] = value
 	}
 	return fields
+}
+
+// ImagesOf returns how many images a signature's scores rest on, and text that is equal
+// for scores of the same images and references. They are 0 and "" if it does not say.
+func ImagesOf(signature string) (count int, set string) {
+	fields := signatureFields(signature)
+	if count, _ = strconv.Atoi(fields["images"]); count > 0 {
+		set = fields["images"] + "-" + fields["data"]
+	}
+	return count, set
 }

@@ -10,9 +10,10 @@ import (
 //go:embed synonyms.txt
 var synonymTable string
 
-// A synset is a line of the table, as keys.
+// A synset is a line of the table.
 type synset struct {
-	names []string
+	// keys are those of the class's own names.
+	keys []string
 	// words are the names and all that imply them, and phrases those of several words.
 	words, phrases []string
 }
@@ -22,19 +23,15 @@ var synsets = sync.OnceValue(func() (all []synset) {
 		if strings.HasPrefix(line, "#") {
 			continue
 		}
-		var s synset
 		names, others, _ := strings.Cut(line, ":")
-		for i, list := range []string{names, others} {
-			for entry := range strings.SplitSeq(list, ",") {
-				words := alphanumericRuns(entry)
-				if key := strings.Join(words, ""); key != "" {
-					if s.words = append(s.words, key); i == 0 {
-						s.names = append(s.names, key)
-					}
-					if len(words) > 1 {
-						s.phrases = append(s.phrases, key)
-					}
-				}
+		s := synset{keys: keysOf(strings.Split(names, ","))}
+		for entry := range strings.SplitSeq(names+","+others, ",") {
+			phrase := phraseOf(entry)
+			if phrase != "" {
+				s.words = append(s.words, phrase)
+			}
+			if strings.Contains(phrase, " ") {
+				s.phrases = append(s.phrases, phrase)
 			}
 		}
 		all = append(all, s)
@@ -44,7 +41,7 @@ var synsets = sync.OnceValue(func() (all []synset) {
 
 // class returns the one of the sorted keys that the synset is of, or "".
 func (s synset) class(keys []string) string {
-	for _, name := range s.names {
+	for _, name := range s.keys {
 		if _, found := slices.BinarySearch(keys, name); found {
 			return name
 		}
@@ -52,12 +49,7 @@ func (s synset) class(keys []string) string {
 	return ""
 }
 
-// HasSynonyms reports whether any of the classes is known by other words too, which changes [ObjectF1].
-func HasSynonyms(classes []string) bool {
-	keys := make([]string, len(classes))
-	for i, class := range classes {
-		keys[i] = classKey(class)
-	}
-	slices.Sort(keys)
+// hasSynonyms reports whether any class among the sorted keys is known by other words too.
+func hasSynonyms(keys []string) bool {
 	return slices.ContainsFunc(synsets(), func(s synset) bool { return s.class(keys) != "" })
 }

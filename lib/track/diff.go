@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/caplab/caplab/internal/base/secret"
 )
 
 const maxDiff = 1 << 20
@@ -36,7 +38,7 @@ func uncommitted() (diff string, cut bool) {
 	const header = "\ndiff --git "
 	patches := slices.DeleteFunc(strings.Split("\n"+all[:min(len(all), maxDiff)], header)[1:], func(patch string) bool {
 		_, lines, _ := strings.Cut(patch, "\n@@")
-		return settingsFile.MatchString(patch) && hideSecrets(lines) != lines
+		return settingsFile.MatchString(patch) && secret.MaskAssignments(lines) != lines
 	})
 	if cut = len(all) > maxDiff; len(patches) == 0 {
 		return "", cut

@@ -97,6 +97,7 @@ func TestMemoryAndFilesStayFewOverALongRun(t *testing.T) {
 	for step := range int64(count) {
 		w.Log("b", step, 0, float64(step))
 	}
+	must(w.Sync()) // on a busy machine, points may still be waiting for the disk
 	require.Less(t, heap()-before, int64(30<<20))
 	points := must(finish(t, w, Finished).Metric("b"))
 	require.Len(t, points, count)

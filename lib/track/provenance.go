@@ -14,13 +14,14 @@ import (
 	"time"
 
 	"github.com/caplab/caplab/internal/base/fileio"
+	"github.com/caplab/caplab/internal/base/secret"
 )
 
 // newAttempt describes this process. What is long goes in files of its own, so
 // that run.json stays quick to list and a run can be shared without them.
 func newAttempt(runDir string, number int, device string) (Attempt, error) {
 	attempt := Attempt{
-		Started: time.Now().UTC(), Command: withoutSecrets(os.Args), Device: device,
+		Started: time.Now().UTC(), Command: secret.MaskCommand(os.Args), Device: device,
 		Go: runtime.Version() + " " + runtime.GOOS + "/" + runtime.GOARCH,
 	}
 	store := func(kind, content string) (string, error) {
@@ -35,7 +36,7 @@ func newAttempt(runDir string, number int, device string) (Attempt, error) {
 		diff, attempt.DiffCut = uncommitted()
 	}
 	var diffErr, modulesErr error
-	attempt.Diff, diffErr = store("uncommitted.diff", diff)
+	attempt.Diff, diffErr = store("uncommitted.diff", secret.MaskAddresses(diff))
 	attempt.Modules, modulesErr = store("modules.txt", modules())
 	return attempt, cmp.Or(diffErr, modulesErr)
 }

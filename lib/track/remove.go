@@ -54,6 +54,10 @@ func (s Store) removable(ref string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	runs, _ := s.List() // a damaged run has no name
+	if later := slices.IndexFunc(runs, func(other *Run) bool { return other.Name == ref && other.Created.After(run.Created) }); later >= 0 && run.ID != ref {
+		return "", fmt.Errorf("%q means the finished run %s, and a later one, %s, is %s; give the id of the one to remove", ref, run.ID, runs[later].ID, runs[later].Status)
+	}
 	if inside, err := filepath.Abs(filepath.Join(s.dir, filepath.Base(run.Dir))); err != nil || inside != run.Dir {
 		return "", fmt.Errorf("%s is not in %s, and only runs there are removed", run.Dir, s.dir)
 	}

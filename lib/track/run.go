@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/caplab/caplab/internal/base/fileio"
+	"github.com/caplab/caplab/internal/base/secret"
 )
 
 // format is the version of a run's layout. It rises when older code could
@@ -122,13 +123,30 @@ func readRecord(dir string) (*Run, error) {
 		return nil, fmt.Errorf("%s is damaged: %q is not a status", path, run.Status)
 	}
 	run.Dir = dir
+	run.maskSecrets() // a released caplab stored them
 	if run.Tags, err = readTags(dir); err != nil {
 		return nil, err
 	}
 	return &run, nil
 }
 
-func (r Run) save(dir string) error {
-	r.Dir, r.Tags = "", nil
-	return fileio.WriteJSON(filepath.Join(dir, runFile), r)
+func (r *Run) save(dir string) error {
+	r.maskSecrets()
+	stored := *r
+	stored.Dir, stored.Tags = "", nil
+	return fileio.WriteJSON(filepath.Join(dir, runFile), stored)
+}
+
+// maskSecrets hides the passwords and tokens in any address that the record holds.
+func (r *Run) maskSecrets() {
+	r.Name, r.Error = secret.MaskAddresses(r.Name), secret.MaskAddresses(r.Error)
+	r.Config, r.Details = secret.MaskJSON(r.Config), secret.MaskJSON(r.Details)
+}
+
+// Unfinished returns what to tell someone who uses a run that has not finished, and otherwise "".
+func (r *Run) Unfinished() string {
+	if r.Status == Finished {
+		return ""
+	}
+	return fmt.Sprintf("run %s (%s) has not finished: its status is %s", r.ID, r.Name, r.Status)
 }

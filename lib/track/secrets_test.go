@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/caplab/caplab/internal/base/secret"
 	"github.com/caplab/caplab/internal/testenv"
 )
 
@@ -70,7 +71,7 @@ func TestTheDiffHasSourceAndExperimentsOnly(t *testing.T) {
 func FuzzWithoutSecrets(f *testing.F) {
 	f.Add("--set", "a=b://c:d@e")
 	f.Fuzz(func(t *testing.T, before, value string) {
-		safe := withoutSecrets([]string{before, "--token=" + value})
-		require.Equal(t, "--token="+hidden, safe[1])
+		safe := secret.MaskCommand([]string{before, "--token=" + value})
+		require.Equal(t, "--token="+"***", safe[1])
 	})
 }

@@ -102,7 +102,7 @@ func (s Store) List() ([]*Run, error) {
 }
 
 // Find returns the run that ref means. In order, that is the run with this id,
-// the latest with this name, the one in this folder, or the only one whose id
+// the one that [Named] gives, the one in this folder, or the only one whose id
 // starts so.
 func (s Store) Find(ref string) (*Run, error) {
 	if ref == "" {
@@ -112,10 +112,13 @@ func (s Store) Find(ref string) (*Run, error) {
 		return ReadRun(filepath.Join(s.dir, ref))
 	}
 	runs, damaged := s.List()
+	if run, err := Named(runs, ref); run != nil || err != nil {
+		return run, err
+	}
 	var prefixed []*Run
 	var known []string
 	for _, run := range slices.Backward(runs) {
-		if run.Name == ref || run.ID == ref {
+		if run.ID == ref {
 			return run, nil
 		}
 		if strings.HasPrefix(run.ID, ref) {
@@ -136,6 +139,23 @@ func (s Store) Find(ref string) (*Run, error) {
 		return nil, fmt.Errorf("no run %q: %s holds no runs yet", ref, s.dir)
 	}
 	return nil, fmt.Errorf("no run %q in %s; did you mean %s?", ref, s.dir, suggest.Nearest(ref, known))
+}
+
+// Named returns the latest finished run with a name, among runs that are listed the oldest
+// first. One that has not finished is meant only if no other has the name. It is nil if none has.
+func Named(runs []*Run, name string) (*Run, error) {
+	var unfinished []*Run
+	for _, run := range slices.Backward(runs) {
+		if run.Name == name && run.Status == Finished {
+			return run, nil
+		} else if run.Name == name {
+			unfinished = append(unfinished, run)
+		}
+	}
+	if len(unfinished) > 1 {
+		return nil, fmt.Errorf("none of the %d runs named %q has finished; give one's id, such as the latest's, %s (%s)", len(unfinished), name, unfinished[0].ID, unfinished[0].Status)
+	}
+	return cmp.Or(unfinished...), nil
 }
 
 // hasFolder reports whether name is that of a run's folder in the store.

@@ -136,12 +136,17 @@ func TestFind(t *testing.T) {
 	require.NotEqual(t, old.ID(), latest.ID())
 	require.Equal(t, store.Dir(), filepath.Dir(old.Dir()))
 	elsewhere := create(t, Open(t.TempDir()), "copied")
-	for ref, want := range map[string]*Writer{odd: latest, old.ID(): old, other.ID()[:6]: other, elsewhere.Dir(): elsewhere} {
+	_, err := store.Find(odd)
+	require.ErrorContains(t, err, "none of the 2 runs named")
+	finish(t, old, Finished)
+	for ref, want := range map[string]*Writer{odd: old, latest.ID(): latest, "flickr8k": other, old.ID(): old, other.ID()[:6]: other, elsewhere.Dir(): elsewhere} {
 		run, err := store.Find(ref)
 		require.NoError(t, err)
 		require.Equal(t, want.ID(), run.ID)
 	}
-	_, err := store.Find("flikr8k")
+	finish(t, latest, Finished)
+	require.Equal(t, latest.ID(), must(store.Find(odd)).ID)
+	_, err = store.Find("flikr8k")
 	require.ErrorContains(t, err, "did you mean flickr8k?")
 }
 

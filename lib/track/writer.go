@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/caplab/caplab/internal/base/fileio"
+	"github.com/caplab/caplab/internal/base/secret"
 	"github.com/caplab/caplab/internal/base/texttable"
 )
 
@@ -107,7 +108,7 @@ func (w *Writer) Dir() string { return w.dir }
 // Print adds a line to log.txt, after the time.
 func (w *Writer) Print(line string) {
 	// A full disk also fails the next flush, which is what reports it.
-	_, _ = fmt.Fprintln(w.log, time.Now().UTC().Format(time.RFC3339), texttable.PlainLines(line))
+	_, _ = fmt.Fprintln(w.log, time.Now().UTC().Format(time.RFC3339), texttable.PlainLines(secret.MaskAddresses(line)))
 }
 
 // SetScores records the final results on one set of data, leaving out any that

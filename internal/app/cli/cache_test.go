@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -17,18 +18,25 @@ func TestCacheShowsAndPrunesItsParts(t *testing.T) {
 	root := t.TempDir()
 	t.Setenv(cache.Env, root)
 	hash := strings.Repeat("0", 64)
-	program := testenv.Write(t, root, "programs/"+hash, make([]byte, 3000))
-	caption := testenv.Write(t, root, filepath.Join("captions", hash[:24], "00", hash), make([]byte, 1000))
-	require.Regexp(t, `(?s)programs +3.0 kB.*captions +1.0 kB.*all +4.0 kB`, caplab("cache").stdout)
+	program := testenv.Write(t, root, "programs/"+hash, make([]byte, 3<<16))
+	caption := testenv.Write(t, root, filepath.Join("captions", hash[:24]+".jsonl"), "{}\n")
+	onDisk := func(path string) int64 {
+		info, err := os.Stat(path)
+		require.NoError(t, err)
+		return info.Sys().(*syscall.Stat_t).Blocks * 512
+	}
+	large, small := onDisk(program), onDisk(caption)
+	require.Greater(t, small, int64(3), "a small file takes a whole block")
+	require.Regexp(t, "(?s)programs +"+size(large)+".*captions +"+size(small)+".*all +"+size(large+small), caplab("cache").stdout)
 
 	for args, says := range map[string]string{
 		"": "--older-than or --max-size", "--older-than soon": "such as 30d", "--max-size 10": "with its unit", "weights --max-size 0": `no part "weights"`,
 	} {
 		require.Contains(t, caplab(strings.Fields("cache prune "+args)...).stderr, says)
 	}
-	require.Equal(t, pruned{0, 0, 4000}, asJSON[pruned](t, "cache", "prune", "--older-than", "1.5d"))
-	require.Equal(t, pruned{2, 4000, 0}, asJSON[pruned](t, "cache", "prune", "--max-size", "0", "--dry-run"))
-	require.Equal(t, pruned{1, 3000, 0}, asJSON[pruned](t, "cache", "prune", "programs", "--max-size", "2kB"))
+	require.Equal(t, pruned{0, 0, large + small}, asJSON[pruned](t, "cache", "prune", "--older-than", "1.5d"))
+	require.Equal(t, pruned{2, large + small, 0}, asJSON[pruned](t, "cache", "prune", "--max-size", "0", "--dry-run"))
+	require.Equal(t, pruned{1, large, 0}, asJSON[pruned](t, "cache", "prune", "programs", "--max-size", "2kB"))
 	require.NoFileExists(t, program)
 	require.FileExists(t, caption)
 }

@@ -9,23 +9,28 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/caplab/caplab/internal/base/drafts"
 	"github.com/caplab/caplab/internal/base/fetch"
 	"github.com/caplab/caplab/internal/base/fileio"
 	"github.com/caplab/caplab/internal/base/imagefile"
+	"github.com/caplab/caplab/internal/base/records"
 	"github.com/caplab/caplab/lib/lab"
 )
 
 type captioned struct {
-	Image     string          `json:"image"`
-	Caption   string          `json:"caption"`
+	Image   string `json:"image"`
+	Caption string `json:"caption"`
+	// Status and TrainedOn keep a file of these from passing for a person's, or for unseen images.
+	Status    string          `json:"status,omitempty"`
+	TrainedOn bool            `json:"trained_on,omitempty"`
 	Attention []lab.Gaze      `json:"attention,omitempty"`
 	Best      []lab.Candidate `json:"best,omitempty"`
 }
 
 func (a *app) caption() *cobra.Command {
 	var options lab.Options
-	var attention, sidecar bool
-	var out string
+	var attention bool
+	var files drafts.Options
 	cmd := &cobra.Command{
 		Use:   "caption MODEL IMAGE_OR_DIR...",
 		Short: "Caption images with a run, a pack or a pretrained captioner",
@@ -45,9 +50,13 @@ func (a *app) caption() *cobra.Command {
 				return errors.New("--best takes a number of captions, such as 5")
 			}
 			return a.withImages(ctx, args[1:], func(paths []string) error {
-				files, err := a.newCaptionFiles(ctx, paths, out, sidecar)
+				files.Force = a.force
+				out, err := drafts.Open(paths, files)
 				if err != nil {
 					return err
+				}
+				if a.warn(out.Warnings...); files.Table != "" || files.Sidecars {
+					paths = out.Wanted
 				}
 				captioner, err := load(ctx, options)
 				if err != nil {
@@ -61,25 +70,20 @@ func (a *app) caption() *cobra.Command {
 				case options.Best > 0:
 					all, err = rankFiles(ctx, captioner, paths, options.Best)
 				default:
-					all, err = files.caption(ctx, captioner)
+					return a.draft(ctx, captioner, paths, out, files)
 				}
 				if err != nil {
 					return err
 				}
-				return emit(a, all, func() error {
-					if out != "" || sidecar {
-						return files.report(a.out)
-					}
-					return a.table(captionRows(all))
-				})
+				return emit(a, all, func() error { return a.table(captionRows(all)) })
 			})
 		},
 	}
 	loadFlags(cmd, &options)
 	flags := cmd.Flags()
 	flags.StringVar(&options.Prompt, "prompt", "", "the `text` that a pretrained captioner is asked about each image")
-	flags.StringVar(&out, "out", "", "write the captions to a .csv, .json or .jsonl `file`")
-	flags.BoolVar(&sidecar, "sidecar", false, "write each caption to a .txt file beside its image")
+	flags.StringVar(&files.Table, "out", "", "add the captions to a .csv, .json or .jsonl `file` as drafts, and keep a person's rows")
+	flags.BoolVar(&files.Sidecars, "sidecar", false, "write each caption to a .txt file beside its image, unless a person has written one")
 	flags.BoolVar(&attention, "attention", false, "with --json, add where in the image the decoder looked for each word")
 	flags.IntVar(&options.Best, "best", 0, "list up to `N` captions of each image, with their scores")
 	cmd.MarkFlagsMutuallyExclusive("attention", "best", "out")
@@ -120,7 +124,7 @@ func captionRows(all []captioned) (rows [][]string) {
 func rankFiles(ctx context.Context, captioner *lab.Captioner, paths []string, count int) (all []captioned, err error) {
 	found, err := captioner.Candidates(ctx, paths...)
 	for i, ranked := range found {
-		all = append(all, captioned{Image: paths[i], Caption: ranked[0].Caption, Best: ranked[:min(count, len(ranked))]})
+		all = append(all, captioned{Image: paths[i], Caption: ranked[0].Caption, Status: records.Draft, Best: ranked[:min(count, len(ranked))]})
 	}
 	return all, err
 }
@@ -135,7 +139,7 @@ func attendToFiles(ctx context.Context, captioner *lab.Captioner, paths []string
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, captioned{Image: path, Caption: caption, Attention: gazes})
+		all = append(all, captioned{Image: path, Caption: caption, Status: records.Draft, Attention: gazes})
 	}
 	return all, nil
 }

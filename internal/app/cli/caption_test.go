@@ -53,7 +53,7 @@ func TestCaptioningAFolderWithAPretrainedCaptioner(t *testing.T) {
 	require.Equal(t, []string{"mine", asked[1].Caption + "\n", "edited"}, []string{read("photos/a.txt"), read("photos/b.txt"), read("photos/sub/=c.txt")})
 	data, err := dataset.References(t.Context(), "photos", "", "")
 	require.NoError(t, err)
-	require.Len(t, data.Images, 3, "all are read as the folder's captions")
+	require.Equal(t, []string{"edited", "mine"}, dataset.Captions(data.Images))
 	testenv.Write(t, "photos", "b.jpg", testenv.PNG(t, 9))
 	require.Contains(t, caplab(args("--sidecar")...).stderr, "would both have their caption in")
 

@@ -4,7 +4,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -18,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/caplab/caplab/internal/base/advice"
+	"github.com/caplab/caplab/internal/base/fileio"
 	"github.com/caplab/caplab/internal/base/output"
 	"github.com/caplab/caplab/internal/base/progress"
 	"github.com/caplab/caplab/internal/base/suggest"
@@ -42,11 +42,14 @@ type app struct {
 
 // Main runs a command line, and returns the exit status.
 func Main(args []string, stdout, stderr io.Writer) int {
-	advice.CommandLine = true
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // the first Ctrl-C saves and stops, and a second kills
+	return execute(ctx, args, stdout, stderr)
+}
 
+func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	advice.CommandLine = true
 	stderr = progress.Plain(stderr)
 	a := &app{lab: lab.Lab{Status: stderr}, out: stdout}
 	root := a.root()
@@ -58,7 +61,7 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	switch {
 	case err == nil:
 		return 0
-	case errors.Is(err, context.Canceled):
+	case errors.Is(err, context.Canceled) || ctx.Err() != nil: // whatever else failed, failed because it was stopped
 		fmt.Fprintln(stderr, "caplab: interrupted")
 		return exitInterrupted
 	case errors.Is(err, output.ErrInTheWay):
@@ -113,10 +116,7 @@ func emit[T any](a *app, value T, text func() error) error {
 		return text()
 	}
 	var encoded strings.Builder
-	encoder := json.NewEncoder(&encoded)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
+	if err := fileio.EncodeJSON(&encoded, value); err != nil {
 		return err
 	}
 	_, err := io.WriteString(a.out, highControls.ReplaceAllStringFunc(encoded.String(), func(control string) string {

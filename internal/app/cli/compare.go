@@ -1,11 +1,9 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -16,7 +14,6 @@ import (
 	"github.com/caplab/caplab/internal/view/captionview"
 	"github.com/caplab/caplab/lib/results"
 	"github.com/caplab/caplab/lib/score"
-	"github.com/caplab/caplab/lib/track"
 )
 
 var errNoneFinished = errors.New("no finished run matches --where")
@@ -65,7 +62,7 @@ func (a *app) compare() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		c, err := j.compare(cmd.Context(), systems)
+		c, err := j.Compare(cmd.Context(), systems)
 		if err != nil {
 			return err
 		}
@@ -96,11 +93,11 @@ func (a *app) compare() *cobra.Command {
 }
 
 // systemsOf returns the files and runs that the arguments name, or the finished runs that --where selects.
-func (a *app) systemsOf(args []string, where string) (systems []system, err error) {
+func (a *app) systemsOf(args []string, where string) (systems []results.System, err error) {
 	if where != "" {
 		runs, err := a.selectRuns(args, where)
 		for _, run := range a.finished(runs) {
-			systems = append(systems, system{run: run})
+			systems = append(systems, results.System{Run: run})
 		}
 		if err == nil && systems == nil {
 			err = errNoneFinished
@@ -109,58 +106,19 @@ func (a *app) systemsOf(args []string, where string) (systems []system, err erro
 	}
 	for _, arg := range args {
 		if fileio.IsFile(arg) {
-			systems = append(systems, system{path: arg})
+			systems = append(systems, results.System{Path: arg})
 			continue
 		}
 		runs, err := a.findSeeds(arg)
 		if err != nil {
 			return nil, fmt.Errorf("there is no file %s, and %w", arg, err)
 		}
-		if slices.ContainsFunc(runs, func(run *track.Run) bool { return run.Status == track.Finished }) {
-			runs = a.finished(runs)
-		}
 		for _, run := range runs {
 			// Two names may stand for the same seeds, and one run given twice is compared with itself.
-			if len(runs) == 1 || !slices.ContainsFunc(systems, func(s system) bool { return s.run != nil && s.run.ID == run.ID && s.run.Name == run.Name }) {
-				systems = append(systems, system{run: run})
+			if len(runs) == 1 || !slices.ContainsFunc(systems, func(s results.System) bool { return s.Run != nil && s.Run.ID == run.ID && s.Run.Name == run.Name }) {
+				systems = append(systems, results.System{Run: run})
 			}
 		}
 	}
 	return systems, nil
-}
-
-func (j *judge) compare(ctx context.Context, systems []system) (c results.Comparison, err error) {
-	all, err := j.scoreOnOneSplit(ctx, systems)
-	if err != nil {
-		return c, err
-	}
-	var entries []results.Entry
-	var warnings []string
-	for i, name := range columnNames(systems) {
-		for _, warning := range all[i].Warnings {
-			warnings = append(warnings, name+": "+warning)
-		}
-		entries = append(entries, results.Entry{Name: name, Run: systems[i].run, Evaluation: all[i].Evaluation})
-	}
-	c = results.Compare(entries)
-	c.Warnings = append(warnings, c.Warnings...)
-	if !j.human {
-		return c, nil
-	}
-	options, err := j.options(ctx, systems[0].run)
-	if err != nil {
-		return c, err
-	}
-	return c, c.AddHuman(ctx, options)
-}
-
-// columnNames are runs' names and files' base names, lengthened where two are alike.
-func columnNames(systems []system) []string {
-	named := make([]*track.Run, len(systems))
-	for i, s := range systems {
-		if named[i] = s.run; s.run == nil {
-			named[i] = &track.Run{Name: filepath.Base(s.path), ID: "in " + filepath.Dir(s.path)}
-		}
-	}
-	return track.Labels(named)
 }

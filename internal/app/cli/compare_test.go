@@ -144,5 +144,5 @@ func TestOnlyARunsOwnEvaluationsAreItsScores(t *testing.T) {
 	require.Equal(t, []track.Difference{{Key: "search.beam", Values: []string{"3", "1"}}}, c.Settings)
 	c = asJSON[results.Comparison](t, "compare", "finished", "finished@"+others["the checkpoint of epoch 3"].Key)
 	require.Equal(t, []track.Difference{{Key: "evaluation", Values: []string{"", "epoch 3"}}}, c.Settings)
-	require.Contains(t, caplab("compare", "finished", "finished@test").stderr, "starts the keys of 5 evaluations")
+	require.Contains(t, caplab("compare", "finished", "finished@test").stderr, "starts the keys of 7 evaluations")
 }

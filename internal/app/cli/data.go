@@ -20,9 +20,12 @@ import (
 )
 
 type survey struct {
-	Format     string         `json:"format"`
-	Images     int            `json:"images"`
-	Captions   int            `json:"captions"`
+	Format   string `json:"format"`
+	Images   int    `json:"images"`
+	Captions int    `json:"captions"`
+	// People counts the captions that people wrote, and Drafts those still as a model wrote them, used or not.
+	People     int            `json:"people"`
+	Drafts     int            `json:"drafts"`
 	Objects    int            `json:"objects"`
 	Vocabulary int            `json:"vocabulary"`
 	Splits     map[string]int `json:"splits"`
@@ -36,6 +39,7 @@ type account struct {
 	Sources      []dataset.Source `json:"sources"`
 	UnusedFiles  []dataset.Skip   `json:"unused_files"`
 	UnusedImages []string         `json:"unused_images"`
+	Twins        [][]string       `json:"twins,omitempty"`
 	Misfits      []lab.Misfit     `json:"misfits,omitempty"`
 }
 
@@ -52,6 +56,11 @@ func (a *app) data() *cobra.Command {
 			e := experiment.Default()
 			if err := e.Set(append(set, "data.dir="+args[0])...); err != nil {
 				return err
+			}
+			if out != "" {
+				if err := output.CheckFolder(filepath.Join(out, dataset.MetadataFile)); err != nil {
+					return err
+				}
 			}
 			d, err := dataset.LoadContext(cmd.Context(), e.Data)
 			if err != nil {
@@ -70,9 +79,9 @@ func (a *app) data() *cobra.Command {
 					return err
 				}
 			}
-			s := account{surveyOf(d, vocabulary), d.Sources(), append([]dataset.Skip{}, d.UnusedFiles...), append([]string{}, d.UnusedImages...), nil}
+			s := account{surveyOf(d, vocabulary), d.Sources(), append([]dataset.Skip{}, d.UnusedFiles...), append([]string{}, d.UnusedImages...), d.Twins, nil}
 			if misfits > 0 {
-				if s.Misfits, err = a.lab.Misfits(cmd.Context(), d.Split(dataset.Train)); err != nil {
+				if s.Misfits, err = a.lab.Misfits(cmd.Context(), d.Images); err != nil {
 					return err
 				}
 				s.Misfits = s.Misfits[:min(misfits, uint(len(s.Misfits)))]
@@ -81,7 +90,7 @@ func (a *app) data() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&out, "out", "", "write the captions, objects, splits and vocabulary into this `folder`")
-	cmd.Flags().UintVar(&misfits, "misfits", 0, "list the `N` training captions that least fit their images, by siglip_score")
+	cmd.Flags().UintVar(&misfits, "misfits", 0, "list the `N` captions that least fit their images, by siglip_score")
 	setFlag(cmd, &set)
 	return cmd
 }
@@ -117,6 +126,7 @@ func surveyOf(d *dataset.Dataset, vocabulary *tokenizer.Vocabulary) survey {
 		Format: d.Format, Images: len(d.Images), Vocabulary: vocabulary.Len(), Splits: map[string]int{},
 		Skipped: append([]dataset.Skip{}, d.Skipped...), Warnings: d.Warnings,
 	}
+	s.People, s.Drafts = d.Authors()
 	for _, image := range d.Images {
 		s.Captions, s.Objects = s.Captions+len(image.Captions), s.Objects+len(image.Objects)
 		if image.Split != "" {
@@ -133,7 +143,8 @@ func (a *app) printSurvey(s survey, summary []string) error {
 		splits += fmt.Sprintf(", %d in none", unused)
 	}
 	rows := [][]string{
-		{"format", s.Format}, {"images", strconv.Itoa(s.Images)}, {"captions", strconv.Itoa(s.Captions)}, {"objects", strconv.Itoa(s.Objects)},
+		{"format", s.Format}, {"images", strconv.Itoa(s.Images)}, {"captions", strconv.Itoa(s.Captions)},
+		{"by people", strconv.Itoa(s.People)}, {"drafts", strconv.Itoa(s.Drafts)}, {"objects", strconv.Itoa(s.Objects)},
 		{"vocabulary", strconv.Itoa(s.Vocabulary)}, {"splits", splits}, {"skipped", strconv.Itoa(len(s.Skipped))},
 	}
 	for _, skip := range s.Skipped {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/caplab/caplab/internal/base/output"
 	"github.com/caplab/caplab/internal/model/vision"
 	"github.com/caplab/caplab/lib/experiment"
 )
@@ -35,6 +36,11 @@ func (a *app) embed() *cobra.Command {
 			}
 			if out != "" && filepath.Ext(out) != ".npy" {
 				return fmt.Errorf("--out %s should end in .npy", out)
+			}
+			if out != "" {
+				if err := output.CheckFolder(out); err != nil {
+					return err
+				}
 			}
 			return a.withImages(cmd.Context(), args[1:], func(paths []string) error {
 				all, err := a.pooled(cmd.Context(), e.Encoder, paths)

@@ -50,7 +50,7 @@ func (a *app) eval() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.printScored(scored{Evaluation: evaluation})
+			return a.printScored(results.Scored{Evaluation: evaluation})
 		},
 	}
 	loadFlags(cmd, &options)

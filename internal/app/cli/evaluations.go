@@ -50,13 +50,13 @@ func (a *app) printOthers(run *track.Run, all []listedEvaluation) error {
 	if len(others) == 0 {
 		return nil
 	}
-	rows := [][]string{{}, {"other evaluations", "bleu4", "cider", "made with"}}
+	rows := [][]string{{}, {"other evaluations", "images", "bleu4", "cider", "made with"}}
 	for _, e := range others {
 		differs := strings.Join(e.Differs, ", ")
 		if differs == "" {
 			differs = "data or scoring that it does not record"
 		}
-		rows = append(rows, []string{run.ID + "@" + e.Key, captionview.ScoreCell(e.Scores, score.BLEU4), captionview.ScoreCell(e.Scores, score.CIDEr), differs})
+		rows = append(rows, []string{run.ID + "@" + e.Key, imageCount(e.Signature), captionview.ScoreCell(e.Scores, score.BLEU4), captionview.ScoreCell(e.Scores, score.CIDEr), differs})
 	}
 	return a.table(rows)
 }

@@ -112,8 +112,12 @@ func TestCaptionsAreJudgedByTheirImagesAlone(t *testing.T) {
 	require.Contains(t, result.Signature, "siglip:")
 
 	testenv.Write(t, dir, "captions.tsv", table)
-	misfits := asJSON[account](t, "data", dir, "--misfits", "2").Misfits
-	require.Len(t, misfits, 2)
+	misfits := asJSON[account](t, "data", dir, "--misfits", "100").Misfits
+	require.Len(t, misfits, 6, "every split is ranked")
 	require.ElementsMatch(t, []string{images[0].ID, images[1].ID}, []string{misfits[0].Image, misfits[1].Image})
 	require.InDelta(t, result.PerImage[misfits[0].Image][score.SigLIPScore], misfits[0].Score, 1e-9)
+
+	t.Log("captions of only some of the images do not hide the others")
+	testenv.Write(t, dir, "captions.tsv", images[5].ID+"\ta dog runs\n")
+	require.Equal(t, result.PerImage, asJSON[score.Result](t, "score", writePredictions(t, captions), "--refs", dir, "--metrics", "siglip_score").PerImage)
 }

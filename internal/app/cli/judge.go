@@ -1,102 +1,40 @@
 package cli
 
 import (
-	"cmp"
-	"context"
-	"fmt"
-	"slices"
+	"errors"
+	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/results"
 	"github.com/caplab/caplab/lib/score"
-	"github.com/caplab/caplab/lib/track"
 )
 
-// A judge scores files of predictions and stored runs, for score and compare.
-type judge struct {
-	*app
-	refs, split, protocol, metrics string
-	human                          bool
-
-	fields     fieldNames
-	references *dataset.Dataset
-}
-
-func (a *app) newJudge(cmd *cobra.Command) *judge {
-	j := &judge{app: a}
-	j.fields.addFlags(cmd)
+// referenceFlags are those of every command that matches predictions to references.
+func referenceFlags(cmd *cobra.Command, j *results.Judge) {
 	flags := cmd.Flags()
-	flags.StringVar(&j.refs, "refs", "", "the references: a data set's `folder or file` (a run has its own); for siglip_score, a folder of images will do")
-	flags.StringVar(&j.split, "split", "", "train, val or test (default test, or val if a run has no test scores or a file's images are of val)")
-	flags.StringVar(&j.protocol, "protocol", "", "coco, nltk or spaces (default coco, or a run's own)")
-	flags.StringVar(&j.metrics, "metrics", "", "a `list` of metrics, quick (no downloads) or full (with BERTScore)")
-	flags.BoolVar(&j.human, "human", false, "also score the references against each other, leaving one out")
+	flags.StringVar(&j.Refs, "refs", "", "the references: a data set's `folder or file` (a run has its own); for siglip_score, a folder of images will do")
+	flags.StringVar(&j.ImageField, "image-field", "", "the `field` of the predictions that names the image")
+	flags.StringVar(&j.CaptionField, "caption-field", "", "the `field` of the predictions that holds the caption")
+	flags.StringVar(&j.RefsImageField, "refs-image-field", "", "the `field` of the references that names the image")
+	flags.StringVar(&j.RefsCaptionField, "refs-caption-field", "", "the `fields` of the references that hold the captions")
+	flags.StringVar(&j.Score.Protocol, "protocol", "", "coco, nltk or spaces (default coco, or a run's own)")
+	flags.StringSliceVar(&j.Score.Metrics, "metrics", nil, "a `list` of metrics, quick (no downloads) or full (with BERTScore)")
+	flags.Func("set", "`data.drafts=use` lets a model's drafts be references", func(assignment string) error {
+		key, value, _ := strings.Cut(assignment, "=")
+		if j.Drafts = value; strings.TrimSpace(key) != "data.drafts" {
+			return errors.New("only data.drafts can be set here")
+		}
+		return nil
+	})
+}
+
+// newJudge adds the flags of score and compare.
+func (a *app) newJudge(cmd *cobra.Command) *results.Judge {
+	j := &results.Judge{Options: func(s experiment.Score) (score.Options, error) { return a.lab.ScoreOptions(s) }}
+	referenceFlags(cmd, j)
+	cmd.Flags().StringVar(&j.Split, "split", "", "train, val or test (default test, or val if a run has no test scores or a file's images are of val)")
+	cmd.Flags().BoolVar(&j.Human, "human", false, "also score the references against each other, leaving one out")
 	return j
-}
-
-// A system is a source of captions: a run, or else a file of predictions.
-type system struct {
-	run  *track.Run
-	path string
-}
-
-// evaluate scores a file, or a run's captions of a split.
-func (j *judge) evaluate(ctx context.Context, sys system, split string) (s scored, err error) {
-	options, err := j.options(ctx, sys.run)
-	if err != nil {
-		return s, err
-	}
-	if sys.run == nil {
-		return j.scoreFile(ctx, sys.path, options)
-	}
-	own, err := results.Of(sys.run, split)
-	switch {
-	case err != nil:
-		return s, err
-	case j.refs != "":
-		if s, err = j.againstReferences(ctx, own.Items, options); err != nil {
-			return s, fmt.Errorf("run %s: %w", sys.run.ID, err)
-		}
-		s.Source = own.Source
-		s.Source.Score, s.Source.Scoring = nil, ""
-	case j.protocol != "" || j.metrics != "":
-		s.Evaluation, err = own.Rescore(ctx, options)
-	default:
-		s.Evaluation = own
-	}
-	return s, err
-}
-
-func (j *judge) options(ctx context.Context, run *track.Run) (score.Options, error) {
-	e := experiment.Default()
-	if run != nil {
-		var err error
-		if e, err = results.Settings(run); err != nil {
-			return score.Options{}, err
-		}
-	}
-	settings := e.Score
-	if settings.Protocol = cmp.Or(j.protocol, settings.Protocol); j.metrics != "" {
-		settings.Metrics = []string{j.metrics}
-	}
-	options, err := j.lab.ScoreOptions(settings)
-	if rescored := j.metrics != "" || j.protocol != "" || j.human; err != nil || !rescored || !slices.Contains(options.Metrics, score.SigLIPScore) {
-		return options, err
-	}
-	// That metric needs the images, which a run does not hold.
-	if j.refs != "" {
-		err = j.readReferences(ctx, options)
-		if err == nil {
-			options.Images = j.references.Files()
-		}
-	} else if run != nil {
-		var data *dataset.Dataset
-		if data, err = dataset.LoadContext(ctx, e.Data); err == nil {
-			options.Images = data.Files()
-		}
-	}
-	return options, err
 }

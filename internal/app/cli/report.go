@@ -45,6 +45,9 @@ func (a *app) writeReport(ctx context.Context, path string, runs []*track.Run) e
 	} else if err := web.CheckPath(path); err != nil {
 		return err
 	}
+	if err := output.CheckFolder(path); err != nil {
+		return err
+	}
 	var page bytes.Buffer // made first, so that stopping meanwhile leaves nothing behind
 	if err := dashboard.Report(&page, runs); err != nil {
 		return err

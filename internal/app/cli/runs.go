@@ -81,6 +81,7 @@ func (a *app) tagRun() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			a.warnIfUnfinished(run)
 			change := run.Tag
 			if remove {
 				change = run.Untag

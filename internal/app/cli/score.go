@@ -8,17 +8,9 @@ import (
 	"github.com/caplab/caplab/internal/base/fileio"
 	"github.com/caplab/caplab/internal/view/captionview"
 	"github.com/caplab/caplab/lib/results"
-	"github.com/caplab/caplab/lib/score"
 )
 
-// scored is what score and eval print.
-type scored struct {
-	*results.Evaluation
-	Unmatched score.Unmatched     `json:"unmatched,omitzero"`
-	Human     *results.Evaluation `json:"human,omitempty"`
-}
-
-func (a *app) printScored(s scored) error {
+func (a *app) printScored(s results.Scored) error {
 	return emit(a, s, func() error {
 		columns := []results.Row{results.Entry{Name: "score [95% interval]", Evaluation: s.Evaluation}.Row()}
 		if s.Human != nil {
@@ -43,27 +35,17 @@ func (a *app) score() *cobra.Command {
 	j := a.newJudge(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var err error
-		sys := system{path: args[0]}
-		if !fileio.IsFile(sys.path) {
-			if sys.run, err = a.findRun(sys.path); err != nil {
-				return fmt.Errorf("there is no file %s, and %w", sys.path, err)
+		system := results.System{Path: args[0]}
+		if !fileio.IsFile(system.Path) {
+			if system.Run, err = a.findRun(system.Path); err != nil {
+				return fmt.Errorf("there is no file %s, and %w", system.Path, err)
 			}
 		}
-		all, err := j.scoreOnOneSplit(cmd.Context(), []system{sys})
+		s, err := j.Judge(cmd.Context(), system)
 		if err != nil {
 			return err
 		}
-		s := all[0]
 		a.warn(s.Warnings...)
-		if j.human {
-			options, err := j.options(cmd.Context(), sys.run)
-			if err != nil {
-				return err
-			}
-			if s.Human, err = s.Evaluation.Human(cmd.Context(), options); err != nil {
-				return err
-			}
-		}
 		return a.printScored(s)
 	}
 	return cmd

@@ -19,14 +19,23 @@ func whereFlag(cmd *cobra.Command, into *string) {
 // findRun returns the run that ref means. RUN@KEY is that run showing another of its evaluations.
 func (a *app) findRun(ref string) (*track.Run, error) {
 	run, err := a.lab.Store().Find(ref)
-	at := strings.LastIndex(ref, "@")
-	if err == nil || at < 1 {
-		return run, err
+	if at := strings.LastIndex(ref, "@"); err != nil && at > 0 {
+		if run, err = a.lab.Store().Find(ref[:at]); err == nil {
+			run, err = results.Pick(run, ref[at+1:])
+		}
 	}
-	if run, err = a.lab.Store().Find(ref[:at]); err != nil {
-		return nil, err
+	if err == nil {
+		a.warnIfUnfinished(run)
 	}
-	return results.Pick(run, ref[at+1:])
+	return run, err
+}
+
+func (a *app) warnIfUnfinished(runs ...*track.Run) {
+	for _, run := range runs {
+		if warning := run.Unfinished(); warning != "" {
+			a.warn(warning)
+		}
+	}
 }
 
 // findSeeds is findRun for a command that shows several runs, where a name means all its seeds.
@@ -39,6 +48,7 @@ func (a *app) findSeeds(ref string) ([]*track.Run, error) {
 		run, err := a.findRun(ref)
 		return []*track.Run{run}, err
 	}
+	a.warnIfUnfinished(runs...)
 	if others > 0 {
 		a.warn(fmt.Sprintf("%s means run %s and its seeds; older runs of that name that are left out: %d", ref, runs[len(runs)-1].ID, others))
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/results"
 	"github.com/caplab/caplab/lib/track"
@@ -86,8 +87,8 @@ func (a *app) printTrials(runs []*track.Run) error {
 	for _, difference := range track.Differences(runs) {
 		addColumn(rows, runs, difference.Key, func(run *track.Run) string { return difference.Values[slices.Index(runs, run)] })
 	}
-	addScores(rows, runs)
-	return a.table(rows)
+	addScores(rows, runs, dataset.Val, headlines...)
+	return a.table(inBlocks(rows, runs))
 }
 
 // rankKey orders runs by the score that picks their checkpoints, or by CIDEr where that is no score.

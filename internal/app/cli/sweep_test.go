@@ -54,6 +54,6 @@ func TestTwoProcessesShareOutASweep(t *testing.T) {
 
 	again := caplab(args...)
 	require.Zero(t, again.status, again.stderr)
-	require.Regexp(t, `^id +status +time +seed +train.learning_rate +val bleu4`, again.stdout)
+	require.Regexp(t, `^id +status +time +seed +train.learning_rate +val bleu4 +val images`, again.stdout)
 	require.Len(t, asJSON[[]track.Run](t, "runs", "--runs", store.Dir()), 4)
 }

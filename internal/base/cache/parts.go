@@ -52,17 +52,18 @@ var parts = []Part{
 	{Name: "programs", Holds: "compiled programs", owns: named(`programs/(HEX{64}|tuning-HEX{24}/HEX+\.textproto)`)},
 	{Name: "models", Holds: "pretrained weights", owns: locked},
 	{Name: "features", Holds: "encoded images and captions", owns: named(`features/(HEX{24}/[^/]+|text-HEX{12})/HEX{2}/HEX{64}`)},
-	{Name: "captions", Holds: "what caption has written", owns: named(`captions/HEX{24}/HEX{2}/HEX{64}`)},
+	{Name: "captions", Holds: "what caption has written", owns: named(`captions/HEX{24}(\.jsonl)?`)},
 	{Name: "images", Holds: "copies from Parquet files and shards", owns: locked},
 	{Name: "downloads", Holds: "archives, which have been unpacked", owns: locked},
 	{Name: "metrics", Holds: "METEOR's indexes", owns: locked},
 	{Name: "files", Holds: "what is known of your files", owns: named(`files/[^/]+/HEX{64}\.json`)},
 	{Name: "scenes", Holds: "the demo's images", owns: locked},
-	{Name: "sidecars", Holds: "which text files caplab wrote; never pruned", owns: never},
+	{Name: "sidecars", Holds: "which text files an earlier release drafted; never pruned", owns: never},
 	{Name: "jupyter", Holds: "the kernel and JupyterLab; never pruned", owns: never},
 }
 
-// Parts measures each of the cache's folders. It follows no links, and passes over what it cannot read.
+// Parts measures the room that each of the cache's folders takes on the disk.
+// It follows no links, and passes over what it cannot read.
 func Parts(ctx context.Context) ([]Part, error) {
 	root, err := Root()
 	if err != nil {
@@ -87,10 +88,17 @@ func (p *Part) measure(ctx context.Context, dir string) {
 				inside = &p.Entries[len(p.Entries)-1]
 			}
 		}
-		if info, err := found.Info(); err == nil && !info.IsDir() {
-			if p.Bytes += info.Size(); inside != nil {
-				inside.Bytes, inside.Used = inside.Bytes+info.Size(), slices.MaxFunc([]time.Time{inside.Used, lastUse(path, info)}, time.Time.Compare)
-			}
+		info, err := found.Info()
+		if err != nil || path == dir+"/" {
+			return ctx.Err()
+		}
+		bytes := info.Sys().(*syscall.Stat_t).Blocks * 512 // a small file takes a whole block of the disk
+		p.Bytes += bytes
+		if inside != nil {
+			inside.Bytes += bytes
+		}
+		if inside != nil && !info.IsDir() {
+			inside.Used = slices.MaxFunc([]time.Time{inside.Used, lastUse(path, info)}, time.Time.Compare)
 		}
 		return ctx.Err()
 	})

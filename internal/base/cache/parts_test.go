@@ -41,8 +41,12 @@ func TestPruningTakesTheOldestOfCaplabsOwnFilesAndNoOthers(t *testing.T) {
 		return paths
 	}
 	require.Equal(t, []string{program}, stale(30, math.MaxInt64), "a folder is as fresh as its freshest file")
-	require.Empty(t, stale(1000, 1000))
-	require.Equal(t, []string{program, plugin}, stale(1000, 899))
+	var total int64
+	for _, part := range parts {
+		total += part.Bytes
+	}
+	require.Empty(t, stale(1000, total))
+	require.Equal(t, []string{program, plugin}, stale(1000, total-parts[1].Bytes-1))
 	require.Equal(t, []string{program, plugin, feature}, stale(1000, 0))
 
 	for _, entry := range Stale(parts, now, 0) {

@@ -6,8 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -16,6 +14,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/caplab/caplab/internal/base/fileio"
 )
 
 // A file that changed less than this ago could change again within the same tick
@@ -50,7 +50,7 @@ type memo struct {
 
 // Hashes returns the SHA-256 of each file's content.
 func Hashes(ctx context.Context, paths ...string) ([]string, error) {
-	return Remember(ctx, "sha256", paths, hashFile)
+	return Remember(ctx, "sha256", paths, fileio.Digest)
 }
 
 // Key returns the SHA-256 of value's JSON form.
@@ -114,7 +114,10 @@ func Remember(ctx context.Context, kind string, paths []string, compute func(pat
 	for _, m := range memos {
 		_ = m.save() // a memo only saves time, and the cache may be read-only
 	}
-	return values, err
+	if err != nil {
+		return nil, err
+	}
+	return values, nil
 }
 
 // readMemo treats a missing or damaged memo as empty: it only saves time.
@@ -135,22 +138,6 @@ func (m *memo) save() error {
 		return err
 	}
 	return Put(m.path, data)
-}
-
-func hashFile(path string) (string, error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // or a pipe would wait for a writer
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		return "", cmp.Or(err, fmt.Errorf("%s is not a regular file", path))
-	}
-	hash := sha256.New()
-	if _, err := io.Copy(hash, file); err != nil {
-		return "", err
-	}
-	return hex.EncodeToString(hash.Sum(nil)), nil
 }
 
 func digest(data []byte) string {

@@ -112,7 +112,9 @@ func (c Choice) load(ctx context.Context, status io.Writer, use func(*loaded) er
 		}
 		return use(library[c.Path])
 	})
-	if err != nil {
+	if err != nil && ctx.Err() != nil {
+		return ctx.Err()
+	} else if err != nil {
 		cause, _, _ := strings.Cut(err.Error(), "\n")
 		return fmt.Errorf("cannot start the XLA plugin %s (%s); %s", c.Path, cause, c.cure())
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 )
 
-// ReadParquet reads a whole file, which must have all of T's columns.
+// ReadParquet reads a whole file, which must have all of T's columns but the optional ones.
 func ReadParquet[T any](path string) ([]T, error) {
 	rows := []T{}
 	err := ScanParquet[T](path, nil, func(group parquet.RowGroup) error {
@@ -116,7 +116,7 @@ func openParquet[T any](file *os.File) (*parquet.File, error) {
 	}
 	// The reader would fill a missing column with zeros.
 	for _, column := range parquet.SchemaOf(new(T)).Fields() {
-		if opened.Root().Column(column.Name()) == nil {
+		if opened.Root().Column(column.Name()) == nil && !column.Optional() {
 			return nil, fmt.Errorf("it has no column %s", column.Name())
 		}
 	}

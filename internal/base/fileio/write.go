@@ -2,6 +2,7 @@ package fileio
 
 import (
 	"bufio"
+	"bytes"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -13,13 +14,20 @@ import (
 	"syscall"
 
 	"github.com/google/renameio/v2"
+
+	"github.com/caplab/caplab/internal/base/secret"
 )
 
 // Write makes path, and any folders above it, from what write produces. Until
 // it is complete the file has a name that starts with a dot, which Parquet
 // readers pass over.
 func Write(path string, write func(io.Writer) error) error {
-	if err := replace(path, write); errors.Is(err, syscall.ENOSPC) {
+	return cannotWrite(path, replace(path, write))
+}
+
+// cannotWrite names the file in an error, which may be nil.
+func cannotWrite(path string, err error) error {
+	if errors.Is(err, syscall.ENOSPC) {
 		return fmt.Errorf("cannot write %s, as the disk is full: %w", path, syscall.ENOSPC)
 	} else if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, err)
@@ -32,7 +40,7 @@ func replace(path string, write func(io.Writer) error) (err error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(dir), renameio.WithPermissions(0o644))
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(dir), renameio.WithPermissions(0o644), renameio.WithExistingPermissions())
 	if err != nil {
 		return err
 	}
@@ -80,14 +88,21 @@ func RemovePartial(path string) error {
 	return err
 }
 
-// WriteJSON stores value as indented JSON.
+// WriteJSON stores value as indented JSON, with the passwords and tokens in any address masked.
 func WriteJSON[T any](path string, value T) error {
-	return Write(path, func(w io.Writer) error {
-		encoder := json.NewEncoder(w)
-		encoder.SetIndent("", "  ")
-		encoder.SetEscapeHTML(false)
-		return encoder.Encode(value)
-	})
+	var encoded bytes.Buffer
+	if err := EncodeJSON(&encoded, value); err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, err)
+	}
+	return Copy(path, bytes.NewReader(secret.MaskJSON(encoded.Bytes())))
+}
+
+// EncodeJSON writes value as indented JSON, in which < and & stay as they are.
+func EncodeJSON[T any](w io.Writer, value T) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
 }
 
 // ReadJSON reads what WriteJSON stored.

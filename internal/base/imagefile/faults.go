@@ -5,14 +5,19 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/caplab/caplab/internal/base/cache"
 )
 
-// verdicts names what is remembered of images. Its number rises when a verdict could change.
-const verdicts = "decodes-2"
+// verdicts names what is remembered of images: a look, or a fault after faultMark.
+// Its number rises when a verdict could change.
+const (
+	verdicts  = "looks-1"
+	faultMark = "!"
+)
 
 // ErrLeftOut is matched by an error that comes beside the results for all the other images.
 var ErrLeftOut = errors.New("some images were left out")
@@ -31,17 +36,24 @@ func IsFault(err error) bool { return is[contentError](err) }
 // error. What a file's content shows is remembered, and decoded is called only
 // for files that were read.
 func Faults(ctx context.Context, paths []string, decoded func()) (map[string]string, error) {
-	faults := map[string]string{}
+	_, faults, err := Inspect(ctx, paths, decoded)
+	return faults, err
+}
+
+// Inspect is [Faults] that also returns the [Look] of each usable image.
+func Inspect(ctx context.Context, paths []string, decoded func()) (looks, faults map[string]string, err error) {
+	looks, faults = map[string]string{}, map[string]string{}
 	judge := func(path string) (string, error) {
 		defer decoded()
-		if _, err := decode(path); IsFault(err) {
-			return err.Error(), nil
+		img, err := decode(path)
+		if IsFault(err) {
+			return faultMark + err.Error(), nil
 		} else if err != nil {
 			return "", fmt.Errorf("%s: %w", path, err)
 		}
-		return "", nil
+		return Look(img)
 	}
-	reasons, err := cache.Remember(ctx, verdicts, paths, judge)
+	found, err := cache.Remember(ctx, verdicts, paths, judge)
 	if outOfReach(err) != "" {
 		// This is rare, so the files are not all asked about beforehand.
 		paths = slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
@@ -50,14 +62,16 @@ func Faults(ctx context.Context, paths []string, decoded func()) (map[string]str
 			}
 			return faults[path] != ""
 		})
-		reasons, err = cache.Remember(ctx, verdicts, paths, judge)
+		found, err = cache.Remember(ctx, verdicts, paths, judge)
 	}
-	for i, reason := range reasons {
-		if reason != "" {
+	for i, verdict := range found {
+		if reason, faulty := strings.CutPrefix(verdict, faultMark); faulty {
 			faults[paths[i]] = reason
+		} else {
+			looks[paths[i]] = verdict
 		}
 	}
-	return faults, err
+	return looks, faults, err
 }
 
 // outOfReach words an error that concerns one path alone, and is "" for any other.

@@ -48,3 +48,12 @@ func Sniff(content []byte) bool {
 	}
 	return signatures.MatchString(string(start))
 }
+
+// WithEveryExtension returns the names that an image with this stem is likely to have.
+func WithEveryExtension(stem string) []string {
+	names := []string{stem}
+	for _, extension := range extensions {
+		names = append(names, stem+extension, stem+strings.ToUpper(extension))
+	}
+	return names
+}

@@ -8,16 +8,30 @@ import (
 	"image/jpeg"
 
 	"github.com/kovidgoyal/imaging"
+
+	"github.com/caplab/caplab/internal/base/twins"
 )
 
 // Thumbnail returns a JPEG of the image, shrunk to fit a square of side pixels.
 // What is transparent becomes white.
 func Thumbnail(img image.Image, side int) ([]byte, error) {
-	small := imaging.Fit(img, side, side, imaging.CatmullRom)
-	flat := image.NewRGBA(small.Bounds())
-	draw.Draw(flat, flat.Rect, image.NewUniform(color.White), image.Point{}, draw.Src)
-	draw.Draw(flat, flat.Rect, small, flat.Rect.Min, draw.Over)
 	var encoded bytes.Buffer
-	err := jpeg.Encode(&encoded, flat, &jpeg.Options{Quality: 80})
+	err := jpeg.Encode(&encoded, onWhite(imaging.Fit(img, side, side, imaging.CatmullRom)), &jpeg.Options{Quality: 80})
 	return encoded.Bytes(), err
+}
+
+// Look returns what package twins needs to know of an image.
+func Look(img image.Image) (string, error) {
+	filter := imaging.Box
+	if size := img.Bounds().Size(); min(size.X, size.Y) < 4*twins.Side { // where a box would take or leave whole pixels
+		filter = imaging.Linear
+	}
+	return twins.LookOf(onWhite(imaging.Resize(img, twins.Side, twins.Side, filter)))
+}
+
+func onWhite(img image.Image) *image.RGBA {
+	flat := image.NewRGBA(image.Rectangle{Max: img.Bounds().Size()})
+	draw.Draw(flat, flat.Rect, image.NewUniform(color.White), image.Point{}, draw.Src)
+	draw.Draw(flat, flat.Rect, img, img.Bounds().Min, draw.Over)
+	return flat
 }

@@ -107,3 +107,9 @@ func Rivals(names []Name, image Name) []bool {
 	}
 	return rivals
 }
+
+// Sidecars returns the names that an image's text file may have, with the likeliest first.
+func Sidecars(image string) []string {
+	stem := WithoutExtension(image)
+	return slices.Compact([]string{stem + ".txt", stem + ".TXT", image + ".txt", stem + ".caption", image + ".caption"})
+}

@@ -1,12 +1,15 @@
 package output
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/caplab/caplab/internal/base/fileio"
 )
 
 // ErrInTheWay is what an error matches if force would have let the write go ahead.
@@ -17,18 +20,33 @@ var ErrInTheWay = errors.New("move it, or choose another name")
 func Check(force bool, paths ...string) (refused error) {
 	for _, path := range paths {
 		_, err := check(path, force, "")
-		refused = errors.Join(refused, err)
+		refused = errors.Join(refused, cmp.Or(err, CheckFolder(path)))
 	}
 	return refused
+}
+
+// CheckFolder tells whether a file could be made at path, by making one beside it.
+// Permissions alone would not show a full disk, or one that is mounted read-only.
+func CheckFolder(path string) error {
+	dir := filepath.Dir(path)
+	for !fileio.Exists(dir) && dir != filepath.Dir(dir) {
+		dir = filepath.Dir(dir)
+	}
+	probe := partialIn(dir)
+	defer os.RemoveAll(probe)
+	if err := os.WriteFile(probe, []byte{0}, 0o600); err != nil {
+		return cannotWrite(path, probe, err)
+	}
+	return nil
 }
 
 // check refuses to put content with the digest next at path, unless nothing of
 // the user's would be lost. It returns the digest of the output that is there, if any.
 func check(path string, force bool, next string) (replaced string, err error) {
-	if exists, err := checkKind(path, force); err != nil || !exists || force {
+	if exists, err := CheckKind(path, force); err != nil || !exists || force {
 		return "", err
 	}
-	present, err := digestOf(path)
+	present, err := fileio.Digest(path)
 	if err != nil {
 		return "", fmt.Errorf("%w, so it may not be caplab's; %w", err, ErrInTheWay)
 	}
@@ -41,8 +59,8 @@ func check(path string, force bool, next string) (replaced string, err error) {
 	return "", fmt.Errorf("%s exists, and caplab has no record of writing it; %w", path, ErrInTheWay)
 }
 
-// checkKind refuses what is not an ordinary file.
-func checkKind(path string, force bool) (exists bool, err error) {
+// CheckKind refuses what is not an ordinary file.
+func CheckKind(path string, force bool) (exists bool, err error) {
 	info, err := os.Lstat(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil

@@ -2,8 +2,6 @@ package output
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"encoding/hex"
 	"io"
 	"os"
 	"path/filepath"
@@ -13,10 +11,10 @@ import (
 	"github.com/caplab/caplab/internal/base/fileio"
 )
 
-// An output's mark is a hidden file beside it, which has its SHA-256. It lies
+// MarkPath returns an output's mark, a hidden file beside it that has its SHA-256. It lies
 // there, and not in the cache, so that it goes with a folder that is moved,
 // copied or shared. Each file has its own, so that writers need no lock.
-func markPath(path string) string {
+func MarkPath(path string) string {
 	return filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".caplab")
 }
 
@@ -27,36 +25,25 @@ func IsOwn(path string) bool {
 	if marked == nil || !isRegular(path) {
 		return false
 	}
-	present, err := digestOf(path)
+	present, err := fileio.Digest(path)
 	return err == nil && slices.Contains(marked, present)
 }
 
 func readMark(path string) (digests []string) {
-	if !isRegular(markPath(path)) {
+	if !isRegular(MarkPath(path)) {
 		return nil
 	}
-	content, _ := os.ReadFile(markPath(path)) // one that cannot be read vouches for nothing
+	content, _ := os.ReadFile(MarkPath(path)) // one that cannot be read vouches for nothing
 	return strings.Fields(string(content))
 }
 
 func writeMark(path string, digests ...string) error {
-	return fileio.Copy(markPath(path), strings.NewReader(strings.TrimSpace(strings.Join(digests, "\n"))+"\n"))
+	return fileio.Copy(MarkPath(path), strings.NewReader(strings.TrimSpace(strings.Join(digests, "\n"))+"\n"))
 }
 
 func isRegular(path string) bool {
 	info, err := os.Lstat(path)
 	return err == nil && info.Mode().IsRegular()
-}
-
-func digestOf(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	hash := sha256.New()
-	_, err = io.Copy(hash, file)
-	return hex.EncodeToString(hash.Sum(nil)), err
 }
 
 // unmarkedPage is how pages began before outputs had marks. Those written since

@@ -9,12 +9,13 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+
+	"github.com/caplab/caplab/internal/base/fileio"
 )
 
 // Write makes one file from what write produces, whole or not at all.
@@ -57,10 +58,10 @@ func (b *Batch) Recognise(path string, digest func() string) { b.known[path] = d
 
 // Add prepares path, and any folders above it, from what write produces.
 func (b *Batch) Add(path string, write func(io.Writer) error) error {
-	if _, err := checkKind(path, b.force); err != nil {
+	if _, err := CheckKind(path, b.force); err != nil {
 		return err
 	}
-	partial := filepath.Join(filepath.Dir(path), ".caplab-partial-"+rand.Text())
+	partial := partialIn(filepath.Dir(path))
 	digest, err := b.create(partial, write)
 	if err != nil {
 		_ = os.Remove(partial) // it may not have been made
@@ -70,14 +71,11 @@ func (b *Batch) Add(path string, write func(io.Writer) error) error {
 	return nil
 }
 
+func partialIn(dir string) string { return filepath.Join(dir, ".caplab-partial-"+rand.Text()) }
+
 // AddJSON prepares path as the indented JSON of value.
 func AddJSON[T any](b *Batch, path string, value T) error {
-	return b.Add(path, func(w io.Writer) error {
-		encoder := json.NewEncoder(w)
-		encoder.SetIndent("", "  ")
-		encoder.SetEscapeHTML(false)
-		return encoder.Encode(value)
-	})
+	return b.Add(path, func(w io.Writer) error { return fileio.EncodeJSON(w, value) })
 }
 
 // Commit gives the files their names, or names each one that is in the way and changes nothing.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/caplab/caplab/internal/base/imagename"
+	"github.com/caplab/caplab/internal/base/texttable"
 )
 
 // sampleLines is how many rows are looked at to learn a table's layout.
@@ -32,7 +33,7 @@ func (t *Table) readDelimited(text string) {
 			best = l
 		}
 	}
-	if best.evidence > 0 {
+	if t.layout = best; best.evidence > 0 {
 		t.records = make([]record, 0, min(strings.Count(text, "\n"), len(text)/32)+1) // the bound is for blank lines
 		t.addLines(lines(text, best.separator), best, t.Path+":", nil)
 	}
@@ -193,23 +194,28 @@ func (t *Table) addLines(all iter.Seq[line], l layout, prefix string, known []ce
 			}
 			continue
 		}
-		values := trimEmpty(row.values, len(fields))
-		switch surplus := len(values) - len(fields); {
-		case l.separator == 0: // a sheet leaves out the empty cells at the end of a row
-			values = append(values, make([]string, max(-surplus, 0))...)[:len(fields)]
-		case surplus < 0:
-			r.short = true
-		case surplus > 0 && spill >= 0:
-			values = slices.Replace(values, spill, spill+surplus+1, strings.Join(values[spill:spill+surplus+1], string(l.separator)))
-		case surplus > 0:
+		values := l.fit(row.values, spill)
+		if r.short = len(values) < len(fields); len(values) > len(fields) {
 			r.fault, values = fmt.Sprintf("the row has %d columns where others have %d; put its captions in quotes", len(values), len(fields)), nil
 		}
 		r.cells = append(make([]cell, 0, len(known)+len(values)), known...)
 		for i, value := range values {
-			r.cells = t.appendText(r.cells, cell{field: fields[i], text: strings.TrimSpace(value)})
+			r.cells = t.appendText(r.cells, cell{field: fields[i], text: strings.TrimSpace(texttable.Unguard(strings.TrimSpace(value)))})
 		}
 		t.records = append(t.records, r)
 	}
+}
+
+// fit returns a row's values with one for each column, where it can tell which they are.
+func (l layout) fit(values []string, spill int) []string {
+	values = trimEmpty(values, len(l.names))
+	switch surplus := len(values) - len(l.names); {
+	case l.separator == 0: // a sheet leaves out the empty cells at the end of a row
+		return append(values, make([]string, max(-surplus, 0))...)[:len(l.names)]
+	case surplus > 0 && spill >= 0:
+		return slices.Replace(values, spill, spill+surplus+1, strings.Join(values[spill:spill+surplus+1], string(l.separator)))
+	}
+	return values
 }
 
 // withoutCaptionNumber removes what token files put after a name: #0, or #zhc#0.

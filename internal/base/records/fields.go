@@ -52,6 +52,8 @@ type Fields struct {
 	// Tokens are those of Captions in which a list is the words of one caption.
 	Tokens []string `json:"tokens,omitempty"`
 	Split  string   `json:"split,omitempty"`
+	// Status says of each row whether it is [Approved] or a [Draft].
+	Status string `json:"status,omitempty"`
 	// ID is another way to refer to the image, beside its name.
 	ID string `json:"id,omitempty"`
 	// Unused are the other fields with text that might have been captions.
@@ -70,6 +72,7 @@ func (f Fields) String() string {
 	add("captions from %s", f.Captions...)
 	add("%s as lists of words", f.Tokens...)
 	add("splits from %s", f.Split)
+	add("approved or draft from %s", f.Status)
 	add("ids from %s", f.ID)
 	add("not the text in %s", f.Unused...)
 	return strings.Join(parts, "; ")
@@ -99,6 +102,7 @@ func (t *Table) Choose(request Request) (f Fields, err error) {
 	if f.Split, err = c.chooseSplit(); err != nil {
 		return f, err
 	}
+	f.Status = c.chooseStatus()
 	if captions == nil {
 		if captions, err = c.chooseCaptions(); err != nil {
 			return f, err
@@ -163,6 +167,25 @@ func (c *chooser) chooseSplit() (string, error) {
 	}
 	c.take(found...)
 	return found[0].name, nil
+}
+
+// The values of a status field, in any case.
+const (
+	Approved = "approved"
+	Draft    = "draft"
+)
+
+// chooseStatus takes a field called status, unless its values are about something else, such as a download.
+func (c *chooser) chooseStatus() string {
+	for _, p := range where(c.free, func(p *profile) bool { return p.plain == "status" && !p.nested }) {
+		if p.seen == 0 || slices.ContainsFunc(c.records, func(r record) bool {
+			return slices.Contains([]string{Approved, Draft}, strings.ToLower(r.first(p.index)))
+		}) {
+			c.take(p)
+			return p.name
+		}
+	}
+	return ""
 }
 
 // agree reports whether two fields say the same in each record that has both.

@@ -12,6 +12,8 @@ import (
 type line struct {
 	number int
 	values []string
+	// start and end are its place in the text, with its line break.
+	start, end int
 }
 
 // lines splits text into rows, leaving out blank ones. Quotes have their CSV
@@ -23,7 +25,7 @@ func lines(text string, separator rune) iter.Seq[line] {
 		buffer := bufio.NewReader(nil)
 		for number, rest := 1, text; rest != ""; {
 			values, size := splitLine(rest, separator, buffer)
-			if slices.ContainsFunc(values, filled) && !yield(line{number, values}) {
+			if slices.ContainsFunc(values, filled) && !yield(line{number: number, values: values, start: len(text) - len(rest), end: len(text) - len(rest) + size}) {
 				return
 			}
 			number += strings.Count(rest[:size], "\n")

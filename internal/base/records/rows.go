@@ -21,6 +21,8 @@ type Row struct {
 	// MoreImages counts those that the record names after its first.
 	MoreImages int
 	ID, Split  string
+	// Status is in lower case.
+	Status string
 	// Captions has a single empty one for a blank value, and none for no value.
 	Captions []string
 	// Withdrawn counts the captions that a flag such as is_rejected took out.
@@ -48,7 +50,7 @@ func (t *Table) Rows(f Fields) iter.Seq2[int, Row] {
 		return all
 	}
 	image, id, split, captions, tokens := indices(f.Image...), indices(f.ID), indices(f.Split), indices(f.Captions...), indices(f.Tokens...)
-	flags := t.withdrawalFlags(f.Captions)
+	flags, status := t.withdrawalFlags(f.Captions), indices(f.Status)
 	return func(yield func(int, Row) bool) {
 		for i, r := range t.records {
 			row := Row{Place: r.place, Fault: r.fault, json: r.json}
@@ -57,8 +59,13 @@ func (t *Table) Rows(f Fields) iter.Seq2[int, Row] {
 			row.ID, _ = r.value(id)
 			row.ID = wholeNumber(row.ID)
 			row.Split, _ = r.value(split)
+			row.Status, _ = r.value(status)
+			row.Status = strings.ToLower(row.Status)
 			for _, field := range captions {
 				row.addCaptions(r, field, slices.Contains(tokens, field), flags)
+			}
+			if row.Status == "rejected" || row.Status == "excluded" {
+				row.Withdrawn, row.Captions = row.Withdrawn+len(row.Captions), nil
 			}
 			if len(row.Captions) > 1 && len(captions) > 1 { // an image need not fill every column
 				if row.Captions = slices.DeleteFunc(row.Captions, func(caption string) bool { return caption == "" }); len(row.Captions) == 0 {

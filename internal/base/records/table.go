@@ -18,7 +18,8 @@ type Table struct {
 	records []record
 	names   []string // of the fields, in the order of their first appearance
 	byName  map[string]int32
-	lists   int32 // how many have been numbered
+	lists   int32  // how many have been numbered
+	layout  layout // of delimited text
 
 	// images streams a field of bytes, in the forms that can have one.
 	images func(ctx context.Context, field string, each func(row int, content io.Reader) error) error

@@ -35,7 +35,7 @@ func (t *Table) readWorkbook() (err error) {
 		s := sheet{name: name}
 		for i, values := range rows {
 			if slices.ContainsFunc(values, filled) {
-				s.lines = append(s.lines, line{i + 1, values})
+				s.lines = append(s.lines, line{number: i + 1, values: values})
 			}
 		}
 		if s.layout = layoutOf(sample(slices.Values(s.lines)), 0); len(s.lines) > 0 {

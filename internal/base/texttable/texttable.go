@@ -50,21 +50,39 @@ func Text(w io.Writer, rows [][]string) error {
 
 var trailingSpaces = regexp.MustCompile(` +\n`)
 
-// CSV puts an apostrophe before text that would be run as a formula.
+// CSV writes rows, each cell under [Guard].
 func CSV(w io.Writer, rows [][]string) error {
 	var safe [][]string
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			cell = PlainLines(cell)
-			_, notNumber := strconv.ParseFloat(cell, 64)
-			if cells[i] = cell; notNumber != nil && strings.IndexAny(strings.TrimLeft(cell, " "), "=+-@\t\r\n") == 0 {
-				cells[i] = "'" + cell
-			}
+			cells[i] = Guard(cell)
 		}
 		safe = append(safe, cells)
 	}
 	return csv.NewWriter(w).WriteAll(safe)
+}
+
+// Guard puts an apostrophe before text that a spreadsheet would run as a formula,
+// and before text that would look as if it had been guarded.
+func Guard(cell string) string {
+	cell = PlainLines(cell)
+	if _, notNumber := strconv.ParseFloat(cell, 64); notNumber != nil && isFormula(cell) {
+		return "'" + cell
+	}
+	return cell
+}
+
+// Unguard undoes [Guard].
+func Unguard(cell string) string {
+	if rest, guarded := strings.CutPrefix(cell, "'"); guarded && isFormula(rest) {
+		return rest
+	}
+	return cell
+}
+
+func isFormula(cell string) bool {
+	return strings.IndexAny(strings.TrimLeft(cell, "' "), "=+-@\t\r\n") == 0
 }
 
 func join(row []string, separator string, escape func(string) string) string {

@@ -19,3 +19,10 @@ func TestCellsStayText(t *testing.T) {
 	require.Contains(t, paper.Markdown(), `| a\_b\|\<i\>   | -0.5 |`)
 	require.Contains(t, paper.LaTeX(), `a\_b\textbar{}\textless{}i\textgreater{}   & $-$0.5 \\`)
 }
+
+func FuzzAGuardedCellReadsBack(f *testing.F) {
+	for _, cell := range []string{"-a.png", "'=1", "''+", "-5", "'-5", "'tis", " @x", ""} {
+		f.Add(cell)
+	}
+	f.Fuzz(func(t *testing.T, cell string) { require.Equal(t, PlainLines(cell), Unguard(Guard(cell))) })
+}

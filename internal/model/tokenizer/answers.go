@@ -59,10 +59,13 @@ var (
 	wholeSentences = regexp.MustCompile(`^(.*(?:\PN[.!?]["'”’)]*(?: |$)|[。！？]))`)
 	wholeClauses   = regexp.MustCompile(`^(.+)[,;:](?: |$)`)
 	wholeWords     = regexp.MustCompile(`^(.+) `)
+	dangling       = regexp.MustCompile(`(?i)(?:[,;:]? (?:an?|the|and|or|but|of|with|in|on|at|to|for|from|into|onto|near|beside|under|while|as|` +
+		`that|which|is|are|has|have|its|their|his|including|includes?|such as|like|featuring|containing|namely))+$`)
 )
 
 // Trim ends an answer at its last whole sentence. One that has none, as when a
-// model repeats itself, gets a full stop after its last whole clause or word.
+// model lists things, ends at its last whole clause or word, less any words that
+// promise more. It gets no full stop, since the model wrote none.
 func (a Answers) Trim(tokens []int32) []int32 {
 	text := a.Decode(tokens)
 	if kept := wholeSentences.FindStringSubmatch(text); kept != nil {
@@ -70,7 +73,7 @@ func (a Answers) Trim(tokens []int32) []int32 {
 	}
 	for _, whole := range []*regexp.Regexp{wholeClauses, wholeWords} {
 		if kept := whole.FindStringSubmatch(text); kept != nil {
-			return a.Encode(kept[1] + ".")
+			return a.Encode(dangling.ReplaceAllString(kept[1], ""))
 		}
 	}
 	return tokens

@@ -129,10 +129,12 @@ func TestAnAnswerThatWasCutEndsAtASentence(t *testing.T) {
 	answers := m.chat.answers
 	require.Equal(t, "A man's Dog, running.", answers.Decode(answers.Encode("A man 's  Dog , running .")))
 	for cut, want := range map[string]string{
-		"A dog. It runs! It is on":       "A dog. It runs!",
-		`It says "stop." The pole is 3.`: `It says "stop."`,
-		"A dog, a cat, a dog, a c":       "A dog, a cat, a dog.",
-		"A big big big bi":               "A big big big.",
+		"A dog. It runs! It is on":                 "A dog. It runs!",
+		`It says "stop." The pole is 3.`:           `It says "stop."`,
+		"A dog, a cat, a dog, a c":                 "A dog, a cat, a dog",
+		"A big big big bi":                         "A big big big",
+		"A table with items on it including: cups": "A table with items on it",
+		"A dog sits next to a cat and the b":       "A dog sits next to a cat",
 	} {
 		require.Equal(t, want, answers.Decode(answers.Trim(answers.Encode(cut))))
 	}

@@ -35,7 +35,10 @@ func (f *Finder) family(run *track.Run) (digest, seed string) {
 // find is [track.Store.Find], which for a name would read the store again.
 func (f *Finder) find(ref string) (*track.Run, error) {
 	if ref != "" && !fileio.Exists(filepath.Join(f.store.Dir(), ref)) {
-		for _, run := range slices.Backward(f.runs()) {
+		if run, _ := track.Named(f.runs(), ref); run != nil {
+			return run, nil
+		}
+		for _, run := range slices.Backward(f.runs()) { // several that are unfinished may be seeds, which can be shown together
 			if run.Name == ref {
 				return run, nil
 			}
@@ -45,8 +48,8 @@ func (f *Finder) find(ref string) (*track.Run, error) {
 }
 
 // Named returns the runs that ref means where several may be shown. An id or a
-// folder means one run. A name means the latest run that has it and that run's
-// other seeds, the oldest first; others counts the runs that only share the name.
+// folder means one run. A name means the latest finished run that has it and that run's
+// finished seeds, the oldest first; others counts the runs that only share the name.
 //
 // A seed under another name belongs if it shares a tag, as does a sweep's trial
 // that had been trained before the sweep.
@@ -61,7 +64,7 @@ func (f *Finder) Named(ref string) (runs []*track.Run, others int, err error) {
 	bySeed := map[string]*track.Run{seed: latest}
 	for _, run := range slices.Backward(f.runs()) {
 		tagged := slices.ContainsFunc(run.Tags, func(tag string) bool { return slices.Contains(latest.Tags, tag) })
-		if run.Name != ref && !tagged || run.ID == latest.ID {
+		if run.Name != ref && !tagged || run.ID == latest.ID || latest.Status == track.Finished && run.Status != track.Finished {
 			continue
 		}
 		if own, seed := f.family(run); own == wanted && bySeed[seed] == nil {

@@ -4,7 +4,7 @@ import { palette } from "./assets.js";
 import { dataSource } from "./data.js";
 import { box, el, note, setChildren, swatch } from "./dom.js";
 import { groupSeeds } from "./runs.js";
-import { scoreMenus, signatureWarning } from "./scores.js";
+import { imageCount, scoreMenus, signatureWarning } from "./scores.js";
 import { colourOf } from "./theme.js";
 /** @import { Chart, Plot } from "./plot.js" */
 /** @import { Host, Run } from "./types.js" */
@@ -40,7 +40,9 @@ export function scoredView(root, host, kind, plot, finish) {
     const entries = groups.length > 2 * palette.length ? [] : groups.map(({ runs: [run] }) => ({ label: run.groupLabel, colour: colourOf(run) }));
     setChildren(messages, signatureWarning(runs, data));
     setChildren(legend, ...entries.map(({ label, colour }) => el("span", {}, swatch(colour), label)));
-    setChildren(footer, note(score && chart?.note ? chart.note : "No run has a score yet."));
+    const counts = [...new Set(runs.flatMap((run) => imageCount(run, data) ?? []))].sort((a, b) => a - b);
+    const rest = counts.length > 0 ? ` The scores are of ${counts.length > 1 ? `${counts[0]} to ` : ""}${counts.at(-1)} images.` : "";
+    setChildren(footer, note(score && chart?.note ? chart.note + rest : "No run has a score yet."));
     plot.element.hidden = runs.length === 0;
     if (chart?.option && runs.length > 0) {
       plot.draw({ ...chart, option: finish(chart.option, new Map(runs.map((run) => [run.id, run])), score) }, entries);

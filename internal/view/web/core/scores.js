@@ -56,3 +56,13 @@ export function signatureWarning(runs, data) {
     el("summary", {}, `The scores on ${data} were not all measured alike, so take care in comparing them.`),
     ...Array.from(groups, ([signature, runs]) => note(`${runs.slice(0, 20).map((run) => run.label).join(", ")}: ${signature}`)));
 }
+
+/**
+ * How many images a run's scores on some data rest on, if its signature says.
+ * @param {Run} run
+ * @param {string} data
+ * @returns {number | undefined}
+ */
+export function imageCount(run, data) {
+  return Number(/\|images:(\d+)/.exec(getOwn(run.signatures, data) ?? "")?.[1]) || undefined;
+}

@@ -5,7 +5,7 @@ import { box, el, note, setChildren, statusBadge, swatch, warning } from "../cor
 import { isWords, onlyWords, searchRuns } from "../core/filter.js";
 import { compareText, formatCount, formatDuration, formatInterval, formatScore, formatValue } from "../core/format.js";
 import { bestLogged, differingSettings, getOwn, groupSeeds, hasSeeds, isImported, meanAndDeviation, scoreOf, settingValues } from "../core/runs.js";
-import { scoreMenus, signatureWarning } from "../core/scores.js";
+import { imageCount, scoreMenus, signatureWarning } from "../core/scores.js";
 import { colourOf } from "../core/theme.js";
 /** @import { Child } from "../core/dom.js" */
 /** @import { RunGroup } from "../core/runs.js" */
@@ -42,7 +42,7 @@ export default function leaderboardView(root, host) {
     const settings = differingSettings(runs.filter((run) => !isImported(run))).map(settingColumn);
     // A few settings, as in a sweep, are what the rows are read by. Many would push the other scores out of sight.
     const middle = settings.length <= fewSettings ? [...scores.slice(0, 1), ...settings, ...scores.slice(1)] : [...scores, ...settings];
-    const columns = [nameColumn(host), ...middle, ...runColumns()];
+    const columns = [nameColumn(host), ...middle.slice(0, 1), ...imageColumns(groups, choice.data), ...middle.slice(1), ...runColumns()];
     const sorted = columns.find(({ key }) => key === sort.key) ?? scores[0] ?? columns[0];
     const reversed = sorted.key === sort.key && sort.reversed;
     const sign = reversed ? -sorted.sign : sorted.sign;
@@ -130,6 +130,20 @@ function scoreColumn(groups, { data, sign }, name) {
       return mean === undefined ? [] : [el(isBest ? "strong" : "span", {}, format(mean)), el("small", {}, detail(group))];
     },
   };
+}
+
+/**
+ * A column of how many images the scores rest on, if their signatures say.
+ * @param {RunGroup[]} groups
+ * @param {string} data
+ * @returns {Column[]}
+ */
+function imageColumns(groups, data) {
+  /** @type {(group: RunGroup) => number | undefined} */
+  const value = ({ runs }) => runs.map((run) => imageCount(run, data)).find(Boolean);
+  /** @type {(group: RunGroup) => Child[]} */
+  const cell = (group) => [value(group) !== undefined && formatCount(value(group) ?? 0)];
+  return groups.some(value) ? [{ key: "images", title: "images", className: "number", sign: 1, value, cell }] : [];
 }
 
 /** @returns {Column[]} */

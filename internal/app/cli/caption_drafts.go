@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/caplab/caplab/internal/base/drafts"
+	"github.com/caplab/caplab/internal/base/records"
+	"github.com/caplab/caplab/internal/base/texttable"
+	"github.com/caplab/caplab/lib/lab"
+)
+
+// draft captions images into out, or prints them if that has no file. What was
+// captioned before an error or an interrupt is written all the same.
+func (a *app) draft(ctx context.Context, captioner *lab.Captioner, paths []string, out *drafts.Output, options drafts.Options) error {
+	all := []captioned{}
+	err := captioner.Stream(ctx, paths, func(batch []lab.Draft) error {
+		for _, d := range batch {
+			all = append(all, captioned{Image: d.Path, Caption: d.Caption, Status: records.Draft, TrainedOn: d.TrainedOn})
+		}
+		return out.Add(ctx, captioner.Name(), batch)
+	})
+	table, sidecars, closeErr := out.Close(ctx)
+	var lines []string
+	if options.Table != "" {
+		lines = append(lines, tally(table, "captions to "+options.Table, "rows"))
+	}
+	if options.Sidecars {
+		lines = append(lines, tally(sidecars, "text files beside their images", "text files"))
+	}
+	if err := errors.Join(err, closeErr); err != nil {
+		fmt.Fprint(a.lab.Status, strings.Join(lines, ""))
+		return err
+	}
+	return emit(a, all, func() error {
+		if lines == nil {
+			return a.table(captionRows(all))
+		}
+		_, err := io.WriteString(a.out, texttable.PlainLines(strings.Join(lines, "")))
+		return err
+	})
+}
+
+func tally(t drafts.Tally, written, kept string) string {
+	line := fmt.Sprintf("wrote %d %s, as drafts\n", t.Written, written)
+	if len(t.Kept) > 0 {
+		line += fmt.Sprintf("kept %d %s that a person wrote or approved, such as that of %s\n", len(t.Kept), kept, t.Kept[0])
+	}
+	return line
+}

@@ -1,0 +1,86 @@
+package fileio
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// A Log is a file of lines that only grows. A crash or a full disk may tear its last
+// line, which readers pass over and the next writer removes.
+type Log struct {
+	lock *FileLock
+	path string
+}
+
+// OpenLog makes the log if need be, and waits until no other process is writing to it.
+func OpenLog(ctx context.Context, path string) (*Log, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return nil, cannotWrite(path, err)
+	}
+	lock, err := Lock(ctx, path)
+	return &Log{lock: lock, path: path}, err
+}
+
+// Append adds values as lines of JSON, and waits for the disk.
+func Append[T any](l *Log, values ...T) error {
+	var lines bytes.Buffer
+	encoder := json.NewEncoder(&lines)
+	for _, value := range values {
+		if err := encoder.Encode(value); err != nil {
+			return err
+		}
+	}
+	file := l.lock.file
+	end, err := endOfLines(file)
+	if err == nil {
+		_, err = file.WriteAt(lines.Bytes(), end)
+	}
+	if err == nil {
+		err = cmp.Or(file.Truncate(end+int64(lines.Len())), file.Sync())
+	}
+	return cannotWrite(l.path, err)
+}
+
+// endOfLines returns the offset after a file's last line break.
+func endOfLines(file *os.File) (int64, error) {
+	end, err := file.Seek(0, io.SeekEnd)
+	for block := make([]byte, 4096); end > 0 && err == nil; {
+		part := block[:min(end, int64(len(block)))]
+		end -= int64(len(part))
+		_, err = file.ReadAt(part, end)
+		if at := bytes.LastIndexByte(part, '\n'); at >= 0 {
+			return end + int64(at) + 1, err
+		}
+	}
+	return 0, err
+}
+
+// Close lets others write.
+func (l *Log) Close() error { return l.lock.Close() }
+
+// ReadLog returns the value on each whole line of a log, and none if there is no log.
+// A line that cannot be read is left out, and named in the error.
+func ReadLog[T any](path string) (values []T, damage error) {
+	content, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	number := 0
+	for line := range bytes.Lines(content[:bytes.LastIndexByte(content, '\n')+1]) {
+		var value T
+		if number++; json.Unmarshal(line, &value) == nil {
+			values = append(values, value)
+		} else if damage == nil {
+			damage = fmt.Errorf("%s is damaged at line %d", path, number)
+		}
+	}
+	return values, damage
+}

@@ -1,0 +1,115 @@
+package results
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/caplab/caplab/internal/base/advice"
+	"github.com/caplab/caplab/lib/dataset"
+	"github.com/caplab/caplab/lib/score"
+	"github.com/caplab/caplab/lib/track"
+)
+
+// scoreOnOneSplit scores each system on the judge's split, or else on the one that they all have.
+func (j *Judge) scoreOnOneSplit(ctx context.Context, systems []System) (all []Scored, err error) {
+	if err := dataset.CheckSplit(j.Split); err != nil {
+		return nil, err
+	}
+	all = make([]Scored, len(systems))
+	var files []Scored
+	var runs []*track.Run
+	for i, s := range systems {
+		if s.Run != nil {
+			runs = append(runs, s.Run)
+			continue
+		}
+		if all[i], err = j.scoreFile(ctx, s.Path); err != nil {
+			return nil, err
+		}
+		files = append(files, all[i])
+	}
+	if len(runs) == 0 {
+		return all, j.nameSplitOfFiles(systems, all)
+	}
+	split := cmp.Or(j.Split, j.sharedSplit(runs, files))
+	for i, s := range systems {
+		if s.Run == nil {
+			continue
+		}
+		if all[i], err = j.scoreRun(ctx, s.Run, split); err != nil {
+			return nil, err
+		}
+	}
+	first := all[slices.IndexFunc(systems, func(s System) bool { return s.Run != nil })]
+	for i, s := range systems {
+		if s.Run != nil {
+			continue
+		}
+		if shared(all[i].Items, first.Items) == nil {
+			return nil, fmt.Errorf("%s has none of the %s images of %s, and one table has one split; choose it with %s", s.Path, split, runs[0].Name, advice.For("--split", "Judge.Split"))
+		}
+		all[i].Source.Split = split
+	}
+	return all, nil
+}
+
+// sharedSplit returns the split on which the runs can be set beside each other and the files: test before val.
+func (j *Judge) sharedSplit(runs []*track.Run, files []Scored) string {
+	var scoredByAll []string
+	for _, split := range []string{dataset.Test, dataset.Val, dataset.Train} {
+		if slices.ContainsFunc(runs, func(run *track.Run) bool { return run.Scores[split] == nil }) {
+			continue
+		}
+		scoredByAll = append(scoredByAll, split)
+		if len(files) == 0 {
+			return split
+		}
+		own, err := Of(runs[0], split)
+		if err != nil || !slices.ContainsFunc(files, func(file Scored) bool { return shared(file.Items, own.Items) == nil }) {
+			return split // an error comes again when the run is scored
+		}
+	}
+	// The runs lack the files' split, and asking for it says how to make it.
+	if len(files) > 0 {
+		if splits := j.references.splitsOf(files[0].Items); len(splits) == 1 && splits[0] != "" {
+			return splits[0]
+		}
+	}
+	return cmp.Or(cmp.Or(scoredByAll...), dataset.Val)
+}
+
+// nameSplitOfFiles names the splits that the references put the files' shared images in.
+func (j *Judge) nameSplitOfFiles(systems []System, all []Scored) error {
+	common := all[0].Items
+	for i, s := range all {
+		if shared(s.Items, all[0].Items) == nil {
+			return fmt.Errorf("%s and %s have no image in common, and one table has one split", systems[0].Path, systems[i].Path)
+		}
+		common = shared(common, s.Items)
+	}
+	splits := j.references.splitsOf(common)
+	if len(splits) > 1 && splits[0] == "" {
+		splits = append(splits[1:], "no")
+	}
+	for i := range all {
+		all[i].Source.Split = strings.Join(splits, " and ")
+	}
+	return nil
+}
+
+// shared returns those of a whose images are in b.
+func shared(a, b []score.Item) (both []score.Item) {
+	has := make(map[string]bool, len(b))
+	for _, item := range b {
+		has[item.ID] = true
+	}
+	for _, item := range a {
+		if has[item.ID] {
+			both = append(both, item)
+		}
+	}
+	return both
+}
