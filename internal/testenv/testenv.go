@@ -15,14 +15,23 @@ import (
 	"testing"
 )
 
+// Lacks skips a test for want of something, or fails it if CAPLAB_TEST_ALL is set.
+func Lacks(t testing.TB, what string) {
+	t.Helper()
+	if os.Getenv("CAPLAB_TEST_ALL") != "" {
+		t.Fatalf("needs %s, and CAPLAB_TEST_ALL is set", what)
+	}
+	t.Skip("needs", what)
+}
+
 // Shared returns a path under the folder of real data and reference values,
-// which lies beside the checkout. It skips the test where that is absent.
+// which lies beside the checkout. Where that is absent, the test [Lacks] it.
 func Shared(t testing.TB, name string) string {
 	t.Helper()
 	_, self, _, _ := runtime.Caller(0)
 	path := filepath.Join(filepath.Dir(self), "..", "..", "..", "shared", name)
 	if _, err := os.Stat(path); err != nil {
-		t.Skipf("needs ../shared/%s, which is absent", name)
+		Lacks(t, "../shared/"+name)
 	}
 	return path
 }
@@ -41,7 +50,7 @@ func Write[T string | []byte](t testing.TB, dir, name string, content T) string 
 }
 
 // Program returns the path of the first of names on PATH for which works, if
-// given, is true. Without one it skips the test, or fails it if CAPLAB_TEST_ALL is set.
+// given, is true. Without one, the test [Lacks] it.
 func Program(t testing.TB, works func(path string) bool, names ...string) string {
 	t.Helper()
 	for _, name := range names {
@@ -49,10 +58,7 @@ func Program(t testing.TB, works func(path string) bool, names ...string) string
 			return path
 		}
 	}
-	if os.Getenv("CAPLAB_TEST_ALL") != "" {
-		t.Fatalf("needs a working %s, and CAPLAB_TEST_ALL is set", names[0])
-	}
-	t.Skipf("needs a working %s", names[0])
+	Lacks(t, "a working "+names[0])
 	return ""
 }
 

@@ -46,7 +46,7 @@ func (l *loader) readAnyTables(hasObjects bool) ([]*annotationFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	var telling error
+	var bestError error
 	for _, path := range failed {
 		broken := !errors.Is(faults[path], records.ErrNoCaptions)
 		switch {
@@ -56,11 +56,11 @@ func (l *loader) readAnyTables(hasObjects bool) ([]*annotationFile, error) {
 			return nil, faults[path] // or a split or a shard would be lost
 		case (chosen != nil || l.hasCorrections()) && broken && !isNote(path):
 			l.setAside(path, l.unused[path], true)
-		case chosen == nil && (broken || !isNote(path)) && (telling == nil || broken && errors.Is(telling, records.ErrNoCaptions)):
-			telling = faults[path]
+		case chosen == nil && (broken || !isNote(path)) && (bestError == nil || broken && errors.Is(bestError, records.ErrNoCaptions)):
+			bestError = faults[path]
 		}
 	}
-	return chosen, telling
+	return chosen, bestError
 }
 
 // chooseTables is given every file that reads as captions.

@@ -36,13 +36,6 @@ func TestAnExportReplacesOnlyAnExport(t *testing.T) {
 	options := ExportOptions{CSV: true}
 	_, err := Export(dir, runs[:1], options)
 	require.NoError(t, err)
-	// The first release left no marks.
-	marks, err := filepath.Glob(filepath.Join(dir, ".*.caplab"))
-	require.NoError(t, err)
-	require.Len(t, marks, 6)
-	for _, mark := range marks {
-		require.NoError(t, os.Remove(mark))
-	}
 	_, err = Export(dir, runs[1:], options)
 	require.NoError(t, err)
 

@@ -25,7 +25,6 @@ func writeTable[T any](x *exporter, name string, model T, rows iter.Seq[T]) erro
 	}); err != nil || !x.csv {
 		return err
 	}
-	x.batch.Recognise(csvPath, func() string { return csvDigest(parquetPath) })
 	return x.add(csvPath, func(w io.Writer) error { return writeCSV(w, reflect.TypeOf(model), rows) })
 }
 

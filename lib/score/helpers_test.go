@@ -69,7 +69,7 @@ func skipWithoutMETEOR(t testing.TB, result *score.Result) {
 	t.Helper()
 	reason, absent := result.Absent[score.METEOR]
 	if absent && strings.HasPrefix(reason, "fetching") {
-		t.Skip("METEOR is absent:", reason)
+		testenv.Lacks(t, "METEOR's data: "+reason)
 	} else if absent {
 		t.Fatal("METEOR is absent:", reason)
 	}

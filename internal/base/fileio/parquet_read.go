@@ -73,29 +73,6 @@ func ScanParquet[T any](path string, wanted func(parquet.RowGroup) bool, read fu
 	return nil
 }
 
-// SealedColumns returns the columns of a Parquet file that this package wrote
-// and whose checksums all hold, and nil for any other file.
-func SealedColumns(path string) (columns []string) {
-	if ScanParquet[struct{}](path, nil, func(parquet.RowGroup) error { return nil }) != nil {
-		return nil
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
-	opened, err := openParquet[struct{}](file)
-	if err != nil {
-		return nil
-	}
-	if _, sealed := opened.Lookup(footerKey); sealed {
-		for _, field := range opened.Schema().Fields() {
-			columns = append(columns, field.Name())
-		}
-	}
-	return columns
-}
-
 func openParquet[T any](file *os.File) (*parquet.File, error) {
 	info, err := file.Stat()
 	if err != nil {

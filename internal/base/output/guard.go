@@ -51,7 +51,7 @@ func check(path string, force bool, next string) (replaced string, err error) {
 		return "", fmt.Errorf("%w, so it may not be caplab's; %w", err, ErrInTheWay)
 	}
 	switch marked := readMark(path); {
-	case present == next || slices.Contains(marked, present) || marked == nil && recognisable(path):
+	case present == next || slices.Contains(marked, present):
 		return present, nil
 	case marked != nil:
 		return "", fmt.Errorf("%s has been changed since caplab wrote it; %w", path, ErrInTheWay)

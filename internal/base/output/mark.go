@@ -1,8 +1,6 @@
 package output
 
 import (
-	"bytes"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -44,34 +42,4 @@ func writeMark(path string, digests ...string) error {
 func isRegular(path string) bool {
 	info, err := os.Lstat(path)
 	return err == nil && info.Mode().IsRegular()
-}
-
-// unmarkedPage is how pages began before outputs had marks. Those written since
-// name their generator here, so an edited copy of one is not taken for these.
-const unmarkedPage = `<!doctype html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta name="color-scheme" content="light dark">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src '`
-
-// recognisable reports whether a file without a mark shows by its content that it is an output.
-func recognisable(path string) bool {
-	if filepath.Ext(path) == ".parquet" {
-		// The tables inside a run have checksums too, and neither of these columns.
-		columns := fileio.SealedColumns(path)
-		return slices.Contains(columns, "run") || slices.Contains(columns, "record")
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	start := make([]byte, len(unmarkedPage))
-	if _, err := io.ReadFull(file, start); err != nil || string(start) != unmarkedPage {
-		return false
-	}
-	rest, err := io.ReadAll(file)
-	return err == nil && bytes.HasSuffix(rest, []byte("\n</body>\n</html>\n"))
 }

@@ -42,19 +42,14 @@ type Batch struct {
 	ctx    context.Context
 	force  bool
 	staged []staged
-	known  map[string]func() string
 }
 
 type staged struct{ path, partial, digest string }
 
 // NewBatch returns an empty batch, whose writes fail once ctx ends. Close it.
 func NewBatch(ctx context.Context, force bool) *Batch {
-	return &Batch{ctx: ctx, force: force, known: map[string]func() string{}}
+	return &Batch{ctx: ctx, force: force}
 }
-
-// Recognise lets the file at path be replaced if its SHA-256 is what digest
-// returns. That is asked only where the file would otherwise be refused.
-func (b *Batch) Recognise(path string, digest func() string) { b.known[path] = digest }
 
 // Add prepares path, and any folders above it, from what write produces.
 func (b *Batch) Add(path string, write func(io.Writer) error) error {
@@ -85,9 +80,6 @@ func (b *Batch) Commit() error {
 	for i, s := range b.staged {
 		var err error
 		replaced[i], err = check(s.path, b.force, s.digest)
-		if digest := b.known[s.path]; digest != nil && errors.Is(err, ErrInTheWay) {
-			replaced[i], err = check(s.path, b.force, digest())
-		}
 		refused = errors.Join(refused, err)
 	}
 	if err := errors.Join(refused, b.ctx.Err()); err != nil {

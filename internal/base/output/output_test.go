@@ -11,7 +11,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/caplab/caplab/internal/base/fileio"
 	"github.com/caplab/caplab/internal/base/output"
 	"github.com/caplab/caplab/internal/testenv"
 )
@@ -103,19 +102,8 @@ func TestABatchChangesAllOrNothing(t *testing.T) {
 	}
 }
 
-func TestAFileWithoutAMarkIsReplacedWhereNothingIsLost(t *testing.T) {
-	dir := t.TempDir()
-	require.NoError(t, output.Write(t.Context(), testenv.Write(t, dir, "same.csv", "a,b"), false, text("a,b")))
-
-	exported, stored := filepath.Join(dir, "exported.parquet"), filepath.Join(dir, "stored.parquet")
-	require.NoError(t, fileio.WriteParquet(exported, []struct {
-		Run string `parquet:"run"`
-	}{{"a"}}))
-	require.NoError(t, fileio.WriteParquet(stored, []struct{ Image string }{{"a"}}))
-	require.NoError(t, output.Check(false, exported))
-	require.ErrorIs(t, output.Check(false, stored), output.ErrInTheWay)
-
-	changed := []byte(read(t, exported))
-	changed[10]++
-	require.ErrorIs(t, output.Check(false, testenv.Write(t, dir, "changed.parquet", changed)), output.ErrInTheWay)
+func TestAFileWithoutAMarkIsReplacedOnlyIfItWouldNotChange(t *testing.T) {
+	path := testenv.Write(t, t.TempDir(), "table.csv", "a,b")
+	require.ErrorIs(t, output.Write(t.Context(), path, false, text("a,c")), output.ErrInTheWay)
+	require.NoError(t, output.Write(t.Context(), path, false, text("a,b")))
 }

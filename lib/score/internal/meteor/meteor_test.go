@@ -4,6 +4,8 @@ import (
 	"math"
 	"strings"
 	"testing"
+
+	"github.com/caplab/caplab/internal/testenv"
 )
 
 // The wanted values in this file are those of the Java program.
@@ -12,7 +14,7 @@ func newScorer(t testing.TB) *Scorer {
 	t.Helper()
 	scorer, err := New(t.Context(), nil)
 	if err != nil && strings.HasPrefix(err.Error(), "fetching") {
-		t.Skip(err)
+		testenv.Lacks(t, "METEOR's data: "+err.Error())
 	} else if err != nil {
 		t.Fatal(err)
 	}

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf8"
+
+	"github.com/caplab/caplab/internal/testenv"
 )
 
 // The wanted values in this file are NLTK's.
@@ -36,7 +38,7 @@ func FuzzPorterStem(f *testing.F) {
 func TestMETEOR(t *testing.T) {
 	scorer, err := New(t.Context(), nil)
 	if err != nil && strings.HasPrefix(err.Error(), "fetching") {
-		t.Skip(err)
+		testenv.Lacks(t, "METEOR's data: "+err.Error())
 	} else if err != nil {
 		t.Fatal(err)
 	}
