@@ -11,6 +11,7 @@ import (
 	"github.com/janpfeifer/gonb/gonbui"
 
 	"github.com/caplab/caplab/internal/base/imagefile"
+	"github.com/caplab/caplab/internal/base/progress"
 	"github.com/caplab/caplab/internal/base/texttable"
 )
 
@@ -35,7 +36,7 @@ func Check(err error) {
 		return
 	}
 	if errors.Is(err, imagefile.ErrLeftOut) {
-		fmt.Fprintln(os.Stderr, "warning:", texttable.PlainLines(err.Error()))
+		progress.Logger(progress.Plain(os.Stderr)).Warn(err.Error())
 		return
 	}
 	if errors.Is(err, context.Canceled) {

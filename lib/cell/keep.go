@@ -10,6 +10,7 @@ import (
 	"github.com/janpfeifer/gonb/gonbui/protocol"
 
 	"github.com/caplab/caplab/internal/base/fileio"
+	"github.com/caplab/caplab/internal/base/progress"
 	"github.com/caplab/caplab/internal/base/texttable"
 	"github.com/caplab/caplab/internal/view/seeds"
 	"github.com/caplab/caplab/lib/track"
@@ -70,7 +71,7 @@ func labelled(label string) (runs []*track.Run, err error) {
 	}
 	for _, run := range runs {
 		if warning := run.Unfinished(); warning != "" {
-			fmt.Fprintln(os.Stderr, "warning:", texttable.Plain(warning))
+			progress.Logger(os.Stderr).Warn(texttable.Plain(warning))
 		}
 	}
 	return runs, nil

@@ -94,15 +94,15 @@ func (e *Experiment) apply(layers [][]assignment) error {
 }
 
 func (e *Experiment) assign(a assignment) error {
-	wasPretrained := e.Pretrained()
-	if section, _, _ := strings.Cut(a.key, "."); wasPretrained && (section == "encoder" || section == "decoder") {
-		return notForPretrained(a.key)
+	named := e.namesModel()
+	if section, _, _ := strings.Cut(a.key, "."); named && (section == "encoder" || section == "decoder") {
+		return fmt.Errorf("%s does not apply to a pretrained captioner; the recipes flickr8k and your-own-small train a model of caplab's own", a.key)
 	} else if isNaming(a.key) {
 		return e.choose(a.key, a.value.Value)
 	}
 	defer func() {
-		if e.Pretrained() != wasPretrained {
-			e.changeKind()
+		if e.namesModel() != named {
+			e.swapSections()
 		}
 	}()
 	return e.edit(func(fields []field) error {

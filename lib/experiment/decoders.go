@@ -10,6 +10,16 @@ type Decoder interface {
 	Name() string
 }
 
+// HasOwnDecoder reports whether the decoder is a user's. That is known by its graph,
+// and a built-in one by its name and version, so that its code can be rewritten.
+func (e Experiment) HasOwnDecoder() bool {
+	switch e.Decoder.(type) {
+	case nil, Transformer, LSTM, AttentionLSTM:
+		return false
+	}
+	return true
+}
+
 // Transformer is the options of a Transformer decoder with cross-attention.
 type Transformer struct {
 	Layers int `json:"layers" validate:"gte=1,lte=128"`

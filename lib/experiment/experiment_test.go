@@ -80,7 +80,7 @@ func TestMistakesAreRefusedWithTheirLine(t *testing.T) {
 		"epochs: 3":                            "e.yaml:1: unknown key epochs; did you mean train.epochs?",
 		"decoder:\n  name: lstm\n  width: 8":   "e.yaml:3: unknown key decoder.width",
 		"decoder:\n  name: transfomer":         `e.yaml:2: this program has no decoder named "transfomer"; the nearest is transformer`,
-		"\ntrain:\n  epochs: 0":                "e.yaml:3: train.epochs is 0, and must be at least 1",
+		"\ntrain:\n  batch: 0":                 "e.yaml:3: train.batch is 0, and must be at least 1",
 		"train:\n  epochs: 2.5":                `e.yaml:2: train.epochs is "2.5", and must be a whole number`,
 		"train:\n  epochs:":                    `e.yaml:2: train.epochs is "", and must be a whole number`,
 		"train:\n  learning_rate: 0,001":       `e.yaml:2: train.learning_rate is "0,001", and must be a number`,
@@ -92,7 +92,6 @@ func TestMistakesAreRefusedWithTheirLine(t *testing.T) {
 		"seed: -1":                             "e.yaml:1: seed is \"-1\"",
 		"score:\n  metrics: [blue4]":           "e.yaml:2: score.metrics cannot be used",
 		"score:\n  splits: [dev]":              "e.yaml:2: score.splits is \"dev\"",
-		"search:\n  max_words: 99":             "e.yaml:2: search.max_words (99) cannot exceed data.max_words (30)",
 		"train: 3":                             "e.yaml:1: train is a section",
 		"train:\n  epochs: 1\ntrain.epochs: 2": "e.yaml:3: train.epochs was already set at",
 		"train:\n\tepochs: 1":                  "e.yaml:2: a tab or a no-break space",
@@ -109,7 +108,7 @@ func TestMistakesAreRefusedWithTheirLine(t *testing.T) {
 		require.ErrorContains(t, err, want)
 	}
 	e := Default()
-	require.Error(t, e.Set("decoder.width=64", "train.epochs=0"))
+	require.Error(t, e.Set("decoder.width=64", "train.batch=0"))
 	require.Equal(t, Default(), e)
 }
 

@@ -1,11 +1,13 @@
 package experiment
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -49,6 +51,19 @@ func (e *Experiment) Set(overrides ...string) error {
 	}
 	*e = changed
 	return nil
+}
+
+// SetOnly is [Experiment.Set] for work that can honour only some settings. It refuses
+// an override whose key matches none of the patterns, such as "search.*".
+func (e *Experiment) SetOnly(patterns []string, overrides ...string) error {
+	for _, override := range overrides {
+		key, _, _ := strings.Cut(override, "=")
+		if !slices.ContainsFunc(patterns, func(pattern string) bool { matched, _ := path.Match(pattern, strings.TrimSpace(key)); return matched }) {
+			trial := *e // a misspelt key is better told of the nearest
+			return cmp.Or(trial.Set(override), fmt.Errorf("%s would have no effect here, or would change a model that is already trained; only %s can be set", override, strings.Join(patterns, ", ")))
+		}
+	}
+	return e.Set(overrides...)
 }
 
 // Recipes lists the names of the built-in experiments.

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"reflect"
+	"slices"
+	"strings"
 
 	"github.com/caplab/caplab/internal/base/cache"
 )
@@ -63,19 +66,43 @@ func (e Experiment) Digest() (string, error) {
 	if e.Encoder.Name != ConvEncoder {
 		training.Encoder.Size, training.Encoder.Width = 0, 0
 	}
-	values := map[string]string{}
-	for _, c := range training.choices() {
-		if c.options != nil {
-			values[c.section+".name"] = c.options.Name()
+	texts := map[string]string{}
+	for key, value := range training.values() {
+		if !value.IsZero() {
+			texts[key] = fmt.Sprint(value)
 		}
 	}
-	_ = training.edit(func(fields []field) error { // which returns only this function's error
-		for _, f := range fields {
-			if !f.value.IsZero() {
-				values[f.key] = fmt.Sprint(f.value)
+	return cache.Key(texts)
+}
+
+// Overrides returns each setting that differs from base's, as key=value, in the order of the keys.
+func (e Experiment) Overrides(base Experiment) (overrides []string) {
+	before := base.values()
+	for key, value := range e.values() {
+		if text := fmt.Sprint(value); text != fmt.Sprint(before[key]) {
+			if list, ok := reflect.TypeAssert[[]string](value); ok {
+				text = strings.Join(list, ",")
 			}
+			overrides = append(overrides, key+"="+text)
+		}
+	}
+	slices.Sort(overrides)
+	return overrides
+}
+
+// values returns every setting by its key.
+func (e Experiment) values() map[string]reflect.Value {
+	values := map[string]reflect.Value{}
+	for _, c := range e.choices() {
+		if c.options != nil {
+			values[c.section+".name"] = reflect.ValueOf(c.options.Name())
+		}
+	}
+	_ = e.edit(func(fields []field) error { // which returns only this function's error
+		for _, f := range fields {
+			values[f.key] = f.value
 		}
 		return nil
 	})
-	return cache.Key(values)
+	return values
 }

@@ -86,7 +86,7 @@ func TestASweepSaysWhatIsWrong(t *testing.T) {
 		"has the form key=a,b":                          vary("decoder.layers"),
 		"did you mean decoder.layers?":                  vary("decoder.layer=1,2"),
 		"did you mean train.epochs?":                    vary("epochs=1..2"),
-		"train.epochs is 0, and must be at least 1":     vary("train.epochs=1,0"),
+		"train.batch is 0, and must be at least 1":      vary("train.batch=1,0"),
 		"trial with decoder.width=12 decoder.heads=8: ": vary("decoder.width=16,12", "decoder.heads=2,8"),
 		"is varied twice":                               vary("seed=1", "seed=2"),
 		"score.splits cannot be varied":                 vary("score.splits=test"),

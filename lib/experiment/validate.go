@@ -20,6 +20,12 @@ var tagChecker = sync.OnceValue(func() *validator.Validate {
 	return checker
 })
 
+var rules []func(Experiment) error
+
+// RegisterRule adds a check to those that all settings must pass. Each family of models
+// says by it which settings apply. It must be called while the program is initialised.
+func RegisterRule(rule func(Experiment) error) { rules = append(rules, rule) }
+
 // Validate returns the first setting that cannot be right, named by its key.
 func (e Experiment) Validate() error { return cmp.Or(e.validateValues(), e.validateCriteria()) }
 
@@ -50,7 +56,7 @@ func notAmong(key, value string, choices []string) error {
 func (e Experiment) validateValues() error {
 	var failures validator.ValidationErrors
 	var absent []string
-	if e.Pretrained() {
+	if e.namesModel() {
 		absent = []string{"Encoder", "Decoder"}
 	}
 	if errors.As(tagChecker().StructExcept(e, absent...), &failures) {
@@ -65,8 +71,10 @@ func (e Experiment) validateValues() error {
 	case e.Train.Flip && e.Data.Features != "":
 		return errors.New("train.flip needs the images, and cannot be used with data.features")
 	}
-	if err := e.validateKind(); err != nil {
-		return err
+	for _, rule := range rules {
+		if err := rule(e); err != nil {
+			return err
+		}
 	}
 	for _, c := range e.choices() {
 		if options, ok := c.options.(interface{ Validate() error }); ok {

@@ -2,67 +2,102 @@ package lab
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"image"
 	"io"
-	"math"
 	"slices"
-	"sync"
+	"sync/atomic"
 
 	"github.com/caplab/caplab/internal/base/imagefile"
-	"github.com/caplab/caplab/internal/model/search"
-	"github.com/caplab/caplab/internal/model/vision"
+	"github.com/caplab/caplab/internal/infer"
+	"github.com/caplab/caplab/internal/model"
+	"github.com/caplab/caplab/internal/run/stored"
+	"github.com/caplab/caplab/lib/experiment"
 )
 
 // A Captioner is a run or a pretrained model, loaded to caption new images. It compiles on first use,
 // and keeps the code until it is closed. It is safe for concurrent use.
 type Captioner struct {
-	mu       sync.Mutex
-	model    *model
-	features encoders
-	searcher *search.Searcher
-	// identity is equal for captioners that write the same captions under one prompt.
-	identity  string
-	name      string
-	trainedOn func() (func(manifestRow) bool, error)
+	name     string
+	settings experiment.Experiment
+	run      *stored.Run // nil for a pretrained captioner as it is
+	model    *model.Model
+	engine   *infer.Engine
+	asked    atomic.Pointer[string]
 }
+
+type (
+	// A Request is an image file at Path, or else an upright Image. It may have a Prompt of its own
+	// for a pretrained captioner, and Attend asks where the decoder looked.
+	Request = model.Request
+	// A Result has the best Caption with its LogProb, all the Candidates, and any Gazes.
+	Result = infer.Result
+	// A Candidate is a Caption that the search found, with its LogProb and the Score that ranks it.
+	// [Options.Best] makes it look for more.
+	Candidate = infer.Candidate
+	// A Gaze has the Weights over the image's grid, row by row, with which the decoder chose a Word.
+	Gaze = infer.Gaze
+)
 
 // Name says which model this is: a run's name and id, or a pretrained captioner's name.
 func (c *Captioner) Name() string { return c.name }
 
-// Ask changes what a pretrained captioner is asked about the images from now on.
-// Nothing is compiled again for a prompt of about the same length.
-func (c *Captioner) Ask(prompt string) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if !c.model.networks[0].Settings.Pretrained() {
-		return errors.New("only a pretrained captioner takes a prompt")
-	} else if len(prompt) > maxPromptBytes {
-		return fmt.Errorf("the prompt has %d bytes, and the limit is %d", len(prompt), maxPromptBytes)
+// Stream answers any number of requests, and calls done with the results from first on, in order, as the work goes
+// on. The captions of files are kept in the cache, so a call that was interrupted goes on where it stopped.
+func (c *Captioner) Stream(ctx context.Context, requests []Request, done func(first int, results []Result) error) error {
+	requests = slices.Clone(requests)
+	asked, checked := *cmp.Or(c.asked.Load(), new("")), map[string]bool{"": true}
+	for i, r := range requests {
+		if !checked[r.Prompt] {
+			if err := c.checkPrompt(r.Prompt); err != nil {
+				return err
+			}
+		}
+		requests[i].Prompt, checked[r.Prompt] = cmp.Or(r.Prompt, asked), true
 	}
-	c.features.prompt = prompt
-	return nil
+	return c.engine.Stream(ctx, requests, done)
 }
 
-const maxPromptBytes = 4000
+// Answer is [Captioner.Stream] for all the results at once.
+func (c *Captioner) Answer(ctx context.Context, requests ...Request) (all []Result, err error) {
+	err = c.Stream(ctx, requests, func(_ int, results []Result) error {
+		all = append(all, results...)
+		return nil
+	})
+	return all, err
+}
 
-func (c *Captioner) encode(ctx context.Context, images ...image.Image) (*vision.Rows, error) {
-	return c.features.join(func(e *vision.Encoder) (*vision.Rows, error) { return e.Encode(ctx, c.features.device, images) })
+// Ask changes what a pretrained captioner is asked in later calls, where a request has no prompt of its own.
+// Nothing is compiled again for a prompt of about the same length.
+func (c *Captioner) Ask(prompt string) error {
+	err := c.checkPrompt(prompt)
+	if err == nil {
+		c.asked.Store(&prompt)
+	}
+	return err
+}
+
+func (c *Captioner) checkPrompt(prompt string) error {
+	_, err := Options{Prompt: prompt}.apply(c.settings, c.model.Family, captioning)
+	return err
 }
 
 // Caption returns a caption for each image, which must be upright. Package image
 // ignores the EXIF orientation that most phone photos have, so give a file's
 // content to [Captioner.CaptionBytes] or [Captioner.CaptionReader] undecoded.
 func (c *Captioner) Caption(ctx context.Context, images ...image.Image) ([]string, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	rows, err := c.encode(ctx, images...)
-	if err != nil {
-		return nil, err
+	requests := make([]Request, len(images))
+	for i, img := range images {
+		requests[i].Image = img
 	}
-	return c.model.caption(ctx, c.searcher, rows, nil)
+	results, err := c.Answer(ctx, requests...)
+	captions := make([]string, len(results))
+	for i, result := range results {
+		captions[i] = result.Caption
+	}
+	return captions, err
 }
 
 // CaptionBytes returns a caption for the content of each image file, which it
@@ -98,9 +133,8 @@ func (c *Captioner) CaptionReader(ctx context.Context, r io.Reader) (string, err
 // ErrLeftOut is matched by the error of [Captioner.CaptionFiles] when only some of the files have no caption.
 var ErrLeftOut = imagefile.ErrLeftOut
 
-// CaptionFiles returns a caption for each image file. Their features go through
-// the cache. A file that is no usable image gets "" and costs no other its
-// caption: they come beside an [ErrLeftOut] that names it.
+// CaptionFiles returns a caption for each image file. One that is no usable image gets ""
+// and costs no other its caption: they come beside an [ErrLeftOut] that names it.
 func (c *Captioner) CaptionFiles(ctx context.Context, paths ...string) ([]string, error) {
 	faults, err := imagefile.Faults(ctx, paths, func() {})
 	if err != nil {
@@ -110,96 +144,56 @@ func (c *Captioner) CaptionFiles(ctx context.Context, paths ...string) ([]string
 	if len(usable) == 0 {
 		return nil, unusable
 	}
-	found, err := c.captionUsable(ctx, usable)
-	if err != nil || unusable == nil {
-		return found, err
+	byPath := map[string]string{}
+	if err := c.CaptionEach(ctx, usable, func(i int, caption string) error { byPath[usable[i]] = caption; return nil }); err != nil {
+		return nil, err
 	}
 	captions := make([]string, len(paths))
 	for i, path := range paths {
-		if faults[path] == "" {
-			captions[i], found = found[0], found[1:]
-		}
+		captions[i] = byPath[path]
 	}
-	return captions, fmt.Errorf("%w:\n%w", ErrLeftOut, unusable)
+	if unusable != nil {
+		return captions, fmt.Errorf("%w:\n%w", ErrLeftOut, unusable)
+	}
+	return captions, nil
 }
 
-func (c *Captioner) captionUsable(ctx context.Context, paths []string) ([]string, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	rows, err := c.features.files(ctx, paths)
-	if err != nil {
-		return nil, err
+// CaptionEach is [Captioner.Stream] for image files, which must be usable. It calls done with each one's index and caption.
+func (c *Captioner) CaptionEach(ctx context.Context, paths []string, done func(i int, caption string) error) error {
+	requests := make([]Request, len(paths))
+	for i, path := range paths {
+		requests[i].Path = path
 	}
-	return c.model.caption(ctx, c.searcher, rows, c.features.status)
-}
-
-// A Candidate is one of the captions that a search found for an image.
-type Candidate struct {
-	Caption string  `json:"caption"`
-	LogProb float64 `json:"log_prob"`
-	// Score ranks it: LogProb under the length penalty or, with consensus, its
-	// CIDEr-D against the others.
-	Score float64 `json:"score"`
-}
-
-// Candidates returns the different captions that the search finds for each
-// image file, the best first. [Options.Best] makes it look for more.
-func (c *Captioner) Candidates(ctx context.Context, paths ...string) ([][]Candidate, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	rows, err := c.features.files(ctx, paths)
-	if err != nil {
-		return nil, err
-	}
-	found, err := c.searcher.Candidates(ctx, rows, c.features.status)
-	all := make([][]Candidate, len(found))
-	for i, ranked := range found {
-		for _, one := range ranked {
-			caption := c.model.net.Tokenizer.Decode(c.searcher.Kept(one))
-			if !slices.ContainsFunc(all[i], func(other Candidate) bool { return other.Caption == caption }) {
-				all[i] = append(all[i], Candidate{caption, one.LogProb, one.Score})
+	return c.Stream(ctx, requests, func(first int, results []Result) error {
+		for i, result := range results {
+			if err := done(first+i, result.Caption); err != nil {
+				return err
 			}
 		}
-	}
-	return all, err
-}
-
-// A Gaze is where the decoder looked to choose one word.
-type Gaze struct {
-	Word string `json:"word"`
-	// Weights sum to one. They are rows from the top of the square that the
-	// encoder saw, which for some encoders is a crop from the image's centre.
-	Weights [][]float32 `json:"weights"`
+		return nil
+	})
 }
 
 // Attend captions an image, and returns a gaze for each word. The run must have
 // a grid, and a decoder that attends to it.
 func (c *Captioner) Attend(ctx context.Context, img image.Image) (caption string, gazes []Gaze, err error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	rows, err := c.encode(ctx, img)
+	results, err := c.Answer(ctx, Request{Image: img, Attend: true})
 	if err != nil {
 		return "", nil, err
 	}
-	captions, err := c.searcher.Captions(ctx, rows, nil)
-	if err != nil {
-		return "", nil, err
-	}
-	words := captions[0]
-	weights, err := c.searcher.Attention(rows, 0, words)
-	for i, cells := range weights {
-		gazes = append(gazes, Gaze{c.model.net.Tokenizer.Decode(words[i : i+1]), slices.Collect(slices.Chunk(cells, gridSide(len(cells))))})
-	}
-	return c.model.net.Tokenizer.Decode(words), gazes, err
+	return results[0].Caption, results[0].Gazes, nil
 }
 
-func gridSide(cells int) int { return int(math.Sqrt(float64(cells))) }
+// TrainedOn reports of each image file whether the model has learned from it, or from a twin of it.
+func (c *Captioner) TrainedOn(ctx context.Context, paths ...string) ([]bool, error) {
+	if c.run == nil {
+		return make([]bool, len(paths)), nil
+	}
+	return c.run.TrainedOn(ctx, paths)
+}
 
 // Close frees the weights and the compiled code. The captioner cannot be used after.
 func (c *Captioner) Close() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.searcher.Close()
-	c.features.close()
-	c.model.close()
+	c.engine.Close()
+	c.model.Close()
 }

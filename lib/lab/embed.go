@@ -3,6 +3,7 @@ package lab
 import (
 	"context"
 
+	"github.com/caplab/caplab/internal/model/vision"
 	"github.com/caplab/caplab/lib/experiment"
 )
 
@@ -14,12 +15,12 @@ func (l Lab) Embed(ctx context.Context, settings experiment.Encoder, paths ...st
 	if err != nil {
 		return nil, err
 	}
-	features, err := openEncoders(ctx, device, []member{{Settings: experiment.Experiment{Encoder: settings}}}, l.status())
+	encoder, err := vision.Open(ctx, settings, l.status())
 	if err != nil {
 		return nil, err
 	}
-	defer features.close()
-	rows, err := features.files(ctx, paths)
+	defer encoder.Close()
+	rows, err := encoder.Cached(ctx, device, paths, l.status())
 	vectors := make([][]float32, len(paths))
 	for i := 0; i < len(paths) && err == nil; i++ {
 		vectors[i], err = rows.Floats(i)

@@ -5,7 +5,10 @@ import (
 	"slices"
 
 	"github.com/caplab/caplab/internal/base/cache"
-	"github.com/caplab/caplab/internal/model/vision"
+	"github.com/caplab/caplab/internal/model"
+	"github.com/caplab/caplab/internal/model/captioner"
+	"github.com/caplab/caplab/internal/model/spec"
+	"github.com/caplab/caplab/internal/run/corpus"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/experiment"
 )
@@ -13,45 +16,48 @@ import (
 // Encode fills the cache with the features that training these experiments would
 // encode, so that processes which then start together do not each encode them.
 func (l Lab) Encode(ctx context.Context, experiments ...experiment.Experiment) error {
-	done := map[string]bool{}
+	c, done := l.begin(), map[string]bool{}
 	for _, e := range experiments {
+		family, err := model.Choose(ctx, e, l.status())
+		if err != nil {
+			return err
+		}
 		// These are all that decide which images are encoded, and how.
 		key, err := cache.Key(experiment.Experiment{
 			Data: e.Data, Encoder: e.Encoder, Model: e.Model, Train: experiment.Train{Flip: e.Train.Flip}, Score: experiment.Score{Splits: e.Score.Splits},
 		})
-		if err == nil && !done[key] {
-			err = l.encode(ctx, e)
+		if err != nil {
+			return err
+		} else if done[key] {
+			continue
 		}
-		if done[key] = true; err != nil {
+		done[key] = true
+		data, err := c.readCorpus(ctx, e.Data)
+		if err != nil {
+			return err
+		}
+		source, err := c.openSource(ctx, []spec.Network{{Family: family.Name, Settings: e}}, data.Features)
+		if err != nil {
+			return err
+		}
+		if _, _, err := c.encode(ctx, source, data, e); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (l Lab) encode(ctx context.Context, e experiment.Experiment) error {
-	if err := e.Validate(); err != nil {
-		return err
-	}
-	data, err := l.openCorpus(ctx, e.Data, []member{{Settings: e}}, l.newLogger())
-	if err == nil {
-		_, _, err = data.encode(ctx, e)
-	}
-	return err
-}
-
-// encode returns the rows of the train split, then of val, and of test if that is
+// encode returns the inputs of the train split, then of val, and of test if that is
 // scored. flipped has those of the train split again, if the settings flip them.
-func (c corpus) encode(ctx context.Context, settings experiment.Experiment) (rows, flipped *vision.Rows, err error) {
-	all := slices.Concat(c.Split(dataset.Train), c.Split(dataset.Val))
-	if slices.Contains(settings.Score.Splits, dataset.Test) {
-		all = append(all, c.Split(dataset.Test)...)
+func (c *call) encode(ctx context.Context, source *model.Source, data corpus.Corpus, e experiment.Experiment) (all, flipped captioner.Inputs, err error) {
+	defer source.Unload() // the weights would only crowd the training
+	splits := []string{dataset.Train, dataset.Val}
+	if slices.Contains(e.Score.Splits, dataset.Test) {
+		splits = append(splits, dataset.Test)
 	}
-	if rows, err = c.features.rows(ctx, all); err != nil {
-		return nil, nil, err
+	all, err = source.Inputs(ctx, data.Requests(e.Model.Prompt, splits...), c.status())
+	if err == nil && e.Train.Flip {
+		flipped, err = source.Flipped().Inputs(ctx, data.Requests(e.Model.Prompt, dataset.Train), c.status())
 	}
-	if features, ok := c.features.(encoders); ok && settings.Train.Flip {
-		flipped, err = features.flipped().rows(ctx, c.Split(dataset.Train))
-	}
-	return rows, flipped, err
+	return all, flipped, err
 }

@@ -10,7 +10,10 @@ import (
 	"strings"
 
 	"github.com/caplab/caplab/internal/base/cache"
+	"github.com/caplab/caplab/internal/model"
+	"github.com/caplab/caplab/internal/model/spec"
 	"github.com/caplab/caplab/internal/model/train"
+	"github.com/caplab/caplab/internal/run/stored"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/results"
@@ -25,12 +28,12 @@ import (
 // The ensemble is stored as a run of its own, which the evaluation's source
 // names, and which captions like any other.
 func (l Lab) EvaluateEnsemble(ctx context.Context, runs []*track.Run, split string, options Options) (*results.Evaluation, error) {
-	log := l.newLogger()
-	members, err := openMembers(runs, log)
+	c := l.begin()
+	members, err := c.openMembers(runs)
 	if err != nil {
 		return nil, err
 	}
-	e, err := members[0].override(options)
+	e, err := options.applyToRun(members[0], evaluating)
 	if err != nil {
 		return nil, err
 	}
@@ -38,25 +41,26 @@ func (l Lab) EvaluateEnsemble(ctx context.Context, runs []*track.Run, split stri
 	for i, run := range runs {
 		names[i] = run.Name
 	}
-	if e.Name, e.Tags, e.Ensemble = strings.Join(names, "+"), nil, len(runs); len(e.Name) > 80 {
+	e.Name, e.Tags, e.Ensemble = strings.Join(names, "+"), nil, len(runs)
+	if len(e.Name) > 80 {
 		e.Name = fmt.Sprint("ensemble-of-", len(runs))
 	}
 	if err := errors.Join(dataset.CheckSplit(split), e.Validate()); err != nil {
 		return nil, err
 	}
-	data, inherited, err := l.openSharedCorpus(ctx, e.Data, members, log)
+	p, err := c.planEnsemble(ctx, e, members)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := members[0].restoreSplits(ctx, data, e.Data, options.Data != "", log); err != nil {
+	if _, err := members[0].RestoreSplits(ctx, p.data, e.Data, options.Data != ""); err != nil {
 		return nil, err
 	}
-	data.leaveOutTrained(inherited, log)
-	if split, err = data.choose(split); err != nil {
+	p.data.LeaveOutTrained(p.inherited, c.log)
+	if split, err = p.data.Choose(split); err != nil {
 		return nil, err
 	}
-	e.Score.Splits = []string{split}
-	run, err := l.storeEnsemble(ctx, plan{settings: e, data: data, inherited: inherited}, members, cmp.Or(options.Checkpoint, train.Best), false, log)
+	p.Settings.Score.Splits = []string{split}
+	run, err := c.storeEnsemble(ctx, p, members, cmp.Or(options.Checkpoint, train.Best), false)
 	if err != nil {
 		return nil, err
 	}
@@ -64,111 +68,104 @@ func (l Lab) EvaluateEnsemble(ctx context.Context, runs []*track.Run, split stri
 }
 
 func (l Lab) trainEnsemble(ctx context.Context, e experiment.Experiment, again bool) (_ *track.Run, err error) {
-	runs, log := make([]*track.Run, e.Ensemble), l.newLogger()
+	runs := make([]*track.Run, e.Ensemble)
 	for i := range runs {
 		one := stageOf(e, "member")
 		one.Seed, one.Ensemble = e.Seed+uint64(i), 0
-		fmt.Fprintf(log.status, "member %d of %d\n", i+1, len(runs))
+		fmt.Fprintf(l.status(), "member %d of %d\n", i+1, len(runs))
 		if runs[i], err = l.train(ctx, one, again); err != nil {
 			return runs[i], err
 		}
 	}
-	members, err := openMembers(runs, log)
+	c := l.begin()
+	members, err := c.openMembers(runs)
 	if err != nil {
 		return nil, err
 	}
-	data, inherited, err := l.openSharedCorpus(ctx, e.Data, members, log)
+	p, err := c.planEnsemble(ctx, e, members)
 	if err != nil {
 		return nil, err
 	}
-	data.leaveOutTrained(inherited, log)
-	if err := data.checkLeft(e.Score.Splits...); err != nil {
+	p.data.LeaveOutTrained(p.inherited, c.log)
+	if err := p.data.CheckLeft(e.Score.Splits...); err != nil {
 		return nil, err
 	}
-	return l.storeEnsemble(ctx, plan{settings: e, data: data, inherited: inherited}, members, train.Best, again, log)
+	return c.storeEnsemble(ctx, p, members, train.Best, again)
 }
 
-func openMembers(runs []*track.Run, log *logger) (members []storedRun, err error) {
+func (c *call) openMembers(runs []*track.Run) (members []stored.Run, err error) {
 	if len(runs) < 2 {
 		return nil, errors.New("an ensemble needs two runs or more")
 	}
-	members = make([]storedRun, len(runs))
-	for i, run := range runs {
-		switch members[i], err = openRun(run, log); {
-		case err != nil:
+	for _, run := range runs {
+		member, err := stored.Open(run, c.log)
+		if err != nil {
 			return nil, err
-		case members[i].settings.Pretrained():
-			return nil, fmt.Errorf("run %s is of a pretrained captioner, which cannot be in an ensemble", run.ID)
-		case len(members[i].details.Members) > 0:
-			return nil, fmt.Errorf("run %s is an ensemble already; name its members: %s", run.ID, strings.Join(members[i].details.Parents, " "))
-		case !members[i].vocabulary.Equal(members[0].vocabulary):
-			return nil, fmt.Errorf("runs %s and %s know different words; an ensemble needs the same training captions and data.min_count", runs[0].ID, run.ID)
+		} else if len(member.Record.Members) > 0 {
+			return nil, fmt.Errorf("run %s is an ensemble already; name its members: %s", run.ID, strings.Join(member.Record.Parents, " "))
 		}
+		joined := member.Record.Settings
+		joined.Ensemble = len(runs)
+		if err := member.Family.Check(joined); err != nil {
+			return nil, fmt.Errorf("run %s cannot be in an ensemble: %w", run.ID, err)
+		}
+		members = append(members, member)
 	}
 	return members, nil
 }
 
-func networksOf(members []storedRun) (networks []member) {
-	for _, m := range members {
-		networks = append(networks, m.networks(m.settings)...)
+// planEnsemble returns a plan that has its members, its data and all that they remember, but no model yet.
+func (c *call) planEnsemble(ctx context.Context, e experiment.Experiment, members []stored.Run) (p plan, err error) {
+	p.Settings, p.Family = e, members[0].Family.Name
+	if p.data, err = c.readCorpus(ctx, e.Data); err != nil {
+		return p, err
 	}
-	return networks
+	for _, member := range members {
+		own, err := member.Manifest(ctx, &p.data)
+		if err != nil {
+			return p, err
+		}
+		p.inherited, p.Parents = append(p.inherited, own...), append(p.Parents, member.ID)
+		p.Members = append(p.Members, stored.Moved(member.Record.Networks(member.ID), members[0].Record.Settings.Encoder, e.Encoder)...)
+	}
+	return p, nil
 }
 
-// openSharedCorpus returns data with every member's features, and all that the members remember.
-func (l Lab) openSharedCorpus(ctx context.Context, settings experiment.Data, members []storedRun, log *logger) (data corpus, all manifest, err error) {
-	data, err = l.openCorpus(ctx, settings, networksOf(members), log)
-	for i := 0; i < len(members) && err == nil; i++ {
-		var own manifest
-		own, err = members[i].manifestOrWarn(ctx, &data, log)
-		all = append(all, own...)
-	}
-	return data, all, err
-}
-
-// storeEnsemble loads a checkpoint of each member into one model, keeps that as a
-// run unless there is one, and scores it. p has only its settings and data so far.
-func (l Lab) storeEnsemble(ctx context.Context, p plan, members []storedRun, which string, again bool, log *logger) (*track.Run, error) {
-	device, err := l.OpenDevice(ctx)
+// storeEnsemble loads a checkpoint of each member into one model, keeps that as a run unless there is one, and scores it.
+func (c *call) storeEnsemble(ctx context.Context, p plan, members []stored.Run, which string, again bool) (*track.Run, error) {
+	source, err := c.openSource(ctx, p.Members, p.data.Features)
 	if err != nil {
 		return nil, err
 	}
-	p.details.Members = networksOf(members)
-	if p.model, err = newModel(device, p.data.features, p.details.Members, members[0].vocabulary); err != nil {
+	origins := make([]model.Origin, len(members))
+	for i, member := range members {
+		origins[i].RunDir = member.Dir
+	}
+	if p.model, err = source.Build(p.Members, origins...); err != nil {
 		return nil, err
 	}
-	defer p.model.close()
-	if err := cmp.Or(p.model.checkFeatures(p.data.features, log), p.model.checkCode(log), p.describe()); err != nil {
+	defer p.model.Close()
+	if err := cmp.Or(p.model.CheckFeatures(c.log), p.model.CheckCode(c.log), p.describe()); err != nil {
 		return nil, err
 	}
-	p.details.Encoder = members[0].details.Encoder
-	parts := []string{fmt.Sprint("ensemble ", resultsVersion), p.details.Data}
-	for i, m := range members {
-		checkpoint, err := train.Restore(p.model.parts[i].Model, m.Dir, which)
+	p.Encoder = members[0].Record.Encoder
+	parts := []string{fmt.Sprint("ensemble ", spec.ResultsVersion), p.Data}
+	for i, member := range members {
+		checkpoint, err := train.Restore(p.model.Members[i].Model, member.Dir, which)
 		if err == nil {
-			err = m.checkWeights(ctx, checkpoint, &p.data)
+			err = member.CheckWeights(ctx, checkpoint, &p.data)
 		}
 		if err != nil {
 			return nil, err
 		}
-		parts, p.details.Parents = append(parts, lineage(m.Run, checkpoint)), append(p.details.Parents, m.ID)
+		parts = append(parts, member.Lineage(checkpoint))
 	}
 	if p.fingerprint, err = cache.Key(parts); err != nil {
 		return nil, err
 	}
-	frequencies, err := score.ReadFrequencies(filepath.Join(members[0].Dir, frequenciesFile))
+	frequencies, err := score.ReadFrequencies(filepath.Join(members[0].Dir, model.FrequenciesFile))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) { // only consensus needs them, and it says so
 		return nil, err
 	}
-
-	writer, finished, err := l.openWriter(ctx, p, again, log)
-	if err != nil {
-		return nil, err
-	} else if finished != nil {
-		return l.scoreFinished(ctx, p, finished, log)
-	}
-	if err = cmp.Or(p.saveFiles(writer.Dir(), frequencies), train.Store(p.model.net, writer.Dir())); err == nil {
-		err = l.scoreNew(ctx, p, writer, log)
-	}
-	return closeRun(writer, err, log)
+	return c.record(ctx, p, again, frequencies, func(writer *track.Writer) error { return train.Store(p.model.Net, writer.Dir()) })
 }

@@ -8,8 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/caplab/caplab/internal/run"
+	"github.com/caplab/caplab/internal/run/stored"
 	"github.com/caplab/caplab/lib/dataset"
-	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/results"
 	"github.com/caplab/caplab/lib/score"
 	"github.com/caplab/caplab/lib/track"
@@ -23,158 +24,132 @@ import (
 // its parents trained on counts in a val or test score. With the zero options,
 // and data that has not changed, the evaluation is the run's own: its scores
 // become the run's. Any other is only stored.
-func (l Lab) Evaluate(ctx context.Context, run *track.Run, split string, options Options) (*results.Evaluation, error) {
-	if err := dataset.CheckSplit(split); err != nil {
-		return nil, err
-	} else if options.Prompt != "" {
-		options.Set = append(slices.Clip(options.Set), "model.prompt="+options.Prompt)
-	}
-	log := l.newLogger()
-	stored, err := openRun(run, log)
+func (l Lab) Evaluate(ctx context.Context, tracked *track.Run, split string, options Options) (*results.Evaluation, error) {
+	// Open the run, and refuse what cannot be honoured.
+	c := l.begin()
+	r, err := stored.Open(tracked, c.log)
 	if err != nil {
 		return nil, err
 	}
-	settings, err := stored.override(options)
-	if err != nil {
-		return nil, err
-	}
-	data, err := l.openCorpus(ctx, settings.Data, stored.networks(settings), log)
-	if err != nil {
-		return nil, err
-	}
-	device, err := l.OpenDevice(ctx)
-	if err != nil {
-		return nil, err
-	}
-	m, checkpoint, err := stored.load(device, data.features, options.Checkpoint, settings.Search, log)
-	if err != nil {
-		return nil, err
-	}
-	defer m.close()
-	if err := stored.checkWeights(ctx, checkpoint, &data); err != nil {
+	e, err := options.applyToRun(r, evaluating)
+	if err := cmp.Or(dataset.CheckSplit(split), err); err != nil {
 		return nil, err
 	}
 
-	remembered, err := stored.restoreSplits(ctx, data, settings.Data, options.Data != "", log)
+	// Read the data, and load the model.
+	data, err := c.readCorpus(ctx, e.Data)
 	if err != nil {
 		return nil, err
 	}
-	data.leaveOutTrained(remembered, log)
-	t := task{data: data, scoring: settings.Score}
-	if t.split, err = data.choose(split); err != nil {
+	networks := r.Networks(e)
+	source, err := c.openSource(ctx, networks, data.Features)
+	if err != nil {
 		return nil, err
 	}
-	if !remembered.sameSplit(data, t.split) {
-		t.otherData = cmp.Or(settings.Data.Captions, settings.Data.Dir, settings.Data.Images)
+	m, checkpoint, err := r.Load(source, networks, options.Checkpoint)
+	if err != nil {
+		return nil, err
 	}
-	model := checkpointPredictor{m, checkpoint, settings.Search, data.features, run.Dir, log.status, nil}
-	if settings.Model.Prompt != stored.settings.Model.Prompt {
-		model.prompt = &settings.Model.Prompt
+	defer m.Close()
+	if err := r.CheckWeights(ctx, checkpoint, &data); err != nil {
+		return nil, err
 	}
-	return l.evaluate(ctx, run.Dir, model, t, log)
+
+	// Divide the data as the run did, and leave out what it has learned from.
+	remembered, err := r.RestoreSplits(ctx, data, e.Data, options.Data != "")
+	if err != nil {
+		return nil, err
+	}
+	data.LeaveOutTrained(remembered, c.log)
+	if split, err = data.Choose(split); err != nil {
+		return nil, err
+	}
+
+	// Caption, score and store.
+	t, err := c.newTask(ctx, tracked, m, checkpoint, e, data)
+	if err != nil {
+		return nil, err
+	}
+	defer t.engine.Close()
+	t.Split = split
+	if !remembered.SameSplit(data, split) {
+		t.Data = cmp.Or(e.Data.Captions, e.Data.Dir, e.Data.Images)
+	}
+	evaluation, err := c.evaluate(ctx, r, t)
+	if err == nil {
+		c.logScores(evaluation)
+	}
+	return evaluation, err
 }
 
-// A task is what a model is judged on.
-type task struct {
-	data    corpus
-	split   string
-	scoring experiment.Score
-	// otherData is where the images and references are, if they are not those that the run was made with.
-	otherData string
+// evaluate judges a stored run. If nothing overrides its own way of that, the evaluation is recorded as its own.
+func (c *call) evaluate(ctx context.Context, r stored.Run, t task) (*results.Evaluation, error) {
+	tracked, err := track.ReadRun(r.Dir) // it may have gained an evaluation, or have finished, since it was read
+	if err != nil {
+		return nil, err
+	}
+	record, err := run.Read(tracked)
+	if err != nil {
+		return nil, err
+	}
+	var own *results.Evaluation // of the task's split, or else of any
+	for _, split := range append([]string{t.Split}, slices.Sorted(maps.Keys(record.Evaluations))...) {
+		if own == nil && record.Evaluations[split] != "" {
+			if own, err = results.Of(tracked, split); err != nil {
+				return nil, err
+			}
+		}
+	}
+
+	t.Overrides = record.Overrides(t.Source, tracked.Status)
+	if pin := t.model.Pin(0); record.Encoder == nil && pin != nil {
+		t.Overrides = append(t.Overrides, "encoder.name="+pin.Name)
+	}
+	if asked, _ := c.precision(); asked != "" && own != nil && own.Source.DiffersInPrecision(t.Source) {
+		t.Overrides = append(t.Overrides, "precision="+string(asked))
+	}
+	if len(t.Overrides) == 0 {
+		return c.ownEvaluation(ctx, tracked, own, t)
+	}
+	evaluation, err := c.measure(ctx, t)
+	if err == nil {
+		c.log.Info(fmt.Sprintf("with %s, this is not the run's own evaluation; to show it, give %s@%s", strings.Join(t.Overrides, " and "), r.ID, evaluation.Key))
+	}
+	return evaluation, err
 }
 
-// evaluate judges a model, and stores the evaluation in the run in runDir. If
-// that has finished, and this is its own evaluation, it gets the scores.
-func (l Lab) evaluate(ctx context.Context, runDir string, model predictor, t task, log *logger) (*results.Evaluation, error) {
-	run, err := track.ReadRun(runDir)
-	if err != nil {
-		return nil, err
-	}
-	source, err := model.describe(ctx, t.data.Split(t.split))
-	if err != nil {
-		return nil, err
-	}
-	source.Run, source.Split, source.Data, source.TrainedOn = run.ID, t.split, t.otherData, t.data.trainedOn[t.split]
-	source.Score = &experiment.Score{Protocol: t.scoring.Protocol, Metrics: t.scoring.Metrics}
-	measure := func() (*results.Evaluation, error) { return l.measure(ctx, runDir, model, t, source) }
-
-	var evaluation *results.Evaluation
-	departures, err := results.Departures(run, source)
+// ownEvaluation returns the run's own evaluation for a task, and measures and records it if need be. Unless the
+// run's scores are outdated, none of them changes: it gains a split, or a metric that could not be had before.
+// A metric of the user's own follows its code.
+func (c *call) ownEvaluation(ctx context.Context, tracked *track.Run, own *results.Evaluation, t task) (evaluation *results.Evaluation, err error) {
+	replace, key := true, ""
 	switch {
-	case err != nil:
-	case len(departures) == 0:
-		evaluation, err = ownEvaluation(run, t, measure)
+	case own == nil || own.Source.Split != t.Split:
+		replace = false
+		evaluation, err = c.measure(ctx, t)
+	case score.Outdated(own.Signature, own.Items) || len(own.Absent) > 0:
+		replace, key = score.Outdated(own.Signature, own.Items), own.Key
+		evaluation, err = c.measure(ctx, t)
 	default:
-		evaluation, err = measure()
+		key = own.Key
+		evaluation, err = own.Refresh(tracked.Dir)
 	}
-	if err != nil {
-		return nil, err
-	}
-	logScores(evaluation, log)
-	if len(departures) > 0 && log.run == nil { // a run's writer sets its scores itself
-		log.say("with %s, this is not the run's own evaluation; to show it, give %s@%s", strings.Join(departures, " and "), run.ID, evaluation.Key)
-	}
-	return evaluation, nil
-}
-
-// ownEvaluation returns the run's own evaluation for a task, and measures and
-// records it if need be. Unless the run's scores are outdated, none of them
-// changes: it gains a split, or a metric that could not be had before. A metric
-// of the user's own follows its code.
-func ownEvaluation(run *track.Run, t task, measure func() (*results.Evaluation, error)) (*results.Evaluation, error) {
-	d, err := detailsOf(run)
-	if err != nil {
-		return nil, err
-	}
-	replace := false
-	if d.Evaluations[t.split] != "" {
-		own, err := results.Of(run, t.split)
-		if err != nil {
-			return nil, err
-		}
-		if replace = score.Outdated(own.Signature, own.Items); !replace && len(own.Absent) == 0 {
-			measure, replace = func() (*results.Evaluation, error) { return own.Refresh(run.Dir) }, true
-		}
-	}
-	evaluation, err := measure()
-	if err != nil || evaluation.Key == d.Evaluations[t.split] {
+	if err != nil || evaluation.Key == key {
 		return evaluation, err
 	}
-	return evaluation, amend(run, func(record *track.Run, d *details) {
-		scores, all := byName(evaluation.Scores), byName(evaluation.Scores)
-		if maps.Copy(all, record.Scores[t.split]); !maps.Equal(all, scores) && !replace {
+	return evaluation, run.Amend(tracked, func(fresh *track.Run, record *run.Record) {
+		scores, all := evaluation.ScoresByName(), evaluation.ScoresByName()
+		maps.Copy(all, fresh.Scores[t.Split])
+		if !maps.Equal(all, scores) && !replace {
 			return
 		}
-		if d.Evaluations == nil {
-			d.Evaluations = map[string]string{}
+		if record.Evaluations == nil {
+			record.Evaluations = map[string]string{}
 		}
-		d.Evaluations[t.split], record.Scores[t.split], record.Signatures[t.split] = evaluation.Key, scores, evaluation.Signature
-		record.Minimize = slices.DeleteFunc(record.Minimize, func(name string) bool { _, scored := scores[name]; return scored })
+		record.Evaluations[t.Split], fresh.Scores[t.Split], fresh.Signatures[t.Split] = evaluation.Key, scores, evaluation.Signature
+		fresh.Minimize = slices.DeleteFunc(fresh.Minimize, func(name string) bool { _, scored := scores[name]; return scored })
 		for _, metric := range evaluation.Minimize {
-			record.Minimize = append(record.Minimize, string(metric))
+			fresh.Minimize = append(fresh.Minimize, string(metric))
 		}
 	})
-}
-
-func logScores(evaluation *results.Evaluation, log *logger) {
-	source := evaluation.Source
-	line := fmt.Sprint("beam ", source.Search.Width())
-	if source.Search.Sampling() {
-		line = fmt.Sprint("sampling ", source.Search.Width())
-	}
-	if source.Search.Consensus {
-		line += " with consensus"
-	}
-	if line += ":"; source.Epoch > 0 { // an ensemble has none
-		line = fmt.Sprintf("epoch %d, %s", source.Epoch, line)
-	}
-	for _, metric := range score.Metrics(slices.Collect(maps.Keys(evaluation.Scores))...) {
-		if value, ok := evaluation.Scores[metric]; ok {
-			line += fmt.Sprintf("  %s %.3f", metric, value)
-		}
-	}
-	log.say("%s, %s  on %d images", source.Split, line, len(evaluation.Items))
-	for _, warning := range evaluation.Warnings {
-		log.say("warning: %s: %s", source.Split, warning)
-	}
 }

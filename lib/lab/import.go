@@ -36,7 +36,7 @@ func (l Lab) Import(ctx context.Context, path string, options ImportOptions) (*t
 	}
 	run, warnings, err := judge.Import(ctx, l.Store(), path, options.Name, options.Tags)
 	for _, warning := range warnings {
-		l.newLogger().say("warning: %s", warning)
+		l.begin().log.Warn(warning)
 	}
 	return run, err
 }

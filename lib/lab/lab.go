@@ -13,7 +13,9 @@ import (
 	"github.com/caplab/caplab/internal/base/device"
 	"github.com/caplab/caplab/internal/base/progress"
 	"github.com/caplab/caplab/internal/model/bertscore"
+	_ "github.com/caplab/caplab/internal/model/family" // registers every family
 	"github.com/caplab/caplab/internal/model/siglipscore"
+	"github.com/caplab/caplab/internal/view/journal"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/nn"
 	"github.com/caplab/caplab/lib/score"
@@ -29,8 +31,8 @@ type Lab struct {
 	// Devices is how many of them encode and train together, each on a part of every
 	// batch. Zero means one. It is no part of what makes two runs the same.
 	Devices int
-	// Precision, or else $CAPLAB_PRECISION, replaces the device's own. Like the
-	// device, it is no part of what makes two runs the same.
+	// Precision, or else $CAPLAB_PRECISION, replaces the device's own. Like the device, it is no
+	// part of what makes two runs the same, but it is part of what makes two evaluations so.
 	Precision nn.Precision
 	// Status gets all progress and warnings. Nil means standard error, or in a
 	// notebook one line of the cell's output.
@@ -57,20 +59,29 @@ func (l Lab) status() io.Writer {
 	case l.Status != nil:
 		return l.Status
 	case gonbui.IsNotebook:
-		return cellJournal()
+		return journal.OfCell()
 	}
 	return progress.Plain(os.Stderr)
 }
 
+// precision is the one that was asked for, or "" for the device's own.
+func (l Lab) precision() (nn.Precision, error) {
+	precision := cmp.Or(l.Precision, nn.Precision(os.Getenv(device.PrecisionEnv)))
+	if !slices.Contains([]nn.Precision{"", nn.Float32, nn.BFloat16}, precision) {
+		return "", fmt.Errorf("precision %q should be float32 or bfloat16", precision)
+	}
+	return precision, nil
+}
+
 // OpenDevice starts the lab's device, in the lab's precision.
 func (l Lab) OpenDevice(ctx context.Context) (*nn.Device, error) {
-	l.Precision = cmp.Or(l.Precision, nn.Precision(os.Getenv(device.PrecisionEnv)))
-	if !slices.Contains([]nn.Precision{"", nn.Float32, nn.BFloat16}, l.Precision) {
-		return nil, fmt.Errorf("precision %q should be float32 or bfloat16", l.Precision)
+	precision, err := l.precision()
+	if err != nil {
+		return nil, err
 	}
 	opened, err := nn.OpenSeveral(ctx, l.Device, cmp.Or(l.Devices, 1), l.status())
-	if err != nil || l.Precision == "" {
+	if err != nil || precision == "" {
 		return opened, err
 	}
-	return opened.In(l.Precision), nil
+	return opened.In(precision), nil
 }

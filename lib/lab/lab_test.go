@@ -185,7 +185,7 @@ func TestThreeImagesTrainOrSayWhyNot(t *testing.T) {
 	require.Contains(t, run.Scores["test"], "bleu1")
 	require.NotContains(t, run.Scores["test"], "cider")
 	require.Contains(t, status.String(), "CIDEr is undefined for a single val image")
-	require.Contains(t, status.String(), "training captions cut to 2 words: 1")
+	require.Contains(t, status.String(), "training captions cut at data.max_words (2): 1")
 
 	forced, err := l.TrainAgain(t.Context(), onFeatures(t, "data.min_count=1"))
 	require.NoError(t, err)

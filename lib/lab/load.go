@@ -4,97 +4,104 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
+	"path/filepath"
+	"strings"
 
-	"github.com/caplab/caplab/internal/base/cache"
+	"github.com/caplab/caplab/internal/base/fetch"
+	"github.com/caplab/caplab/internal/base/fileio"
+	"github.com/caplab/caplab/internal/infer"
+	"github.com/caplab/caplab/internal/model"
+	"github.com/caplab/caplab/internal/model/spec"
+	"github.com/caplab/caplab/internal/run/stored"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/track"
 )
 
+// Load returns a captioner by what a user calls it: a run, a pack, or a pretrained captioner's hub name or folder.
+func (l Lab) Load(ctx context.Context, name string, options Options) (*Captioner, error) {
+	run, err := l.Store().Find(name)
+	if err == nil {
+		return l.Captioner(ctx, run, options)
+	}
+	owner, _, _ := strings.Cut(name, "/")
+	onHub := fetch.IsHubName(name) && !fileio.Exists(owner) // a mistyped path must not be sent there
+	if !onHub && !fileio.IsFile(filepath.Join(name, "config.json")) {
+		return nil, err
+	}
+	return l.Pretrained(ctx, name, options)
+}
+
 // Captioner loads a run. It needs the run's folder and its encoder, and not its data.
 func (l Lab) Captioner(ctx context.Context, run *track.Run, options Options) (*Captioner, error) {
-	log := l.newLogger()
-	stored, err := openRun(run, log)
+	c := l.begin()
+	r, err := stored.Open(run, c.log)
 	if err != nil {
 		return nil, err
 	}
-	settings, err := stored.override(options)
+	e, err := options.applyToRun(r, captioning)
 	if err != nil {
 		return nil, err
 	}
-	device, err := l.OpenDevice(ctx)
+	networks := r.Networks(e)
+	source, err := c.openSource(ctx, networks, nil)
 	if err != nil {
 		return nil, err
 	}
-	features, err := openEncoders(ctx, device, stored.networks(settings), l.status())
+	m, checkpoint, err := r.Load(source, networks, options.Checkpoint)
 	if err != nil {
 		return nil, err
 	}
-	m, checkpoint, err := stored.load(device, features, options.Checkpoint, settings.Search, log)
-	if err != nil {
-		return nil, err
-	}
-	weights, err := cache.Hashes(ctx, checkpoint.Path)
-	if err != nil {
-		return nil, err
-	}
-	c, err := newCaptioner(m, features, settings.Search, run.Dir, run.Fingerprint+weights[0], options.Prompt)
-	if err == nil {
-		c.name = fmt.Sprintf("%s (%s)", run.Name, run.ID)
-		c.trainedOn = sync.OnceValues(func() (func(manifestRow) bool, error) {
-			remembered, err := stored.manifest(context.WithoutCancel(ctx), nil, log)
-			return remembered.trainedOn(), err
-		})
-	}
-	return c, err
+	return c.start(ctx, &Captioner{name: fmt.Sprintf("%s (%s)", run.Name, run.ID), settings: e, model: m, run: &r}, checkpoint.Path, run.Dir)
 }
 
-// Pretrained loads a pretrained captioner as it is, by its name on the Hugging Face
-// hub or its folder. options.Set may change any setting of its model or its search.
+// Pretrained loads a pretrained captioner as it is, by its name on the Hugging Face hub
+// or its folder. options.Set may change its prompt, revision, tiles and search.
 func (l Lab) Pretrained(ctx context.Context, name string, options Options) (*Captioner, error) {
-	e, err := experiment.Load("smolvlm", append([]string{"model.name=" + name}, options.Set...)...)
-	if err == nil {
-		err = widen(&e, options.Best)
-	}
-	if err != nil {
-		return nil, err
-	} else if !e.Pretrained() || e.Search.Consensus {
-		return nil, errors.New("captioning with no run needs a model's name, and has no training captions for search.consensus")
-	}
-	e.LoRA = experiment.LoRA{}
-	device, err := l.OpenDevice(ctx)
-	if err != nil {
+	c, e := l.begin(), experiment.Default()
+	if options.Checkpoint != "" {
+		return nil, fmt.Errorf("%s is no run, so it has no checkpoint %s", name, options.Checkpoint)
+	} else if err := e.Set("model.name=" + name); err != nil {
 		return nil, err
 	}
-	networks := []member{{Settings: e}}
-	features, err := openEncoders(ctx, device, networks, l.status())
+	named := e
+	if err := named.SetOnly(published, options.Set...); err != nil { // which may give the revision
+		return nil, err
+	}
+	family, err := model.Choose(ctx, named, l.status())
+	if err != nil {
+		return nil, err
+	} else if family.Published == nil {
+		return nil, errors.New("captioning with no run needs a pretrained captioner's name")
+	}
+	family.Published(&e)
+	if e, err = options.apply(e, family, published); err != nil {
+		return nil, err
+	}
+	networks := []spec.Network{{Family: family.Name, Settings: e}}
+	source, err := c.openSource(ctx, networks, nil)
 	if err != nil {
 		return nil, err
 	}
-	m, err := newModel(device, features, networks, nil)
+	m, err := source.Build(networks, model.Origin{Published: true})
 	if err != nil {
 		return nil, err
 	}
-	pin := features.each[0].Pin()
-	c, err := newCaptioner(m, features, e.Search, "", fmt.Sprint(e.BuiltInVersion(), pin.SHA256, pin.Preprocessing, m.longest()), options.Prompt)
-	if err == nil {
-		c.name, c.trainedOn = lastName(e.Model.Name), func() (func(manifestRow) bool, error) { return manifest{}.trainedOn(), nil }
-	}
-	return c, err
+	return c.start(ctx, &Captioner{name: stored.LastName(e.Model.Name), settings: e, model: m}, "", "")
 }
 
-// promptPadding is the multiple of tokens to which a captioner pads its prompt.
+// promptPadding is the multiple of tokens to which a captioner pads its prompts.
 const promptPadding = 32
 
-func newCaptioner(m *model, features encoders, settings experiment.Search, runDir, weights, prompt string) (c *Captioner, err error) {
-	features.padding = promptPadding
-	c = &Captioner{model: m, features: features, identity: fmt.Sprint(resultsVersion, weights, settings, m.device.Precision())}
-	if c.searcher, err = m.searcher(settings, runDir); err == nil && prompt != "" {
-		err = c.Ask(prompt)
+// start gives a captioner its engine. checkpoint and runDir are empty for one with no run.
+func (c *call) start(ctx context.Context, captioner *Captioner, checkpoint, runDir string) (*Captioner, error) {
+	key, err := captioner.model.Key(ctx, captioner.settings, checkpoint)
+	if err == nil {
+		captioner.engine, err = infer.New(captioner.model, key, runDir, c.status())
 	}
 	if err != nil {
-		m.close()
+		captioner.model.Close()
 		return nil, err
 	}
-	return c, nil
+	captioner.engine.Padding = promptPadding
+	return captioner, nil
 }

@@ -2,75 +2,154 @@ package lab
 
 import (
 	"context"
+	"errors"
+	"slices"
 
 	"github.com/caplab/caplab/internal/base/cache"
+	"github.com/caplab/caplab/internal/base/imagefile"
+	"github.com/caplab/caplab/internal/infer"
+	"github.com/caplab/caplab/internal/model"
+	"github.com/caplab/caplab/internal/model/search"
+	"github.com/caplab/caplab/internal/model/spec"
+	"github.com/caplab/caplab/internal/model/train"
+	"github.com/caplab/caplab/internal/run/corpus"
 	"github.com/caplab/caplab/lib/dataset"
+	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/results"
 	"github.com/caplab/caplab/lib/score"
+	"github.com/caplab/caplab/lib/track"
 )
 
-// measure returns the evaluation that source describes, reusing what the run in runDir has stored.
-func (l Lab) measure(ctx context.Context, runDir string, model predictor, t task, source results.Source) (*results.Evaluation, error) {
-	images := t.data.Split(t.split)
+// A task is a model that is ready to caption, and what it is judged on.
+type task struct {
+	results.Source
+	runDir string
+	data   corpus.Corpus
+	model  *model.Model
+	engine *infer.Engine
+}
+
+// newTask returns one that lacks only its split. Close its engine.
+func (c *call) newTask(ctx context.Context, run *track.Run, m *model.Model, checkpoint train.Checkpoint, e experiment.Experiment, data corpus.Corpus) (task, error) {
+	key, err := m.Key(ctx, e, checkpoint.Path)
+	if err != nil {
+		return task{}, err
+	}
+	engine, err := infer.New(m, key, run.Dir, c.status())
+	return task{runDir: run.Dir, data: data, model: m, engine: engine, Source: results.Source{
+		Run: run.ID, Epoch: checkpoint.Epoch, Step: checkpoint.Step, Search: e.Search, Model: &key,
+		Score: &experiment.Score{Protocol: e.Score.Protocol, Metrics: e.Score.Metrics}, Overrides: []string{},
+	}}, err
+}
+
+// measure returns the task's evaluation, which it stores in the run unless that has it.
+func (c *call) measure(ctx context.Context, t task) (*results.Evaluation, error) {
+	images := t.data.Split(t.Split)
 	items := dataset.Items(images)
-	options, err := l.ScoreOptions(t.scoring)
+	options, err := c.ScoreOptions(*t.Score)
 	if err != nil {
 		return nil, err
 	}
-	options.Classes, options.Training = t.data.Classes(), dataset.Captions(t.data.Split(dataset.Train))
-	options.Images = t.data.Files()
-	if source.Scoring, err = scoringKey(source, items, options); err != nil {
+	options.Classes, options.Training, options.Images = t.data.Classes(), dataset.Captions(t.data.Split(dataset.Train)), t.data.Files()
+	if err := t.identify(images, items, options); err != nil {
 		return nil, err
 	}
 	// An evaluation that lacks a metric is tried again, in case that can now be had.
-	evaluation, err := results.Find(runDir, func(e *results.Evaluation) bool { return e.Source.Scoring == source.Scoring && len(e.Absent) == 0 })
+	evaluation, err := results.Find(t.runDir, func(e *results.Evaluation) bool { return e.Source.Scoring == t.Scoring && len(e.Absent) == 0 })
 	if err != nil {
 		return nil, err
 	} else if evaluation != nil && !score.Outdated(evaluation.Signature, evaluation.Items) {
-		return evaluation.Refresh(runDir)
+		return evaluation.Refresh(t.runDir)
 	}
 
-	captions, err := storedCaptions(runDir, source.Decoding)
-	if err == nil && len(captions) != len(items) {
-		captions, err = model.predict(ctx, images)
-	}
-	if err != nil {
+	if err := t.caption(ctx, items); err != nil {
 		return nil, err
-	}
-	for i, caption := range captions {
-		items[i].Caption = caption
 	}
 	if evaluation, err = results.Evaluate(ctx, items, options); err != nil {
 		return nil, err
 	}
-	evaluation.Source = source
-	if evaluation.Samples, err = takeSamples(ctx, model, images, items); err != nil {
+	evaluation.Source = t.Source
+	if evaluation.Samples, err = t.samples(ctx, items); err != nil {
 		return nil, err
 	}
-	if err := evaluation.Save(runDir); err != nil {
+	if err := evaluation.Save(t.runDir); err != nil {
 		return nil, err
 	}
-	return evaluation.Refresh(runDir) // score.metrics may not name the registered ones
+	return evaluation.Refresh(t.runDir) // score.metrics may not name the registered ones
 }
 
-// scoringKey is equal for evaluations whose scores must be the same.
-func scoringKey(source results.Source, items []score.Item, options score.Options) (string, error) {
-	return cache.Key(struct {
+// identify completes the source with what is equal where the captions must be the same, and where the scores must.
+func (t *task) identify(images []dataset.Image, items []score.Item, options score.Options) (err error) {
+	t.TrainedOn = t.data.TrainedOn[t.Split]
+	t.Decoding, err = cache.Key(struct {
+		Version int
+		Model   *spec.Key
+		Images  [][2]string
+	}{spec.ResultsVersion, t.Model, corpus.Contents(images)})
+	if err != nil {
+		return err
+	}
+	t.Scoring, err = cache.Key(struct {
 		Decoding, Split string
 		Protocol        score.Protocol
 		Metrics         []score.Metric
 		Classes         []string
 		References      []score.Item
-	}{source.Decoding, source.Split, options.Protocol, options.Metrics, options.Classes, items})
+	}{t.Decoding, t.Split, options.Protocol, options.Metrics, options.Classes, items})
+	return err
 }
 
-// storedCaptions returns those of an earlier evaluation with the same decoding, if there is one.
-func storedCaptions(runDir, decoding string) (captions []string, err error) {
-	earlier, err := results.Find(runDir, func(e *results.Evaluation) bool { return e.Source.Decoding == decoding })
-	if earlier != nil {
-		for _, item := range earlier.Items {
-			captions = append(captions, item.Caption)
+// caption gives each item its caption, from an earlier evaluation if that must have the same.
+func (t task) caption(ctx context.Context, items []score.Item) error {
+	earlier, err := results.Find(t.runDir, func(e *results.Evaluation) bool { return e.Source.Decoding == t.Decoding })
+	if err != nil {
+		return err
+	} else if earlier != nil && len(earlier.Items) == len(items) {
+		for i, item := range earlier.Items {
+			items[i].Caption = item.Caption
 		}
+		return nil
 	}
-	return captions, err
+	defer t.model.Unload() // the encoder would only crowd the metrics' networks
+	return t.engine.Stream(ctx, t.data.Requests("", t.Split), func(first int, results []infer.Result) error {
+		for i, result := range results {
+			items[first+i].Caption = result.Caption
+		}
+		return nil
+	})
+}
+
+// An evaluation keeps so many thumbnails, of at most this side: about 300 KB.
+const (
+	sampleCount   = 24
+	thumbnailSide = 224
+)
+
+// samples pictures images spread evenly over a split, which are the same for every run on it.
+func (t task) samples(ctx context.Context, items []score.Item) (samples []results.Sample, err error) {
+	requests := t.data.Requests("", t.Split)
+	count := min(sampleCount, len(requests))
+	for n := range count {
+		i := n * len(requests) / count
+		img, err := imagefile.Decode(requests[i].Path)
+		if err != nil {
+			continue // precomputed features need no image
+		}
+		s := results.Sample{Image: items[i].ID, Width: 1, Height: 1}
+		if s.Thumbnail, err = imagefile.Thumbnail(img, thumbnailSide); err != nil {
+			return nil, err
+		}
+		if encoder := t.model.Encoder(0); encoder != nil {
+			s.Width, s.Height = encoder.Field(img.Bounds())
+		}
+		gazes, err := t.engine.Gazes(ctx, requests[i], items[i].Caption)
+		if err != nil && !errors.Is(err, search.ErrNoAttention) {
+			return nil, err
+		}
+		for _, gaze := range gazes {
+			s.Words, s.Attention = append(s.Words, gaze.Word), append(s.Attention, slices.Concat(gaze.Weights...)...)
+		}
+		samples = append(samples, s)
+	}
+	return samples, nil
 }

@@ -66,11 +66,3 @@ func objectiveDigest(device *nn.Device, e experiment.Experiment, val []dataset.I
 	}
 	return digest, nil
 }
-
-func byName(scores map[score.Metric]float64) map[string]float64 {
-	named := map[string]float64{}
-	for metric, value := range scores {
-		named[string(metric)] = value
-	}
-	return named
-}

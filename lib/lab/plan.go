@@ -4,102 +4,101 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"path/filepath"
+	"io"
+	"log/slog"
+	"slices"
 
+	"github.com/caplab/caplab/internal/base/advice"
 	"github.com/caplab/caplab/internal/base/cache"
-	"github.com/caplab/caplab/internal/base/fileio"
-	"github.com/caplab/caplab/internal/model/tokenizer"
+	"github.com/caplab/caplab/internal/model"
+	"github.com/caplab/caplab/internal/model/spec"
 	"github.com/caplab/caplab/internal/model/train"
-	"github.com/caplab/caplab/internal/model/vlm"
+	"github.com/caplab/caplab/internal/run"
+	"github.com/caplab/caplab/internal/run/corpus"
+	"github.com/caplab/caplab/internal/run/stored"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/experiment"
-	"github.com/caplab/caplab/lib/score"
 	"github.com/caplab/caplab/lib/track"
 )
 
 // A plan is a run that is ready to be found or made. Nothing in it changes
 // from then on, but for the model's weights.
 type plan struct {
-	settings    experiment.Experiment
-	data        corpus
-	model       *model
-	details     details
-	identity    identity // zero for an ensemble
+	run.Record
+	data        corpus.Corpus
+	model       *model.Model
+	identity    stored.Identity // zero for an ensemble
 	fingerprint string
-	parent      *track.Run // nil unless it starts from one
-	inherited   manifest   // of the runs whose weights it has
+	parent      *track.Run      // nil unless it starts from one
+	inherited   corpus.Manifest // of the runs whose weights it has
 }
 
-// planRun reads the data, and builds a model that is ready for its first step.
-func (l Lab) planRun(ctx context.Context, e experiment.Experiment, parent *track.Run, log *logger) (p plan, err error) {
-	start := storedRun{vocabulary: tokenizer.NewVocabulary(nil, 1)}
-	if p.parent = parent; parent != nil {
-		if start, err = openRun(parent, log); err != nil {
+// plan reads the data, and builds a model that is ready for its first step.
+func (c *call) plan(ctx context.Context, e experiment.Experiment, family *model.Family, parent *track.Run) (p plan, err error) {
+	p.Family, p.parent = family.Name, parent
+	var start stored.Run
+	var origin model.Origin
+	if parent != nil {
+		if start, err = c.openParent(parent, e, family); err != nil {
 			return p, err
-		} else if start.settings.Pretrained() != e.Pretrained() || start.settings.LoRA != e.LoRA {
-			return p, fmt.Errorf("train.init: run %s has another kind of model, or other lora settings", parent.ID)
 		}
+		p.Parents, origin.RunDir = []string{parent.ID}, parent.Dir
 	}
-	if p.data, err = l.openCorpus(ctx, e.Data, []member{{Settings: e}}, log); err != nil {
+
+	if p.data, err = c.readCorpus(ctx, e.Data); err != nil {
 		return p, err
 	}
 	if parent != nil {
-		if p.inherited, err = start.manifestOrWarn(ctx, &p.data, log); err != nil {
+		if p.inherited, err = start.Manifest(ctx, &p.data); err != nil {
 			return p, err
 		}
 	}
-	p.data.leaveOutTrained(p.inherited, log)
-	if p.settings, err = suitToData(e, p.data, log); err != nil {
+	p.data.LeaveOutTrained(p.inherited, c.log)
+	if p.Settings, err = suitToData(e, p.data, c.log); err != nil {
 		return p, err
 	}
 
-	var vocabulary *tokenizer.Vocabulary
-	if !e.Pretrained() {
-		if vocabulary = start.vocabulary.Extend(dataset.Captions(p.data.Split(dataset.Train)), e.Data.MinCount); vocabulary.Empty() {
-			return p, fmt.Errorf("no word occurs %d times in the training captions; lower data.min_count", e.Data.MinCount)
-		}
-	}
-	device, err := l.OpenDevice(ctx)
+	source, err := c.openSource(ctx, p.Networks(""), p.data.Features)
 	if err != nil {
 		return p, err
 	}
-	if p.model, err = newModel(device, p.data.features, []member{{Settings: p.settings}}, vocabulary); err != nil {
+	origin.Captions = dataset.Captions(p.data.Split(dataset.Train))
+	if p.model, err = source.Build(p.Networks(""), origin); err != nil {
 		return p, err
 	}
 	var weights string
 	if parent != nil {
-		p.details.Parents = []string{parent.ID}
-		if weights, err = inherit(p.model, start, p.data.features, log); err != nil {
-			return p, err
-		}
+		weights, err = c.inherit(p.model, start)
 	} else if e.Train.Init != "" {
-		if weights, err = vlm.ReadAdapter(ctx, e.Train.Init, p.model.net.Params, e.LoRA); err != nil {
-			return p, fmt.Errorf("train.init: %w", err)
-		}
-		p.details.Adapter = weights
-		log.say("starting from the adapter in %s; caplab cannot tell which images that was trained on", e.Train.Init)
+		c.log.Info(fmt.Sprintf("starting from the adapter in %s; caplab cannot tell which images that was trained on", e.Train.Init))
+		p.Adapter, err = family.ReadAdapter(ctx, e.Train.Init, p.model.Net.Params, e)
+		weights = p.Adapter
 	}
-
-	if err := p.describe(); err != nil {
-		return p, err
+	if err != nil {
+		return p, fmt.Errorf("train.init: %w", err)
 	}
-	if p.details.Code, err = codeDigest(device, p.settings, p.model.net.Sizes); err != nil {
-		return p, err
-	}
-	if p.identity, err = p.model.identify(p.data.features, p.details.Data, weights); err != nil {
-		return p, err
-	}
-	if p.identity.Objective, err = objectiveDigest(device, p.settings, p.data.Split(dataset.Val)); err != nil {
-		return p, err
-	}
-	p.details.Model, p.details.Objective = p.identity.Model, p.identity.Objective
-	p.fingerprint, err = cache.Key(p.identity)
+	err = p.identify(weights)
 	return p, err
 }
 
+func (c *call) openParent(parent *track.Run, e experiment.Experiment, family *model.Family) (stored.Run, error) {
+	r, err := stored.Open(parent, c.log)
+	switch own := r.Record.Settings; {
+	case err != nil:
+		return r, err
+	case r.Family != family || own.LoRA != e.LoRA:
+		return r, fmt.Errorf("train.init: run %s has another kind of model, or other lora settings", r.ID)
+	case len(r.Record.Members) > 0:
+		return r, fmt.Errorf("train.init: run %s is an ensemble; start from one of its members, such as %s", r.ID, r.Record.Members[0].Run)
+	case fmt.Sprint(own.Decoder) != fmt.Sprint(e.Decoder):
+		c.log.Warn(fmt.Sprintf("run %s has other decoder settings, %+v", r.ID, own.Decoder))
+	}
+	return r, nil
+}
+
 // suitToData returns the settings with which e can be trained on data, or says why there are none.
-func suitToData(e experiment.Experiment, data corpus, log *logger) (experiment.Experiment, error) {
-	if err := cmp.Or(data.checkLeft(dataset.Val), data.checkLeft(e.Score.Splits...)); err != nil {
+func suitToData(e experiment.Experiment, data corpus.Corpus, log *slog.Logger) (experiment.Experiment, error) {
+	if err := cmp.Or(data.CheckLeft(dataset.Val), data.CheckLeft(e.Score.Splits...)); err != nil {
 		return e, err
 	}
 	images, val := len(data.Split(dataset.Train)), len(data.Split(dataset.Val))
@@ -107,12 +106,12 @@ func suitToData(e experiment.Experiment, data corpus, log *logger) (experiment.E
 		return e, fmt.Errorf("training needs at least one image in each of train and val, and the data has %d and %d", images, val)
 	}
 	if val == 1 && (e.Train.BestBy == "cider" || e.Train.StopBy == "cider") {
-		log.say("warning: CIDEr is undefined for a single val image, so the loss decides in its place")
+		log.Warn("CIDEr is undefined for a single val image, so the loss decides in its place")
 		e.Train.BestBy, e.Train.StopBy = "loss", ""
 	}
-	if features, ok := data.features.(*precomputed); ok {
-		if e.Encoder.Grid > 0 && features.files.Shape().Cells == 0 {
-			log.say("the precomputed features have no grid, so encoder.grid is 0")
+	if data.Features != nil {
+		if e.Encoder.Grid > 0 && data.Features.Shape().Cells == 0 {
+			log.Info("the precomputed features have no grid, so encoder.grid is 0")
 		}
 		e.Encoder.Grid = 0
 	}
@@ -121,53 +120,91 @@ func suitToData(e experiment.Experiment, data corpus, log *logger) (experiment.E
 
 // inherit gives a model the best weights of the run that it starts from, and
 // returns what identifies them. The decoder's code may have been edited since.
-func inherit(m *model, parent storedRun, features featureSource, log *logger) (string, error) {
-	if members := parent.details.Members; len(members) > 0 {
-		return "", fmt.Errorf("train.init: run %s is an ensemble; start from one of its members, such as %s", parent.ID, members[0].Run)
-	}
-	if fmt.Sprint(parent.settings.Decoder) != fmt.Sprint(m.networks[0].Settings.Decoder) {
-		log.say("warning: run %s has other decoder settings, %+v", parent.ID, parent.settings.Decoder)
-	}
+func (c *call) inherit(m *model.Model, parent stored.Run) (string, error) {
 	var checkpoint train.Checkpoint
-	old, err := parent.build(m.device, features, log)
+	old, err := parent.Build(m.Source, parent.Record.Networks(parent.ID))
 	if err == nil {
-		defer old.close()
-		checkpoint, err = train.Restore(old.net, parent.Dir, train.Best)
+		defer old.Close()
+		checkpoint, err = train.Restore(old.Net, parent.Dir, train.Best)
 	}
 	if err == nil {
-		err = train.Inherit(m.net, old.net)
+		err = train.Inherit(m.Net, old.Net)
 	}
 	if err != nil {
 		return "", fmt.Errorf("cannot start from run %s, which needs the same encoder and decoder settings: %w", parent.ID, err)
 	}
-	log.say("starting from run %s (%s) at epoch %d, with %d more words", parent.ID, parent.Name, checkpoint.Epoch, m.net.Sizes.Vocabulary-old.net.Sizes.Vocabulary)
-	return lineage(parent.Run, checkpoint), nil
+	c.log.Info(fmt.Sprintf("starting from run %s (%s) at epoch %d, with %d more words", parent.ID, parent.Name, checkpoint.Epoch, m.Net.Sizes.Vocabulary-old.Net.Sizes.Vocabulary))
+	return parent.Lineage(checkpoint), nil
 }
 
-// describe fills in the details that every run has.
+// describe fills in what every run records of its model and its data.
 func (p *plan) describe() (err error) {
-	p.details.Encoder, p.details.Features, p.details.Parameters = p.data.features.inputs()[0].pin(), p.model.net.Sizes.Features, p.model.net.Params.Count()
-	p.details.Drafts = dataset.UsedDrafts(p.data.Split(dataset.Train, dataset.Val, dataset.Test))
-	p.details.Data, err = p.data.digest()
+	p.Encoder, p.Features, p.Parameters = p.model.Pin(0), spec.Shape(p.model.Net.Sizes.Features), p.model.Net.Params.Count()
+	p.Drafts = dataset.UsedDrafts(p.data.Split(dataset.Train, dataset.Val, dataset.Test))
+	p.Data, err = p.data.Digest()
 	return err
 }
 
-func (p plan) manifest() manifest { return p.data.manifest(p.learns(), p.inherited) }
+// identify completes the plan of a single network, whose first weights are known by parent.
+func (p *plan) identify(parent string) (err error) {
+	if err := p.describe(); err != nil {
+		return err
+	}
+	if p.Code, err = p.model.Code(0); err != nil {
+		return err
+	} else if p.Code == "" {
+		p.Model = p.model.Family.Version(p.Settings)
+	}
+	if p.Objective, err = objectiveDigest(p.model.Device, p.Settings, p.data.Split(dataset.Val)); err != nil {
+		return err
+	}
+	if p.identity, err = stored.Identify(p.Record, p.model, parent); err != nil {
+		return err
+	}
+	p.fingerprint, err = cache.Key(p.identity)
+	return err
+}
+
+// keepStoredSplits returns p, or else the plan of a stored run of its experiment whose splits keep only exact copies together.
+func (c *call) keepStoredSplits(ctx context.Context, p plan) plan {
+	if len(p.data.Twins) == 0 {
+		return p
+	}
+	runs, _ := c.Store().List() // a damaged run is one that cannot be reused
+	wanted, _ := p.Settings.Digest()
+	isCandidate := func(tracked *track.Run) bool {
+		r, _ := run.Read(tracked)
+		digest, _ := r.Settings.Digest()
+		return r.ExactTwins && digest == wanted
+	}
+	if slices.ContainsFunc(runs, p.isOf) || !slices.ContainsFunc(runs, isCandidate) {
+		return p
+	}
+	e, quiet := p.Settings, c.Lab
+	e.Data.Twins, quiet.Status = experiment.ExactTwins, io.Discard
+	exact, err := quiet.begin().plan(ctx, e, p.model.Family, p.parent)
+	if err != nil {
+		return p
+	}
+	i := slices.IndexFunc(runs, func(tracked *track.Run) bool { return isCandidate(tracked) && exact.isOf(tracked) })
+	if i < 0 {
+		exact.model.Close()
+		return p
+	}
+	c.log.Warn(fmt.Sprintf("run %s keeps the splits of an earlier caplab, in which a held-out image may have a twin in training; %s trains with the twins together",
+		runs[i].ID, advice.For("--again", "Lab.TrainAgain")))
+	p.model.Close()
+	return exact
+}
+
+// isOf reports whether a run is the plan's, and has not failed.
+func (p plan) isOf(tracked *track.Run) bool {
+	return tracked.Status != track.Failed && (tracked.Fingerprint == p.fingerprint || p.identity.Matches(tracked, p.Record, p.parent))
+}
+
+func (p plan) manifest() corpus.Manifest { return p.data.Manifest(p.learns(), p.inherited) }
 
 // learns reports whether the run itself trains.
 func (p plan) learns() bool {
-	return len(p.details.Members) == 0 && p.settings.Train.Epochs+p.settings.SelfCritical.Epochs > 0
-}
-
-// saveFiles stores what the run needs besides its weights. frequencies, of the training captions, may be nil.
-func (p plan) saveFiles(runDir string, frequencies *score.Frequencies) error {
-	if frequencies != nil {
-		if err := frequencies.Save(filepath.Join(runDir, frequenciesFile)); err != nil {
-			return err
-		}
-	}
-	if err := fileio.WriteParquet(filepath.Join(runDir, manifestFile), p.manifest()); err != nil || p.settings.Pretrained() {
-		return err
-	}
-	return fileio.WriteJSON(filepath.Join(runDir, vocabularyFile), p.model.vocabulary)
+	return len(p.Members) == 0 && p.Settings.Train.Epochs+p.Settings.SelfCritical.Epochs > 0
 }

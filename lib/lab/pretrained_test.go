@@ -80,10 +80,10 @@ func TestFineTuningAPretrainedCaptioner(t *testing.T) {
 	ranked, err := l.Captioner(t.Context(), pack, lab.Options{Best: 3})
 	require.NoError(t, err)
 	defer ranked.Close()
-	best, err := ranked.Candidates(t.Context(), photo)
+	best, err := ranked.Answer(t.Context(), lab.Request{Path: photo})
 	require.NoError(t, err)
-	require.Len(t, best[0], 3)
-	require.Equal(t, "Grey Snow.", best[0][0].Caption)
+	require.Len(t, best[0].Candidates, 3)
+	require.Equal(t, "Grey Snow.", best[0].Caption)
 	require.Equal(t, "Grey Snow.", caption(l.Captioner(t.Context(), run, lab.Options{Set: []string{"search.top_k=1", "search.max_words=40"}})))
 
 	t.Log("train.init takes that folder, at a higher rank and another alpha, and with no epochs it is only scored")

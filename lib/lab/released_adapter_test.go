@@ -62,11 +62,11 @@ func TestAnAdapterOf7b27983AndItsPackCaption(t *testing.T) {
 	for _, ref := range []string{"adapter", "pack"} {
 		captioner, err := l.Captioner(t.Context(), find(t, l, ref), lab.Options{Best: 2, Set: []string{"model.name=model"}})
 		require.NoError(t, err)
-		ranked, err := captioner.Candidates(t.Context(), "data/p00.png")
+		ranked, err := captioner.Answer(t.Context(), lab.Request{Path: "data/p00.png"})
 		captioner.Close()
 		require.NoError(t, err)
-		require.Equal(t, "A red sign.", ranked[0][0].Caption)
-		require.InDeltaSlice(t, []float64{-3.468751, -4.482847}, []float64{ranked[0][0].LogProb, ranked[0][1].LogProb}, 1e-3)
+		require.Equal(t, "A red sign.", ranked[0].Candidates[0].Caption)
+		require.InDeltaSlice(t, []float64{-3.468751, -4.482847}, []float64{ranked[0].Candidates[0].LogProb, ranked[0].Candidates[1].LogProb}, 1e-3)
 	}
 	wide, err := results.Pick(find(t, l, "adapter"), "val-27c")
 	require.NoError(t, err)

@@ -84,11 +84,11 @@ func TestAReleasedRunAndItsPackCaption(t *testing.T) {
 	for _, ref := range []string{"finished", "pack"} {
 		captioner, err := l.Captioner(t.Context(), find(t, l, ref), lab.Options{})
 		require.NoError(t, err)
-		ranked, err := captioner.Candidates(t.Context(), "data/images/scene-00000.png")
+		ranked, err := captioner.Answer(t.Context(), lab.Request{Path: "data/images/scene-00000.png"})
 		captioner.Close()
 		require.NoError(t, err)
-		require.Equal(t, "a a a a a and and and a a a a", ranked[0][1].Caption)
-		require.InDeltaSlice(t, []float64{-3.273351, -19.436441}, []float64{ranked[0][0].LogProb, ranked[0][1].LogProb}, 1e-3)
+		require.Equal(t, "a a a a a and and and a a a a", ranked[0].Candidates[1].Caption)
+		require.InDeltaSlice(t, []float64{-3.273351, -19.436441}, []float64{ranked[0].Candidates[0].LogProb, ranked[0].Candidates[1].LogProb}, 1e-3)
 	}
 }
 

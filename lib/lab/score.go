@@ -2,62 +2,100 @@ package lab
 
 import (
 	"context"
+	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/caplab/caplab/internal/base/advice"
 	"github.com/caplab/caplab/internal/model/train"
+	"github.com/caplab/caplab/internal/run/stored"
+	"github.com/caplab/caplab/lib/results"
+	"github.com/caplab/caplab/lib/score"
 	"github.com/caplab/caplab/lib/track"
 )
 
-// scoreNew scores the best checkpoint of a run that has just been trained, and records that.
-func (l Lab) scoreNew(ctx context.Context, p plan, writer *track.Writer, log *logger) error {
-	run, err := track.ReadRun(writer.Dir())
+// scoreNew scores the best checkpoint of a run that has just been trained, and records those evaluations as its own.
+func (c *call) scoreNew(ctx context.Context, p plan, writer *track.Writer) error {
+	checkpoint, err := train.Restore(p.model.Net, writer.Dir(), train.Best)
 	if err != nil {
 		return err
 	}
-	if run, err = l.scoreBest(ctx, p, run, log); err != nil {
+	scored, err := c.scoreSplits(ctx, p, checkpoint, track.Run{ID: writer.ID(), Dir: writer.Dir(), Name: p.Settings.Name, Tags: p.Settings.Tags}, c.measure)
+	if err != nil {
 		return err
 	}
-	for split, scores := range run.Scores {
-		writer.SetScores(split, run.Signatures[split], scores)
+	for split, scores := range scored.Scores {
+		writer.SetScores(split, scored.Signatures[split], scores)
 	}
-	writer.Amend(run.Config, run.Details)
+	writer.Amend(scored.Config, scored.Details)
 	return nil
 }
 
 // scoreFinished returns a finished run as it would be had it been trained with
 // the plan's search and score settings. What is on disk keeps its own.
-func (l Lab) scoreFinished(ctx context.Context, p plan, run *track.Run, log *logger) (*track.Run, error) {
-	log.say("run %s (%s) has already finished this experiment; %s trains a new one", run.ID, run.Name, advice.For("--again", "Lab.TrainAgain"))
-	l.showLive(run.Dir, p)()
-	p.upgrade(run)
-	return l.scoreBest(ctx, p, run, log)
-}
-
-// scoreBest evaluates a run's best checkpoint on each split that the plan names.
-// It returns a copy of the run with those scores, and the settings and details behind them.
-func (l Lab) scoreBest(ctx context.Context, p plan, run *track.Run, log *logger) (*track.Run, error) {
-	checkpoint, err := train.Restore(p.model.net, run.Dir, train.Best)
+func (c *call) scoreFinished(ctx context.Context, p plan, run *track.Run) (*track.Run, error) {
+	c.log.Info(fmt.Sprintf("run %s (%s) has already finished this experiment; %s trains a new one", run.ID, run.Name, advice.For("--again", "Lab.TrainAgain")))
+	c.showLive(run.Dir, p)()
+	r, err := stored.Open(run, c.log)
 	if err != nil {
 		return nil, err
 	}
-	if err := checkScored(ctx, run, checkpoint, p.data); err != nil {
+	r.Complete(p.manifest(), p.Code)
+	checkpoint, err := train.Restore(p.model.Net, run.Dir, train.Best)
+	if err != nil {
 		return nil, err
 	}
-	scored, settings, d := *run, p.settings, p.details
-	settings.Name, settings.Tags = run.Name, run.Tags
-	d.BestEpoch, d.Evaluations = checkpoint.Epoch, map[string]string{}
-	scored.Scores, scored.Signatures = map[string]map[string]float64{}, map[string]string{}
-	model := checkpointPredictor{p.model, checkpoint, settings.Search, p.data.features, run.Dir, log.status, nil}
-	for _, split := range settings.Score.Splits {
+	if err := r.CheckWeights(ctx, checkpoint, &p.data); err != nil {
+		return nil, err
+	}
+	return c.scoreSplits(ctx, p, checkpoint, *run, func(ctx context.Context, t task) (*results.Evaluation, error) { return c.evaluate(ctx, r, t) })
+}
+
+// scoreSplits judges the plan's model, which holds a checkpoint, on each split that it names.
+// It returns a copy of the run with those scores, and the record behind them.
+func (c *call) scoreSplits(ctx context.Context, p plan, checkpoint train.Checkpoint, run track.Run, judge func(context.Context, task) (*results.Evaluation, error)) (*track.Run, error) {
+	t, err := c.newTask(ctx, &run, p.model, checkpoint, p.Settings, p.data)
+	if err != nil {
+		return nil, err
+	}
+	defer t.engine.Close()
+	p.Settings.Name, p.Settings.Tags, p.BestEpoch, p.Evaluations = run.Name, run.Tags, checkpoint.Epoch, map[string]string{}
+	run.Scores, run.Signatures = map[string]map[string]float64{}, map[string]string{}
+	for _, split := range p.Settings.Score.Splits {
 		if len(p.data.Split(split)) == 0 {
 			continue
 		}
-		evaluation, err := l.evaluate(ctx, run.Dir, model, task{p.data, split, settings.Score, ""}, log)
+		t.Split = split
+		evaluation, err := judge(ctx, t)
 		if err != nil {
 			return nil, err
 		}
-		d.Evaluations[split], scored.Scores[split], scored.Signatures[split] = evaluation.Key, byName(evaluation.Scores), evaluation.Signature
+		c.logScores(evaluation)
+		p.Evaluations[split], run.Scores[split], run.Signatures[split] = evaluation.Key, evaluation.ScoresByName(), evaluation.Signature
 	}
-	scored.Config, scored.Details, err = marshal(settings, d)
-	return &scored, err
+	run.Config, run.Details, err = p.Encode()
+	return &run, err
+}
+
+func (c *call) logScores(evaluation *results.Evaluation) {
+	source := evaluation.Source
+	line := fmt.Sprint("beam ", source.Search.Width())
+	if source.Search.Sampling() {
+		line = fmt.Sprint("sampling ", source.Search.Width())
+	}
+	if source.Search.Consensus {
+		line += " with consensus"
+	}
+	if line += ":"; source.Epoch > 0 { // an ensemble has none
+		line = fmt.Sprintf("epoch %d, %s", source.Epoch, line)
+	}
+	for _, metric := range score.Metrics(slices.Collect(maps.Keys(evaluation.Scores))...) {
+		if value, ok := evaluation.Scores[metric]; ok {
+			line += fmt.Sprintf("  %s %.3f", metric, value)
+		}
+	}
+	c.log.Info(fmt.Sprintf("%s, %s  on %d images", source.Split, line, len(evaluation.Items)))
+	for _, warning := range evaluation.Warnings {
+		c.log.Warn(source.Split + ": " + warning)
+	}
 }

@@ -117,14 +117,14 @@ func TestStagesAndEnsembles(t *testing.T) {
 		}
 		img, err := imagefile.Decode(photos[0])
 		require.NoError(t, err)
-		captioner, err := l.Captioner(t.Context(), run, lab.Options{Best: 5, Set: []string{"data.dir=" + t.TempDir()}})
+		captioner, err := l.Captioner(t.Context(), run, lab.Options{Best: 5})
 		require.NoError(t, err)
 		defer captioner.Close()
-		best, err := captioner.Candidates(t.Context(), photos[0])
+		best, err := captioner.Answer(t.Context(), lab.Request{Path: photos[0]})
 		require.NoError(t, err)
-		require.Greater(t, len(best[0]), 3)
+		require.Greater(t, len(best[0].Candidates), 3)
 		captions, err := captioner.Caption(t.Context(), img)
 		require.NoError(t, err)
-		require.Equal(t, best[0][0].Caption, captions[0])
+		require.Equal(t, best[0].Candidates[0].Caption, captions[0])
 	})
 }

@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"time"
 
 	"github.com/caplab/caplab/internal/base/advice"
 	"github.com/caplab/caplab/internal/base/cache"
+	"github.com/caplab/caplab/internal/base/progress"
 	"github.com/caplab/caplab/internal/base/texttable"
+	"github.com/caplab/caplab/internal/model"
 	"github.com/caplab/caplab/internal/model/train"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/track"
@@ -27,6 +30,11 @@ func (l Lab) Sweep(ctx context.Context, e experiment.Experiment, sweep experimen
 	trials, tag, err := sweep.Trials(e)
 	if err != nil {
 		return nil, err
+	}
+	for _, trial := range trials {
+		if _, err := model.Choose(ctx, trial, l.status()); err != nil {
+			return nil, fmt.Errorf("trial %s: %w", trial.Name, err)
+		}
 	}
 	return l.sweep(ctx, trials, tag)
 }
@@ -62,8 +70,8 @@ func trainingKey(e experiment.Experiment) (string, error) {
 
 func (l Lab) sweep(ctx context.Context, trials []experiment.Experiment, tag string) ([]*track.Run, error) {
 	l.sweeping = true
-	s := &sweeping{l, trials, tag, make([]*track.Run, len(trials))}
-	s.say("the sweep's runs are tagged %s", tag)
+	s := &sweeping{lab: l, log: progress.Logger(l.status()), trials: trials, tag: tag, runs: make([]*track.Run, len(trials))}
+	s.log.Info("the sweep's runs are tagged " + texttable.Plain(tag))
 	err := s.complete(ctx)
 	runs := slices.DeleteFunc(s.runs, func(run *track.Run) bool { return run == nil })
 	if err == nil && !slices.ContainsFunc(runs, func(run *track.Run) bool { return run.Status != track.Failed }) {
@@ -75,13 +83,10 @@ func (l Lab) sweep(ctx context.Context, trials []experiment.Experiment, tag stri
 // A sweeping is a sweep under way.
 type sweeping struct {
 	lab    Lab
+	log    *slog.Logger
 	trials []experiment.Experiment
 	tag    string
 	runs   []*track.Run // for each trial, or nil
-}
-
-func (s *sweeping) say(format string, args ...any) {
-	fmt.Fprintln(s.lab.status(), texttable.Plain(fmt.Sprintf(format, args...)))
 }
 
 func (s *sweeping) complete(ctx context.Context) error {
@@ -91,7 +96,7 @@ func (s *sweeping) complete(ctx context.Context) error {
 			if s.runs[i] != nil {
 				continue
 			}
-			s.say("trial %d/%d: %s with seed %d", i+1, len(s.trials), trial.Name, trial.Seed)
+			s.log.Info(fmt.Sprintf("trial %d/%d: %s with seed %d", i+1, len(s.trials), texttable.Plain(trial.Name), trial.Seed))
 			var err error
 			if s.runs[i], err = s.try(ctx, trial); err != nil {
 				return fmt.Errorf("trial %s with seed %d: %w", trial.Name, trial.Seed, err)
@@ -100,7 +105,7 @@ func (s *sweeping) complete(ctx context.Context) error {
 		if !slices.Contains(s.runs, nil) {
 			return nil
 		}
-		s.say("waiting for the trials that other processes are training")
+		s.log.Info("waiting for the trials that other processes are training")
 		for slices.Equal(s.standing(), before) {
 			select {
 			case <-ctx.Done():
@@ -125,16 +130,16 @@ func (s *sweeping) try(ctx context.Context, trial experiment.Experiment) (*track
 	tags, diverged := []string{s.tag}, "diverged-"+key[:8]
 	runs, _ := s.lab.Store().List() // a damaged run is one that cannot be reused
 	if i := slices.IndexFunc(runs, func(run *track.Run) bool { return slices.Contains(run.Tags, diverged) }); i >= 0 {
-		s.say("warning: %s; to try it again: "+advice.For("caplab runs rm %s", "lab.Lab{}.Store().Remove(%q)"), runs[i].Error, runs[i].ID)
+		s.log.Warn(fmt.Sprintf("%s; to try it again: "+advice.For("caplab runs rm %s", "lab.Lab{}.Store().Remove(%q)"), texttable.Plain(runs[i].Error), runs[i].ID))
 		return runs[i], nil
 	}
 	run, err := s.lab.Train(ctx, trial)
 	switch {
 	case errors.Is(err, ErrBusy):
-		s.say("another process is training it")
+		s.log.Info("another process is training it")
 		return nil, nil
 	case errors.Is(err, train.ErrDiverged) && run != nil:
-		s.say("warning: %v", err)
+		s.log.Warn(err.Error())
 		tags = append(tags, diverged)
 	case err != nil:
 		return run, err

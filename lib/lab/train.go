@@ -5,11 +5,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/caplab/caplab/internal/model"
 	"github.com/caplab/caplab/internal/model/train"
-	"github.com/caplab/caplab/internal/model/vlm"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/experiment"
-	"github.com/caplab/caplab/lib/loss"
 	"github.com/caplab/caplab/lib/track"
 )
 
@@ -34,7 +33,8 @@ func (l Lab) TrainAgain(ctx context.Context, e experiment.Experiment) (*track.Ru
 
 // train finds or makes the runs that an experiment builds on, and then its own.
 func (l Lab) train(ctx context.Context, e experiment.Experiment, again bool) (parent *track.Run, err error) {
-	if err := e.Validate(); err != nil {
+	family, err := model.Choose(ctx, e, l.status())
+	if err != nil {
 		return nil, err
 	}
 	switch {
@@ -48,18 +48,18 @@ func (l Lab) train(ctx context.Context, e experiment.Experiment, again bool) (pa
 		}
 	case e.Train.Init == e.Name:
 		return nil, fmt.Errorf("train.init is %q, which would soon mean the new run itself; give the run's id, or set another name", e.Name)
-	case e.Pretrained() && vlm.IsAdapter(e.Train.Init) && e.Train.Init != "" && !isRun(e.Train.Init): // a pack is both, and knows more as a run
-	case e.Train.Init != "":
+	case e.Train.Init != "" && !isAdapter(e.Train.Init, family):
 		if parent, err = l.Store().Find(e.Train.Init); err != nil {
 			return nil, fmt.Errorf("train.init: %w", err)
 		}
 	}
-	return l.trainRun(ctx, e, parent, again)
+	return l.begin().trainRun(ctx, e, family, parent, again)
 }
 
-func isRun(dir string) bool {
+// isAdapter is false for a pack, which is one, but knows more as a run.
+func isAdapter(dir string, family *model.Family) bool {
 	_, err := track.ReadRun(dir)
-	return err == nil
+	return err != nil && family.IsAdapter != nil && family.IsAdapter(dir)
 }
 
 // stageOf returns e as a step toward itself. It is scored on validation only,
@@ -73,91 +73,36 @@ func stageOf(e experiment.Experiment, role string) experiment.Experiment {
 }
 
 // trainRun makes one run, which starts from parent's weights unless that is nil.
-func (l Lab) trainRun(ctx context.Context, e experiment.Experiment, parent *track.Run, again bool) (*track.Run, error) {
+func (c *call) trainRun(ctx context.Context, e experiment.Experiment, family *model.Family, parent *track.Run, again bool) (*track.Run, error) {
 	// Read the data, build the model, and work out which run this is.
-	log := l.newLogger()
-	p, err := l.planRun(ctx, e, parent, log)
+	p, err := c.plan(ctx, e, family, parent)
 	if err != nil {
 		return nil, err
 	}
-	defer p.model.close()
+	if !again {
+		p = c.keepStoredSplits(ctx, p)
+	}
+	defer p.model.Close()
 
 	// If it has finished before, there is nothing to train.
-	run, err := l.findEarlier(p, again)
-	if err == nil && run == nil && !again {
-		if released, found := l.planAsReleased(ctx, p, log); found {
-			defer released.model.close()
-			p = released
-			run, err = l.findEarlier(p, again)
-		}
-	}
+	run, err := c.findEarlier(p, again)
 	if err != nil {
 		return nil, err
 	} else if run != nil && run.Status == track.Finished {
-		return l.scoreFinished(ctx, p, run, log)
+		return c.scoreFinished(ctx, p, run)
 	}
 
 	// Encode the images before the run starts, so that its time is that of training.
-	job, err := newJob(ctx, p, log)
+	job, err := c.newJob(ctx, p)
 	if err != nil {
 		return nil, err
 	}
-
-	// Start the run or resume it, unless another process has finished it meanwhile.
-	writer, finished, err := l.openWriter(ctx, p, again, log)
-	if err != nil {
-		return nil, err
-	} else if finished != nil {
-		return l.scoreFinished(ctx, p, finished, log)
-	}
-	defer l.showLive(writer.Dir(), p)()
 
 	// Train, and score the best checkpoint.
-	err = p.saveFiles(writer.Dir(), countFrequencies(job.Train.Captions, p.model.net.Tokenizer))
-	if err == nil && p.learns() {
-		err = fit(ctx, p, job, writer)
-	} else if err == nil {
-		err = train.Store(p.model.net, writer.Dir())
-	}
-	if err == nil {
-		err = l.scoreNew(ctx, p, writer, log)
-	}
-	return closeRun(writer, err, log)
-}
-
-// newJob encodes whatever images are not in the cache.
-func newJob(ctx context.Context, p plan, log *logger) (job train.Job, err error) {
-	settings, t := p.settings, p.model.net.Tokenizer
-	if err := train.CheckDevice(p.model.device, p.model.net, settings.Train); err != nil {
-		return job, err
-	}
-	images, val := p.data.Split(dataset.Train), p.data.Split(dataset.Val)
-	var cut int
-	job.Train.Captions, cut = encodeCaptions(images, t, settings.Data.MaxWords)
-	job.Val.Captions, _ = encodeCaptions(val, t, settings.Data.MaxWords)
-	if !p.learns() { // scoring encodes what it needs
-		return job, nil
-	}
-	rows, flipped, err := p.data.encode(ctx, settings)
-	if err != nil {
-		return job, err
-	}
-	job = train.Job{
-		Device: p.model.device, Model: p.model.net, Settings: settings.Train, SelfCritical: settings.SelfCritical,
-		Train: job.Train, Val: job.Val, Pretrained: settings.Pretrained(),
-		Seed: settings.Seed, Inherited: len(p.details.Parents) > 0, Minimize: lowerIsBetter(settings), Status: log.status,
-	}
-	if job.Loss.Func, err = loss.New(settings.Loss); err != nil {
-		return job, err
-	} else if settings.Loss != nil {
-		job.Loss.Name = settings.Loss.Name()
-	}
-	job.Train.Flipped = flipped
-	job.Train.Rows, job.Val.Rows = rows.Slice(0, len(images)), rows.Slice(len(images), len(images)+len(val))
-	unit := "words"
-	if settings.Pretrained() {
-		unit = "tokens"
-	}
-	log.say("model: %d parameters, %d %s; training captions cut to %d %[3]s: %[5]d", p.details.Parameters, t.Len(), unit, settings.Data.MaxWords, cut)
-	return job, nil
+	return c.record(ctx, p, again, countFrequencies(job.Train.Captions, p.model.Net.Tokenizer), func(writer *track.Writer) error {
+		if !p.learns() {
+			return train.Store(p.model.Net, writer.Dir())
+		}
+		return fit(ctx, p, job, writer)
+	})
 }

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/caplab/caplab/internal/view/seeds"
+	"github.com/caplab/caplab/internal/run"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/score"
 	"github.com/caplab/caplab/lib/track"
@@ -75,19 +75,24 @@ func (e Entry) Row() Row {
 	return row
 }
 
-// departures says how the entry's evaluation differs from its run's own, in
+// unseenOverrides says how the entry's evaluation differs from its run's own, in
 // ways that the run's settings cannot show.
-func (e Entry) departures() string {
+func (e Entry) unseenOverrides() string {
 	source := e.Evaluation.Source
 	if e.Run == nil || source.Run == "" {
 		return ""
 	}
 	var all []string
-	if d, err := detailsOf(e.Run); err == nil && d.BestEpoch > 0 && source.Epoch != d.BestEpoch {
+	if best := recordOf(e.Run).BestEpoch; best > 0 && source.Epoch != best {
 		all = append(all, fmt.Sprint("epoch ", source.Epoch))
 	}
 	if source.Data != "" {
 		all = append(all, "on "+source.Data)
+	}
+	for _, override := range source.Overrides {
+		if key, _, _ := strings.Cut(override, "="); key == "precision" || key == "encoder.name" {
+			all = append(all, override)
+		}
 	}
 	return strings.Join(all, ", ")
 }
@@ -99,7 +104,7 @@ func (e Entry) asEvaluated() Entry {
 	}
 	if settings, err := Settings(e.Run); err == nil {
 		run := *e.Run
-		if run.Config, err = json.Marshal(e.Evaluation.Source.apply(settings)); err == nil {
+		if run.Config, err = json.Marshal(e.Evaluation.Source.Apply(settings)); err == nil {
 			e.Run = &run
 		}
 	}
@@ -172,7 +177,7 @@ func differences(entries []Entry) []track.Difference {
 	var runs []*track.Run
 	var places []int
 	for i, entry := range entries {
-		if entry.Run != nil && !seeds.IsImported(entry.Run) {
+		if entry.Run != nil && !run.IsImported(entry.Run) {
 			runs, places = append(runs, entry.Run), append(places, i)
 		}
 	}
@@ -182,11 +187,8 @@ func differences(entries []Entry) []track.Difference {
 		of  func(Entry) string
 	}{
 		{"data's content", func(e Entry) string { return fmt.Sprintf("%.8s", e.Run.DataFingerprint) }},
-		{"decoder's code", func(e Entry) string {
-			d, _ := detailsOf(e.Run) // another program's details have none
-			return fmt.Sprintf("%.8s", d.Code)
-		}},
-		{"evaluation", Entry.departures},
+		{"decoder's code", func(e Entry) string { return fmt.Sprintf("%.8s", recordOf(e.Run).Code) }},
+		{"evaluation", Entry.unseenOverrides},
 	} {
 		var values []string
 		for _, i := range places {

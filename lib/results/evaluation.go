@@ -5,7 +5,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/caplab/caplab/lib/experiment"
+	"github.com/caplab/caplab/internal/run"
 	"github.com/caplab/caplab/lib/score"
 )
 
@@ -28,26 +28,9 @@ type Evaluation struct {
 	Samples []Sample `json:"-"`
 }
 
-// A Source is the model, search and data behind an evaluation.
-type Source struct {
-	Run    string            `json:"run"`
-	Split  string            `json:"split"`
-	Epoch  int               `json:"epoch"`
-	Step   int               `json:"step"`
-	Search experiment.Search `json:"search"`
-	// Prompt is what a pretrained captioner was asked, if not the run's own.
-	Prompt *string `json:"prompt,omitempty"`
-	// Score has the protocol and metrics. The first release did not record them.
-	Score *experiment.Score `json:"score,omitempty"`
-	// Data is where the images and references were, if they are not the run's own.
-	Data string `json:"data,omitempty"`
-	// TrainedOn counts the split's images that were left out, since the model had learned from them.
-	TrainedOn int `json:"trained_on,omitempty"`
-	// Decoding is equal for evaluations whose captions must be the same, and
-	// Scoring for those whose scores must be too.
-	Decoding string `json:"decoding"`
-	Scoring  string `json:"scoring"`
-}
+// A Source is the model, search and data behind an evaluation: its Run, Split, Epoch and Search, the
+// key of its Model, and the Overrides that keep it from being the run's own.
+type Source = run.Source
 
 // Evaluate scores items, and gives each score its interval.
 func Evaluate(ctx context.Context, items []score.Item, options score.Options) (*Evaluation, error) {
@@ -106,13 +89,4 @@ func (e *Evaluation) Refresh(runDir string) (_ *Evaluation, err error) {
 	}
 	fresh.Source = e.Source
 	return fresh, fresh.Save(runDir)
-}
-
-// ScoresByName returns the scores as a run's record holds them.
-func (e *Evaluation) ScoresByName() map[string]float64 {
-	named := make(map[string]float64, len(e.Scores))
-	for metric, value := range e.Scores {
-		named[string(metric)] = value
-	}
-	return named
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/caplab/caplab/internal/base/fileio"
 	"github.com/caplab/caplab/internal/base/imagename"
 	"github.com/caplab/caplab/internal/base/output"
+	"github.com/caplab/caplab/internal/run"
 	"github.com/caplab/caplab/lib/score"
 	"github.com/caplab/caplab/lib/track"
 )
@@ -35,16 +36,16 @@ type PredictionRow struct {
 
 // evaluations yields each run's own evaluation of each split that it has one of.
 func (x *exporter) evaluations(yield func(*track.Run, *Evaluation) bool) {
-	for _, run := range x.runs {
-		splits, err := evaluationKeys(run)
+	for _, r := range x.runs {
+		record, err := run.Read(r)
 		if err != nil {
-			x.skip("captions", run, err)
+			x.skip("captions", r, err)
 			continue
 		}
-		for _, split := range slices.Sorted(maps.Keys(splits)) {
-			if e, err := Of(run, split); err != nil {
-				x.skip(split+" captions", run, err)
-			} else if !yield(run, e) {
+		for _, split := range slices.Sorted(maps.Keys(record.Evaluations)) {
+			if e, err := Of(r, split); err != nil {
+				x.skip(split+" captions", r, err)
+			} else if !yield(r, e) {
 				return
 			}
 		}

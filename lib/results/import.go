@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/caplab/caplab/internal/base/cache"
+	"github.com/caplab/caplab/internal/run"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/score"
@@ -116,20 +117,17 @@ func (m matched) divide(wanted string) (bySplit map[string][]score.Item, warning
 }
 
 func storeImported(w *track.Writer, config importedConfig, evaluations map[string]*Evaluation) error {
-	var details struct {
-		Evaluations map[string]string `json:"evaluations"`
-	}
-	details.Evaluations = map[string]string{}
+	record := run.Record{Evaluations: map[string]string{}}
 	for split, e := range evaluations {
 		e.Source.Run, e.Source.Split = w.ID(), split
 		if err := e.Save(w.Dir()); err != nil {
 			return err
 		}
-		details.Evaluations[split] = e.Key
+		record.Evaluations[split] = e.Key
 		w.SetScores(split, e.Signature, e.ScoresByName())
 	}
 	encodedConfig, configErr := json.Marshal(config)
-	encodedDetails, detailsErr := json.Marshal(details)
+	encodedDetails, detailsErr := json.Marshal(record)
 	w.Amend(encodedConfig, encodedDetails)
 	return errors.Join(configErr, detailsErr)
 }

@@ -21,7 +21,7 @@ func (c Comparison) bySeed(entries []Entry) *Comparison {
 		if entry.Run != nil {
 			*runs[i] = *entry.Run
 			// Scores have a mean only if they are of the same images and kind of checkpoint.
-			runs[i].DataFingerprint += fmt.Sprint(entry.Evaluation.Source.Split, c.Rows[i].Images, entry.departures())
+			runs[i].DataFingerprint += fmt.Sprint(entry.Evaluation.Source.Split, c.Rows[i].Images, entry.unseenOverrides())
 		}
 		places[runs[i]] = i
 	}

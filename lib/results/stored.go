@@ -1,9 +1,7 @@
 package results
 
 import (
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -13,6 +11,7 @@ import (
 	"github.com/caplab/caplab/internal/base/cache"
 	"github.com/caplab/caplab/internal/base/fileio"
 	"github.com/caplab/caplab/internal/base/secret"
+	"github.com/caplab/caplab/internal/run"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/score"
 	"github.com/caplab/caplab/lib/track"
@@ -97,6 +96,7 @@ func List(runDir string) (all []*Evaluation, err error) {
 			continue
 		}
 		if e, err := readSummary(runDir, entry.Name()); err == nil {
+			e.Source.Migrate(runDir)
 			all = append(all, e)
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
@@ -152,7 +152,7 @@ func (e *Evaluation) readTables(dir string) error {
 		e.Items[i].AnnotationID = ids[i].ID
 	}
 	e.Statistics, err = fileio.ReadParquet[score.Statistic](filepath.Join(dir, statisticsFile))
-	e.maskSecrets() // a released caplab stored them
+	e.maskSecrets() // a stored file may hold them
 	return err
 }
 
@@ -170,15 +170,4 @@ func (e *Evaluation) maskSecrets() {
 }
 
 // Settings returns the experiment that a run was trained from.
-func Settings(run *track.Run) (e experiment.Experiment, err error) {
-	if run.Config != nil {
-		err = json.Unmarshal(run.Config, &e)
-	}
-	if err != nil {
-		return e, fmt.Errorf("run %s: %w", run.ID, err)
-	}
-	if e.Score.Protocol == "" {
-		return e, fmt.Errorf("run %s (%s) is not a captioning run", run.ID, run.Name)
-	}
-	return e, nil
-}
+func Settings(r *track.Run) (experiment.Experiment, error) { return run.Settings(r) }

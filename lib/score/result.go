@@ -47,3 +47,12 @@ func (r *Result) summarise(metrics []Metric) {
 		r.PerImage[id] = t.scores(t.row(i))
 	}
 }
+
+// ScoresByName returns the scores as a run's record holds them.
+func (r *Result) ScoresByName() map[string]float64 {
+	named := make(map[string]float64, len(r.Scores))
+	for metric, value := range r.Scores {
+		named[string(metric)] = value
+	}
+	return named
+}

@@ -91,7 +91,7 @@ func (t trial) fit(ctx context.Context, d design, lengths []int) ([]float64, err
 		captions[i] = [][]int32{words}
 	}
 	e.Train.Batch = t.Batch
-	return t.timeEpoch(ctx, model, e.Train, train.Split{Rows: rows, Captions: captions})
+	return t.timeEpoch(ctx, model, e.Train, train.Split{Images: captioner.Inputs{Rows: rows}, Captions: captions})
 }
 
 // timeEpoch cuts one epoch into a first call and the repeats, and reads their times from the run.
@@ -104,7 +104,7 @@ func (t trial) timeEpoch(ctx context.Context, model *captioner.Model, settings e
 	start := time.Now()
 	stopped := train.Fit(ctx, train.Job{
 		Device: t.Device, Model: model, Settings: settings, Run: writer, Status: t.Status,
-		Train: split, Val: train.Split{Rows: split.Rows.Slice(0, 1), Captions: split.Captions[:1]},
+		Train: split, Val: train.Split{Images: split.Images.Slice(0, 1), Captions: split.Captions[:1]},
 		Validate: func(context.Context, int) (map[string]float64, error) { return nil, errTimed },
 	})
 	run, err := writer.Close(track.Finished, nil)
@@ -138,14 +138,14 @@ func (t trial) beam(ctx context.Context) ([]float64, error) {
 			param.Set(bias)
 		}
 	}
-	return t.timeSearch(ctx, model, e.Search, rows)
+	return t.timeSearch(ctx, model, e.Search, captioner.Inputs{Rows: rows})
 }
 
-func (t trial) timeSearch(ctx context.Context, model *captioner.Model, settings experiment.Search, rows *vision.Rows) ([]float64, error) {
+func (t trial) timeSearch(ctx context.Context, model *captioner.Model, settings experiment.Search, inputs captioner.Inputs) ([]float64, error) {
 	searcher := search.New(t.Device, model, settings)
 	defer searcher.Close()
 	return t.repeat(func() error {
-		_, err := searcher.Captions(ctx, rows, nil)
+		_, err := searcher.Candidates(ctx, inputs)
 		return err
 	})
 }

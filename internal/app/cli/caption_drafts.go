@@ -8,21 +8,12 @@ import (
 	"strings"
 
 	"github.com/caplab/caplab/internal/base/drafts"
-	"github.com/caplab/caplab/internal/base/records"
 	"github.com/caplab/caplab/internal/base/texttable"
-	"github.com/caplab/caplab/lib/lab"
 )
 
-// draft captions images into out, or prints them if that has no file. What was
-// captioned before an error or an interrupt is written all the same.
-func (a *app) draft(ctx context.Context, captioner *lab.Captioner, paths []string, out *drafts.Output, options drafts.Options) error {
-	all := []captioned{}
-	err := captioner.Stream(ctx, paths, func(batch []lab.Draft) error {
-		for _, d := range batch {
-			all = append(all, captioned{Image: d.Path, Caption: d.Caption, Status: records.Draft, TrainedOn: d.TrainedOn})
-		}
-		return out.Add(ctx, captioner.Name(), batch)
-	})
+// closeDrafts says what was written to out, or prints the captions if that has no file. What was
+// captioned before err, which may be an interrupt, is written all the same.
+func (a *app) closeDrafts(ctx context.Context, out *drafts.Output, options drafts.Options, all []captioned, err error) error {
 	table, sidecars, closeErr := out.Close(ctx)
 	var lines []string
 	if options.Table != "" {

@@ -132,7 +132,7 @@ func (a *app) table(rows [][]string) error { return texttable.Text(a.out, rows) 
 
 func (a *app) warn(warnings ...string) {
 	for _, warning := range warnings {
-		fmt.Fprintln(a.lab.Status, "warning:", texttable.Plain(warning))
+		progress.Logger(a.lab.Status).Warn(texttable.Plain(warning))
 	}
 }
 
@@ -165,5 +165,6 @@ func setFlag(cmd *cobra.Command, into *[]string) {
 // loadFlags are those of every command that loads a run's model.
 func loadFlags(cmd *cobra.Command, options *lab.Options) {
 	setFlag(cmd, &options.Set)
-	cmd.Flags().StringVar(&options.Checkpoint, "checkpoint", "best", "best, last or an epoch's number")
+	cmd.Flags().StringVar(&options.Checkpoint, "checkpoint", "", "best, last or an epoch's number (default best)")
+	cmd.Flags().StringVar(&options.Prompt, "prompt", "", "the `text` that a pretrained captioner is asked about each image")
 }

@@ -54,7 +54,7 @@ func (a *app) data() *cobra.Command {
 		Args:    arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			e := experiment.Default()
-			if err := e.Set(append(set, "data.dir="+args[0])...); err != nil {
+			if err := e.SetOnly([]string{"data.*"}, append(set, "data.dir="+args[0])...); err != nil {
 				return err
 			}
 			if out != "" {

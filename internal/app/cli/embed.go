@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/caplab/caplab/internal/base/imagefile"
 	"github.com/caplab/caplab/internal/base/output"
 	"github.com/caplab/caplab/internal/model/vision"
 	"github.com/caplab/caplab/lib/experiment"
@@ -28,7 +29,7 @@ func (a *app) embed() *cobra.Command {
 		Args:    arguments(2, -1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			e := experiment.Default()
-			if err := e.Set(append([]string{"encoder.name=" + args[0], "encoder.grid=0", "encoder.precision=float32"}, set...)...); err != nil {
+			if err := e.SetOnly([]string{"encoder.*"}, append([]string{"encoder.name=" + args[0], "encoder.grid=0", "encoder.precision=float32"}, set...)...); err != nil {
 				return err
 			}
 			if e.Encoder.Name == experiment.ConvEncoder || e.Encoder.Grid > 0 || e.Encoder.Tune > 0 {
@@ -42,7 +43,11 @@ func (a *app) embed() *cobra.Command {
 					return err
 				}
 			}
-			return a.withImages(cmd.Context(), args[1:], func(paths []string) error {
+			paths, err := imagefile.Expand(args[1:])
+			if err != nil {
+				return err
+			}
+			return withReadable(cmd.Context(), paths, func(paths []string) error {
 				all, err := a.pooled(cmd.Context(), e.Encoder, paths)
 				if err == nil && out != "" {
 					err = a.saveFeatures(cmd.Context(), out, all)

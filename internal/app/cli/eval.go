@@ -21,7 +21,7 @@ func (a *app) eval() *cobra.Command {
 		Short: "Caption a split with a run, and score it",
 		Long: "Caption a split with a run, and score it. Several runs are an ensemble, which is kept as a run of its own.\n" +
 			"With --where, each run that matches is scored in turn.\n" +
-			"Scores become the run's own unless --set, --data or --checkpoint changes what is measured.",
+			"Scores become the run's own unless --set, --data, --checkpoint, --prompt or --precision changes what is measured.",
 		Example: "  caplab eval flickr8k --split val --set search.beam=5 --set score.metrics=full\n  caplab eval demo-small demo-large\n" +
 			"  caplab eval --where '\"depth\" in tags' --split test",
 		RunE: func(cmd *cobra.Command, args []string) (err error) {

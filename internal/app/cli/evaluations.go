@@ -35,11 +35,11 @@ func listEvaluations(run *track.Run) (listed []listedEvaluation, err error) {
 		return nil, err
 	}
 	for _, e := range all {
-		differs, err := results.Departures(run, e.Source)
-		if err != nil {
-			return nil, err
+		one := listedEvaluation{Key: e.Key, Split: e.Source.Split, Own: results.IsOwn(run, e), Scores: e.Scores, Signature: e.Signature}
+		if !one.Own {
+			one.Differs = e.Source.Overrides
 		}
-		listed = append(listed, listedEvaluation{e.Key, e.Source.Split, results.IsOwn(run, e), differs, e.Scores, e.Signature})
+		listed = append(listed, one)
 	}
 	return listed, nil
 }

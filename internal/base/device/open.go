@@ -17,6 +17,7 @@ import (
 	"github.com/shirou/gopsutil/v4/cpu"
 
 	"github.com/caplab/caplab/internal/base/cache"
+	"github.com/caplab/caplab/internal/base/progress"
 	"github.com/caplab/caplab/internal/base/xlaplugin"
 )
 
@@ -59,7 +60,7 @@ func Open(ctx context.Context, request string, count int, status io.Writer) (*Cl
 		return l.client, nil
 	}
 	if choice.Kind == CPU && len(choice.driver.gpus) > 0 && status != nil {
-		fmt.Fprintf(status, "warning: using the CPU, since %s\n", choice.Why)
+		progress.Logger(status).Warn("using the CPU, since " + choice.Why)
 	}
 	if choice.Kind == CUDA {
 		if err := choice.checkGPUs(count); err != nil {

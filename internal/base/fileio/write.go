@@ -116,3 +116,17 @@ func ReadJSON[T any](path string) (value T, err error) {
 	}
 	return value, nil
 }
+
+// CopyInto copies files into a folder, under their own names.
+func CopyInto(dir string, paths ...string) error {
+	for _, path := range paths {
+		file, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(Copy(filepath.Join(dir, filepath.Base(path)), file), file.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -5,9 +5,7 @@ import (
 
 	"github.com/gomlx/gomlx/pkg/core/graph"
 
-	"github.com/caplab/caplab/internal/model/vision"
 	"github.com/caplab/caplab/lib/decoder"
-	"github.com/caplab/caplab/lib/encoder"
 	"github.com/caplab/caplab/lib/nn"
 )
 
@@ -26,14 +24,7 @@ func NewEnsemble(scope nn.Scope, members []Member) *Model {
 	for _, member := range members {
 		sizes.Positions = min(sizes.Positions, member.Sizes.Positions)
 	}
-	return &Model{Params: scope, Tail: wholeRows{members[0].Tail}, Decoder: e, Sizes: sizes, Tokenizer: members[0].Tokenizer}
-}
-
-// wholeRows hands on the rows as they are, since each member has its own tail.
-type wholeRows struct{ vision.Tail }
-
-func (wholeRows) Forward(_ *nn.Pass, rows *nn.Node) encoder.Features {
-	return encoder.Features{Pooled: rows}
+	return &Model{Params: scope, Prepare: e.prepare, Decoder: e, Sizes: sizes, Tokenizer: members[0].Tokenizer}
 }
 
 // An ensemble's memory, state and hidden states are its members', side by side.
@@ -50,16 +41,16 @@ func share(all []*nn.Node, counts []int, member int) []*nn.Node {
 	return all[:counts[member]:counts[member]]
 }
 
-func (e *ensemble) Prepare(p *nn.Pass, image encoder.Features) (memory decoder.Memory) {
+func (e *ensemble) prepare(p *nn.Pass, batch Batch) (memory decoder.Memory) {
 	for i, m := range e.members {
-		own := m.Prepare(p, graph.SliceAxis(image.Pooled, 1, graph.AxisRange(m.From, m.To)))
+		own := m.Prepare(p, Batch{Rows: graph.SliceAxis(batch.Rows, 1, graph.AxisRange(m.From, m.To))})
 		memory, e.memories[i] = append(memory, own...), len(own)
 	}
 	return memory
 }
 
 func (e *ensemble) Forward(p *nn.Pass, memory decoder.Memory, words *nn.Node) decoder.Output {
-	return e.join(func(i int, d decoder.Decoder) decoder.Output {
+	return e.join(func(i int, d Writer) decoder.Output {
 		return d.Forward(p, share(memory, e.memories, i), words)
 	})
 }
@@ -74,7 +65,7 @@ func (e *ensemble) Start(p *nn.Pass, memory decoder.Memory, beams int) (state de
 
 func (e *ensemble) Step(p *nn.Pass, memory decoder.Memory, state decoder.State, words, position *nn.Node) (decoder.Output, decoder.State) {
 	var next decoder.State
-	out := e.join(func(i int, d decoder.Decoder) decoder.Output {
+	out := e.join(func(i int, d Writer) decoder.Output {
 		out, own := d.Step(p, share(memory, e.memories, i), share(state, e.states, i), words, position)
 		next = append(next, own...)
 		return out
@@ -82,7 +73,7 @@ func (e *ensemble) Step(p *nn.Pass, memory decoder.Memory, state decoder.State, 
 	return out, next
 }
 
-func (e *ensemble) join(run func(member int, d decoder.Decoder) decoder.Output) (joined decoder.Output) {
+func (e *ensemble) join(run func(member int, d Writer) decoder.Output) (joined decoder.Output) {
 	hidden := make([]*nn.Node, len(e.members))
 	for i, m := range e.members {
 		out := run(i, m.Decoder)

@@ -13,25 +13,45 @@ import (
 
 // A Model is all that a run trains, with the tokenizer that it reads and writes by.
 type Model struct {
-	Params    nn.Scope
-	Tail      vision.Tail
-	Decoder   decoder.Decoder
+	Params nn.Scope
+	// Start, unless it is nil, sets what depends on the training images before the first step.
+	Start func(device *nn.Device, training *vision.Rows) error
+	// Prepare reads each image of a batch once, for all of its captions or beams.
+	Prepare   func(p *nn.Pass, batch Batch) decoder.Memory
+	Decoder   Writer
 	Sizes     decoder.Sizes
 	Tokenizer tokenizer.Tokenizer
-	// Large says that each shape takes long to compile, and each token long to compute.
-	Large bool
+	// Prompted says that its [Inputs] have prompts.
+	Prompted bool
+	// Fluent says that it can caption before any training, so epoch 0 is validated and may be the best.
+	Fluent bool
+	Policy BatchPolicy
+}
+
+// A Writer is a [decoder.Decoder] from its memory on.
+type Writer interface {
+	Forward(p *nn.Pass, memory decoder.Memory, words *nn.Node) decoder.Output
+	Start(p *nn.Pass, memory decoder.Memory, beams int) decoder.State
+	Step(p *nn.Pass, memory decoder.Memory, state decoder.State, words, position *nn.Node) (decoder.Output, decoder.State)
+	Logits(p *nn.Pass, hidden *nn.Node) *nn.Node
+}
+
+// A BatchPolicy says how to cut a model's work into batches. The zero value suits a small model.
+type BatchPolicy struct {
+	// OneShape gives every training batch one length and one packing, where each shape takes long to compile.
+	OneShape bool
+	// OneStep takes a single training step in each call, where a step is work enough for a GPU.
+	OneStep bool
+	// Search is the most images in a greedy search, where padding a larger batch would cost much.
+	Search int
 }
 
 // New adds a decoder to the scope that already holds tail. It reads captions of up to maxTokens tokens.
 func New(scope nn.Scope, tail vision.Tail, options experiment.Decoder, t tokenizer.Tokenizer, maxTokens int) (*Model, error) {
 	sizes := decoder.Sizes{Features: tail.Shape(), Vocabulary: t.Len(), Positions: maxTokens + 1}
 	d, err := decoder.New(scope.In("decoder"), options, sizes)
-	return &Model{scope, tail, d, sizes, t, false}, err
-}
-
-// Prepare takes a batch of an encoder's rows to the decoder's memory.
-func (m *Model) Prepare(p *nn.Pass, rows *nn.Node) decoder.Memory {
-	return m.Decoder.Prepare(p, m.Tail.Forward(p, rows))
+	prepare := func(p *nn.Pass, batch Batch) decoder.Memory { return d.Prepare(p, tail.Forward(p, batch.Rows)) }
+	return &Model{Params: scope, Start: tail.Start, Prepare: prepare, Decoder: d, Sizes: sizes, Tokenizer: t}, err
 }
 
 // A packer is a decoder that skips padding inside its layers too.
@@ -41,9 +61,9 @@ type packer interface {
 
 // Logits reads whole captions, [images, captions, time], and returns the logits
 // after each token that is not padding, [tokens, vocabulary].
-func (m *Model) Logits(p *nn.Pass, rows, tokens *nn.Node, packed packing.Packing) *nn.Node {
+func (m *Model) Logits(p *nn.Pass, batch Batch, tokens *nn.Node, packed packing.Packing) *nn.Node {
 	if d, ok := m.Decoder.(packer); ok {
-		return m.Decoder.Logits(p, d.ForwardPacked(p, m.Prepare(p, rows), tokens, packed).Hidden)
+		return m.Decoder.Logits(p, d.ForwardPacked(p, m.Prepare(p, batch), tokens, packed).Hidden)
 	}
-	return m.Decoder.Logits(p, packed.Pack(m.Decoder.Forward(p, m.Prepare(p, rows), tokens).Hidden))
+	return m.Decoder.Logits(p, packed.Pack(m.Decoder.Forward(p, m.Prepare(p, batch), tokens).Hidden))
 }

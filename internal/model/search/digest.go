@@ -20,7 +20,7 @@ func Digest(device *nn.Device, model *captioner.Model, rows *vision.Rows) (strin
 		return "", err
 	}
 	return nn.NewProgram(device, func(p *nn.Pass, inputs []*nn.Node) []*nn.Node {
-		memory := model.Prepare(p, inputs[0])
+		memory := model.Prepare(p, captioner.Batch{Rows: inputs[0]})
 		out, next := model.Decoder.Step(p, memory, model.Decoder.Start(p, memory, 3), inputs[1], inputs[2])
 		// A digest lists the nodes and not which are outputs, so each output gets a node.
 		outputs := slices.Concat(next, []*nn.Node{model.Decoder.Logits(p, out.Hidden)})

@@ -4,12 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"slices"
 
-	"github.com/caplab/caplab/internal/base/progress"
 	"github.com/caplab/caplab/internal/model/captioner"
-	"github.com/caplab/caplab/internal/model/vision"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/nn"
 	"github.com/caplab/caplab/lib/score"
@@ -37,13 +34,6 @@ func New(device *nn.Device, model *captioner.Model, settings experiment.Search) 
 // Reseed changes what sampling draws from now on.
 func (s *Searcher) Reseed(seed uint64) { s.settings.Seed = seed }
 
-// Captions returns the tokens of each image's best caption. status may be nil.
-func (s *Searcher) Captions(ctx context.Context, rows *vision.Rows, status io.Writer) ([][]int32, error) {
-	captions := make([][]int32, 0, rows.Len())
-	err := s.each(ctx, rows, status, func(ranked []Candidate) { captions = append(captions, s.Kept(ranked[0])) })
-	return captions, err
-}
-
 // Kept returns a candidate's tokens, or those that are worth keeping if it was cut.
 func (s *Searcher) Kept(c Candidate) []int32 {
 	if c.Ended {
@@ -52,31 +42,24 @@ func (s *Searcher) Kept(c Candidate) []int32 {
 	return s.model.Tokenizer.Trim(c.Tokens)
 }
 
-// Candidates returns each image's finished beams or its samples, the best first.
-// Samples may repeat. status may be nil.
-func (s *Searcher) Candidates(ctx context.Context, rows *vision.Rows, status io.Writer) (all [][]Candidate, err error) {
-	err = s.each(ctx, rows, status, func(ranked []Candidate) { all = append(all, ranked) })
-	return all, err
-}
-
-func (s *Searcher) each(ctx context.Context, rows *vision.Rows, status io.Writer, found func(ranked []Candidate)) error {
+// Candidates returns each image's finished beams or its samples, the best first. Samples may repeat.
+func (s *Searcher) Candidates(ctx context.Context, inputs captioner.Inputs) (all [][]Candidate, err error) {
 	if s.settings.Consensus && s.Frequencies == nil {
-		return errors.New("consensus needs the frequencies of the training captions")
+		return nil, errors.New("consensus needs the frequencies of the training captions")
 	}
-	bar := progress.Count(status, "captioning", rows.Len())
-	defer bar.Close()
-	size := s.batchSize(rows.Len())
-	for first := 0; first < rows.Len(); first += size {
-		images, err := s.strategies(rows.Slice(first, min(first+size, rows.Len())))
+	size := s.batchSize(inputs.Len())
+	for first := 0; first < inputs.Len(); first += size {
+		part := inputs.Slice(first, min(first+size, inputs.Len()))
+		images, err := s.strategies(part)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		batch, err := rows.Batch(first, size)
+		batch, err := part.Tensors(size)
 		if err == nil {
 			err = s.search(ctx, batch, images)
 		}
-		if nn.Free(batch); err != nil {
-			return err
+		if nn.Free(batch...); err != nil {
+			return nil, err
 		}
 		for _, image := range images {
 			candidates := image.state().done
@@ -84,22 +67,25 @@ func (s *Searcher) each(ctx context.Context, rows *vision.Rows, status io.Writer
 				agree(candidates, s.model.Tokenizer, s.Frequencies)
 			}
 			rank(candidates)
-			found(candidates)
+			all = append(all, candidates)
 		}
-		bar.Add(len(images))
 	}
-	return nil
+	return all, nil
 }
 
-// LargeBatch is how many images a large model captions together, in a greedy search of at least so many.
-const LargeBatch = 20
+// ChunkSize is a number of images that fills whole batches, and takes some seconds.
+func (s *Searcher) ChunkSize() int {
+	images := cmp.Or(s.model.Policy.Search, 480)
+	size := s.batchSize(images)
+	return (images + size - 1) / size * size
+}
 
 // batchSize has few answers, since each is compiled. A hundred slots or so keep
 // the products efficient, and a handful of images need no more than one.
 func (s *Searcher) batchSize(images int) int {
-	switch {
-	case s.model.Large && images >= 4: // every image of the padding would cost a whole prompt
-		return max(1, min(4+images/LargeBatch*LargeBatch, LargeBatch)*2/(1+s.settings.Width()))
+	switch most := s.model.Policy.Search; {
+	case most > 0 && images >= 4:
+		return max(1, min(4+images/most*most, most)*2/(1+s.settings.Width()))
 	case images < 8:
 		return 1
 	case s.settings.Sampling():
@@ -108,15 +94,15 @@ func (s *Searcher) batchSize(images int) int {
 	return max(1, 96/s.settings.Width())
 }
 
-func (s *Searcher) strategies(rows *vision.Rows) ([]strategy, error) {
+func (s *Searcher) strategies(inputs captioner.Inputs) ([]strategy, error) {
 	r := rules{s.model.Tokenizer.Special(), s.settings.MaxWords, s.settings.LengthPenalty, s.settings.BanTrigrams}
-	images := make([]strategy, rows.Len())
+	images := make([]strategy, inputs.Len())
 	for i := range images {
 		if !s.settings.Sampling() {
 			images[i] = newBeam(s.settings.Width(), r)
 			continue
 		}
-		features, err := rows.Floats(i)
+		features, err := inputs.Rows.Floats(i)
 		if err != nil {
 			return nil, err
 		}
@@ -126,7 +112,7 @@ func (s *Searcher) strategies(rows *vision.Rows) ([]strategy, error) {
 }
 
 // search runs the images of one batch to their ends. Rows past them are padding.
-func (s *Searcher) search(ctx context.Context, batch *nn.Tensor, images []strategy) error {
+func (s *Searcher) search(ctx context.Context, batch []*nn.Tensor, images []strategy) error {
 	held, err := s.stepper.start(batch)
 	if err != nil {
 		return err
@@ -138,7 +124,7 @@ func (s *Searcher) search(ctx context.Context, batch *nn.Tensor, images []strate
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		slots := batch.Shape().Dim(0) * width
+		slots := batch[0].Shape().Dim(0) * width
 		tokens, parents := slices.Repeat([]int32{start}, slots), make([]int32, slots)
 		for i, image := range images {
 			for slot, h := range image.state().live {

@@ -21,7 +21,7 @@ import (
 
 // randomModel returns an untrained model with weights large enough for its
 // captions to vary, and features for 40 images.
-func randomModel(t *testing.T, options experiment.Decoder) (*captioner.Model, *vision.Rows) {
+func randomModel(t *testing.T, options experiment.Decoder) (*captioner.Model, captioner.Inputs) {
 	t.Helper()
 	dir := t.TempDir()
 	var ids []string
@@ -39,20 +39,20 @@ func randomModel(t *testing.T, options experiment.Decoder) (*captioner.Model, *v
 	for i, param := range scope.Trainable() {
 		param.Set(xlatest.Normal(uint64(100+i), len(param.Floats())))
 	}
-	return model, rows
+	return model, captioner.Inputs{Rows: rows}
 }
 
 func wholePass(device *nn.Device, model *captioner.Model) *nn.Program {
 	return nn.NewProgram(device, func(p *nn.Pass, in []*nn.Node) []*nn.Node {
-		return []*nn.Node{graph.LogSoftmax(model.Logits(p, in[0], in[1], packing.Packing{}), -1)}
+		return []*nn.Node{graph.LogSoftmax(model.Logits(p, captioner.Batch{Rows: in[0]}, in[1], packing.Packing{}), -1)}
 	})
 }
 
 // uncached is the language of one image, by a whole pass over each prefix.
-func uncached(t *testing.T, pass *nn.Program, rows *vision.Rows, image int) language {
+func uncached(t *testing.T, pass *nn.Program, rows captioner.Inputs, image int) language {
 	t.Helper()
 	return func(prefix []int32) []float32 {
-		row, err := rows.Batch(image, 1)
+		row, err := rows.Rows.Batch(image, 1)
 		require.NoError(t, err)
 		words := make([]int32, tinyMaxWords+1)
 		copy(words, append([]int32{beginID}, prefix...))
@@ -72,12 +72,12 @@ func TestBatchedSearchWithACacheEqualsPlainSearch(t *testing.T) {
 			pass := wholePass(device, model)
 			for _, width := range []int{1, 3} {
 				searcher := New(device, model, experiment.Search{Beam: width, LengthPenalty: 1})
-				captions, err := searcher.Captions(t.Context(), rows, nil)
+				captions, err := searcher.captions(t, rows)
 				require.NoError(t, err)
 				require.Greater(t, len(slices.CompactFunc(slices.Clone(captions), slices.Equal)), 5, "the captions vary")
 				for image, caption := range captions {
 					require.Equal(t, uncached(t, pass, rows, image).search(width, 1), caption, "image %d", image)
-					alone, err := searcher.Captions(t.Context(), rows.Slice(image, image+1), nil)
+					alone, err := searcher.captions(t, rows.Slice(image, image+1))
 					require.NoError(t, err)
 					require.Equal(t, caption, alone[0], "image %d alone", image)
 				}
@@ -89,24 +89,24 @@ func TestBatchedSearchWithACacheEqualsPlainSearch(t *testing.T) {
 
 func TestAttention(t *testing.T) {
 	model, rows := randomModel(t, experiment.AttentionLSTM{Embedding: 4, Hidden: 8, Attention: 6})
-	weights, err := New(xlatest.CPU(t), model, experiment.Search{}).Attention(rows, 2, []int32{4, 6, 5})
+	weights, err := New(xlatest.CPU(t), model, experiment.Search{}).Attention(rows.Slice(2, 3), []int32{4, 6, 5})
 	require.NoError(t, err)
 	require.Len(t, weights, 3)
 	require.NotEqual(t, weights[0], weights[1])
 	require.InDelta(t, 1, weights[2][0]+weights[2][1]+weights[2][2]+weights[2][3], 1e-5)
 
 	model, rows = randomModel(t, experiment.LSTM{Embedding: 4, Hidden: 8})
-	_, err = New(xlatest.CPU(t), model, experiment.Search{}).Attention(rows, 0, []int32{4})
+	_, err = New(xlatest.CPU(t), model, experiment.Search{}).Attention(rows, []int32{4})
 	require.ErrorContains(t, err, "no attention to show")
 }
 
 func TestSampling(t *testing.T) {
 	device := xlatest.CPU(t)
 	model, rows := randomModel(t, experiment.AttentionLSTM{Embedding: 4, Hidden: 8, Attention: 6})
-	captions := func(settings experiment.Search, rows *vision.Rows) [][]int32 {
+	captions := func(settings experiment.Search, rows captioner.Inputs) [][]int32 {
 		searcher := New(device, model, settings)
 		defer searcher.Close()
-		captions, err := searcher.Captions(t.Context(), rows, nil)
+		captions, err := searcher.captions(t, rows)
 		require.NoError(t, err)
 		return captions
 	}
@@ -133,9 +133,9 @@ func TestAnEnsembleAveragesItsMembersProbabilities(t *testing.T) {
 	b, _ := randomModel(t, experiment.LSTM{Embedding: 4, Hidden: 6})
 	// The second member reads another image's features, from its own span of the row.
 	others := rows.Slice(1, rows.Len())
-	joined, width := vision.Join(rows.Slice(0, others.Len()), others), rows.Width()
+	joined, width := captioner.Inputs{Rows: vision.Join(rows.Rows.Slice(0, others.Len()), others.Rows)}, rows.Rows.Width()
 	ensemble := captioner.NewEnsemble(nn.NewScope(0), []captioner.Member{{Model: a, To: width}, {Model: b, From: width, To: 2 * width}})
-	captions, err := New(device, ensemble, experiment.Search{Beam: 3, LengthPenalty: 1}).Captions(t.Context(), joined, nil)
+	captions, err := New(device, ensemble, experiment.Search{Beam: 3, LengthPenalty: 1}).captions(t, joined)
 	require.NoError(t, err)
 
 	passA, passB := wholePass(device, a), wholePass(device, b)
@@ -159,9 +159,9 @@ func TestAShortlistFromTheDeviceGivesTheSameCandidates(t *testing.T) {
 		short.stepper.shortlist = shortlist(short.settings, model.Sizes.Vocabulary)
 		require.Zero(t, whole.stepper.shortlist)
 		require.Positive(t, short.stepper.shortlist)
-		want, err := whole.Candidates(t.Context(), rows, nil)
+		want, err := whole.Candidates(t.Context(), rows)
 		require.NoError(t, err)
-		got, err := short.Candidates(t.Context(), rows, nil)
+		got, err := short.Candidates(t.Context(), rows)
 		require.NoError(t, err)
 		for image := range want {
 			require.Len(t, got[image], len(want[image]))
@@ -171,4 +171,13 @@ func TestAShortlistFromTheDeviceGivesTheSameCandidates(t *testing.T) {
 			}
 		}
 	}
+}
+
+// captions returns the tokens of each image's best caption.
+func (s *Searcher) captions(t *testing.T, inputs captioner.Inputs) (best [][]int32, err error) {
+	found, err := s.Candidates(t.Context(), inputs)
+	for _, ranked := range found {
+		best = append(best, s.Kept(ranked[0]))
+	}
+	return best, err
 }

@@ -31,9 +31,10 @@ type tensors struct{ memory, state []*nn.Tensor }
 func (t *tensors) free() { nn.Free(slices.Concat(t.memory, t.state)...) }
 
 func newStepper(on *nn.Device, model *captioner.Model, settings experiment.Search) *stepper {
-	begin := nn.NewProgram(on, func(p *nn.Pass, rows []*nn.Node) []*nn.Node {
-		memory := model.Prepare(p, rows[0])
-		count := graph.Const(rows[0].Graph(), make([]int32, 1+len(memory))) // by its shape, which needs no copy from the device
+	begin := nn.NewProgram(on, func(p *nn.Pass, in []*nn.Node) []*nn.Node {
+		batch, _ := model.Take(in)
+		memory := model.Prepare(p, batch)
+		count := graph.Const(batch.Rows.Graph(), make([]int32, 1+len(memory))) // by its shape, which needs no copy from the device
 		return slices.Concat[[]*nn.Node]([]*nn.Node{count}, memory, model.Decoder.Start(p, memory, settings.Width()))
 	}).Named("search start")
 	s := &stepper{device: on, model: model, settings: settings, begin: begin}
@@ -54,9 +55,9 @@ func shortlist(settings experiment.Search, vocabulary int) int {
 	return min(settings.Width()+1, vocabulary)
 }
 
-// start reads a batch of rows.
-func (s *stepper) start(rows *nn.Tensor) (*tensors, error) {
-	outputs, err := s.begin.Run(rows)
+// start reads a batch of images.
+func (s *stepper) start(batch []*nn.Tensor) (*tensors, error) {
+	outputs, err := s.begin.Run(batch...)
 	if err != nil {
 		return nil, err
 	}

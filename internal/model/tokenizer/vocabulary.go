@@ -48,9 +48,6 @@ func (v *Vocabulary) Extend(captions []string, minCount int) *Vocabulary {
 	return numbered(slices.Concat(v.words, words))
 }
 
-// Equal reports whether two vocabularies give every word the same id.
-func (v *Vocabulary) Equal(other *Vocabulary) bool { return slices.Equal(v.words, other.words) }
-
 func numbered(words []string) *Vocabulary {
 	v := &Vocabulary{words, make(map[string]int32, len(words))}
 	for id, word := range words {

@@ -7,25 +7,24 @@ import (
 
 	"github.com/caplab/caplab/internal/model/captioner"
 	"github.com/caplab/caplab/internal/model/tokenizer"
-	"github.com/caplab/caplab/internal/model/vision"
 )
 
 // A Split is images with their captions.
 type Split struct {
-	Rows *vision.Rows
-	// Flipped, if set, has the same images with left and right swapped. Each
+	Images captioner.Inputs
+	// Flipped, unless it is zero, has the same images with left and right swapped. Each
 	// step shows an image one way or the other, at random.
-	Flipped *vision.Rows
+	Flipped captioner.Inputs
 	// Captions holds each image's captions as tokens, with no start or end token.
 	Captions [][][]int32
 }
 
-// all returns the rows, followed by any flipped ones.
-func (s Split) all() *vision.Rows {
-	if s.Flipped == nil {
-		return s.Rows
+// all returns the images, followed by any flipped ones.
+func (s Split) all() captioner.Inputs {
+	if s.Flipped.Rows == nil {
+		return s.Images
 	}
-	return s.Rows.Append(s.Flipped)
+	return s.Images.Append(s.Flipped)
 }
 
 // An example is an image with some of its captions.
@@ -58,7 +57,7 @@ func (e example) tokens() (count int) {
 // are also packed: see [packing.Packing].
 type plan struct {
 	split            Split
-	allRows          *vision.Rows
+	allImages        captioner.Inputs
 	special          tokenizer.Special
 	size, captions   int
 	captionsPerImage int         // in a batch's tensors
@@ -83,7 +82,7 @@ func (b batch) tokens() (count int) {
 }
 
 func newPlan(split Split, model *captioner.Model, size, captions int) plan {
-	p := plan{split: split, allRows: split.all(), special: model.Tokenizer.Special()}
+	p := plan{split: split, allImages: split.all(), special: model.Tokenizer.Special()}
 	for _, all := range split.Captions {
 		p.captions = max(p.captions, min(captions, len(all)))
 		for _, caption := range all {
@@ -100,17 +99,17 @@ func newPlan(split Split, model *captioner.Model, size, captions int) plan {
 	p.steps = (len(times) + p.size - 1) / p.size
 	p.bucketLengths = []int{times[len(times)-1]}
 	// Another shape pays for its compilation only over many long batches.
-	if !model.Large && (p.steps < 100 || p.bucketLengths[0] <= 16) {
+	if !model.Policy.OneShape && (p.steps < 100 || p.bucketLengths[0] <= 16) {
 		return p
 	}
 	for _, percentile := range []int{90, 55} {
-		if time := times[len(times)*percentile/100]; !model.Large && 10*time <= 9*p.bucketLengths[0] {
+		if time := times[len(times)*percentile/100]; !model.Policy.OneShape && 10*time <= 9*p.bucketLengths[0] {
 			p.bucketLengths = slices.Insert(p.bucketLengths, 0, time)
 		}
 	}
 	p.capacities = map[int]int{}
 	batches := p.epoch(0, 0)
-	for number := 1; model.Large && number < 8; number++ { // since a second capacity would compile again
+	for number := 1; model.Policy.OneShape && number < 8; number++ { // since a second capacity would compile again
 		batches = append(batches, p.epoch(0, number)...)
 	}
 	for _, b := range batches {

@@ -45,8 +45,8 @@ type Checkpoint struct {
 	Path string
 	// Epoch counts the epochs that had finished, and Step the steps.
 	Epoch, Step int
-	// Verified says that the file has a checksum, which matched. Those of the
-	// first release have none, and are checked only for NaN and infinity.
+	// Verified says that the file has a checksum, which matched. One that has
+	// none is checked only for NaN and infinity.
 	Verified bool
 }
 
@@ -145,10 +145,10 @@ func (t *trainer) resume() (err error) {
 	}
 	t.state, err = load(t.Model, checkpointPath(t.Run.Dir(), Last))
 	switch {
-	case errors.Is(err, fs.ErrNotExist) && t.Inherited:
+	case errors.Is(err, fs.ErrNotExist) && (t.Inherited || t.Model.Start == nil):
 		err = nil
 	case errors.Is(err, fs.ErrNotExist):
-		err = t.Model.Tail.Start(t.Device, t.Train.Rows)
+		err = t.Model.Start(t.Device, t.Train.Images.Rows)
 	case err != nil:
 		err = fmt.Errorf("cannot resume (%w); %s starts a new run", err, advice.For("--again", "Lab.TrainAgain"))
 	default:

@@ -7,8 +7,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/caplab/caplab/internal/model/captioner"
 	"github.com/caplab/caplab/internal/model/search"
-	"github.com/caplab/caplab/internal/model/vision"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/loss"
 	"github.com/caplab/caplab/lib/nn"
@@ -64,10 +64,10 @@ func (c *critic) loss(p *nn.Pass, in inputs[*nn.Node]) *nn.Node {
 	return batchLoss(loss.CrossEntropy, logits, in, 0)
 }
 
-// targets replaces the captions of a batch by weighted samples for its rows.
-func (c *critic) targets(ctx context.Context, b batch, rows *vision.Rows, random *rand.Rand) (judged batch, err error) {
+// targets replaces the captions of a batch by weighted samples for its images.
+func (c *critic) targets(ctx context.Context, b batch, images captioner.Inputs, random *rand.Rand) (judged batch, err error) {
 	c.searcher.Reseed(random.Uint64())
-	drawn, err := c.searcher.Candidates(ctx, rows, nil)
+	drawn, err := c.searcher.Candidates(ctx, images)
 	if err != nil {
 		return b, err
 	}

@@ -66,19 +66,19 @@ func (t *trainer) inputsOf(ctx context.Context, b batch, step int) (_ batch, _ [
 	random := rand.New(rand.NewPCG(^t.Seed, uint64(step)))
 	noise := random.Uint32()
 	positions := t.plan.positions(b, random)
-	rows := t.plan.allRows.Select(positions)
+	images := t.plan.allImages.Select(positions)
 	if t.objective.samples() {
 		t.average.show(false)
 	}
-	if b, err = t.objective.targets(ctx, b, rows, random); err != nil {
+	if b, err = t.objective.targets(ctx, b, images, random); err != nil {
 		return b, nil, err
 	}
 	in := t.plan.captionTensors(b, func() bool { return random.Float64() < t.Settings.WordDropout })
 	in.noise, in.schedule, in.averageShare = nn.NewTensor([]uint32{noise}), t.optimizer.numbers(step, t.total()), t.average.share(step)
 	if t.pace.resident {
-		in.rows = t.plan.positionTensor(positions)
+		in.images = []*nn.Tensor{t.plan.positionTensor(positions)}
 	} else {
-		in.rows, err = rows.Batch(0, t.plan.size)
+		in.images, err = images.Tensors(t.plan.size)
 	}
 	return b, list(in), err
 }

@@ -46,7 +46,7 @@ func TestEveryIngredientResumesExactly(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			build := func(job Job) Job {
 				job.Settings.Average, job.Settings.WordDropout, job.SelfCritical = 0.7, 0.3, critical
-				job.Train.Flipped = job.Train.Rows.Select([]int{3, 4, 5, 6, 7, 8, 0, 1, 2, 3})
+				job.Train.Flipped = job.Train.Images.Select([]int{3, 4, 5, 6, 7, 8, 0, 1, 2, 3})
 				return job
 			}
 			unbroken, run := build(newJob(t, newRun(t), 1, 2)), newRun(t)
@@ -85,17 +85,17 @@ func TestTheRewardCountsTheEnd(t *testing.T) {
 
 func TestFlipAndWordDropoutChangeOnlyWhatIsRead(t *testing.T) {
 	split := newJob(t, nil).Train
-	split.Flipped = split.Rows.Select([]int{1, 2, 3, 4, 5, 6, 7, 8, 9, 0})
+	split.Flipped = split.Images.Select([]int{1, 2, 3, 4, 5, 6, 7, 8, 9, 0})
 	p := newPlan(split, wordModel, 10, 3)
 	b := p.epoch(1, 0)[0]
-	rows, flips := p.allRows.Select(p.positions(b, rand.New(rand.NewPCG(1, 1)))), 0
-	row := func(rows *vision.Rows, position int) []float32 {
-		values, err := rows.Floats(position)
+	rows, flips := p.allImages.Select(p.positions(b, rand.New(rand.NewPCG(1, 1)))), 0
+	row := func(images captioner.Inputs, position int) []float32 {
+		values, err := images.Rows.Floats(position)
 		require.NoError(t, err)
 		return values
 	}
 	for i, e := range b.examples {
-		if !slices.Equal(row(rows, i), row(split.Rows, e.image)) {
+		if !slices.Equal(row(rows, i), row(split.Images, e.image)) {
 			require.Equal(t, row(split.Flipped, e.image), row(rows, i))
 			flips++
 		}
@@ -124,7 +124,7 @@ func TestPackingChangesNeitherTheLossNorItsGradient(t *testing.T) {
 		model, err := captioner.New(scope, vision.NewFrozenTail(scope, c.shape, false), c.options, tokenizer.Placeholder(8), 6)
 		require.NoError(t, err)
 		program := nn.NewProgram(xlatest.CPU(t), func(p *nn.Pass, all []*nn.Node) []*nn.Node {
-			in := named(all)
+			in := named(model, all)
 			total := batchLoss(loss.CrossEntropy, logitsOf(p, model, in), in, 0.1)
 			gradient := graph.Gradient(total, p.Value(scope.Trainable()[0]))[0]
 			return []*nn.Node{graph.Concatenate([]*nn.Node{graph.Reshape(total, 1), graph.Reshape(gradient, -1)}, 0)}

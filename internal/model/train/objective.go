@@ -21,7 +21,7 @@ type objective interface {
 	// samples reports whether the targets depend on the weights, and so cannot be made ahead.
 	samples() bool
 	// targets returns a batch with the captions to learn from.
-	targets(ctx context.Context, b batch, rows *vision.Rows, random *rand.Rand) (batch, error)
+	targets(ctx context.Context, b batch, images captioner.Inputs, random *rand.Rand) (batch, error)
 	// loss is what a step lowers.
 	loss(p *nn.Pass, in inputs[*nn.Node]) *nn.Node
 	// progress is the figure that a step logs.
@@ -43,7 +43,7 @@ func (l likelihood) plan() plan  { return l.batches }
 func (likelihood) samples() bool { return false }
 func (likelihood) close()        {}
 
-func (likelihood) targets(_ context.Context, b batch, _ *vision.Rows, _ *rand.Rand) (batch, error) {
+func (likelihood) targets(_ context.Context, b batch, _ captioner.Inputs, _ *rand.Rand) (batch, error) {
 	return b, nil
 }
 
@@ -62,7 +62,8 @@ func logitsOf(p *nn.Pass, model *captioner.Model, in inputs[*nn.Node]) *nn.Node 
 	if in.targets.Shape().Size() < in.read.Shape().Size() {
 		packed = packing.Packing{Positions: in.positions, Tokens: in.index}
 	}
-	return model.Logits(p, in.rows, in.read, packed)
+	images, _ := model.Take(in.images)
+	return model.Logits(p, images, in.read, packed)
 }
 
 // batchLoss is the weighted sum of the tokens' losses, with the share smoothing
@@ -78,7 +79,7 @@ func batchLoss(tokenLoss loss.Func, logits *nn.Node, in inputs[*nn.Node], smooth
 // these, so that a change to its code is not taken for the same model.
 func Digest(device *nn.Device, model *captioner.Model, rows *vision.Rows) (string, error) {
 	longest := make([]int32, model.Sizes.Positions-1)
-	p := newPlan(Split{Rows: rows.Select([]int{0, 0}), Captions: [][][]int32{{longest}, {longest}}}, model, 2, 1)
+	p := newPlan(Split{Images: captioner.Inputs{Rows: rows.Select([]int{0, 0})}, Captions: [][][]int32{{longest}, {longest}}}, model, 2, 1)
 	in, err := p.tensors(p.epoch(0, 0)[0])
 	in.noise = nn.NewTensor([]uint32{0})
 	defer nn.Free(list(in)...)
@@ -86,7 +87,7 @@ func Digest(device *nn.Device, model *captioner.Model, rows *vision.Rows) (strin
 		return "", err
 	}
 	return nn.NewProgram(device, func(p *nn.Pass, nodes []*nn.Node) []*nn.Node {
-		in := named(nodes)
+		in := named(model, nodes)
 		p.Train(in.noise)
 		return []*nn.Node{batchLoss(loss.CrossEntropy, logitsOf(p, model, in), in, 0)}
 	}).Digest(list(in)...)

@@ -29,19 +29,19 @@ func StepsInACall(on *nn.Device) int {
 	return stepsInACall
 }
 
-// paceOf leaves out a large model, which gains nothing, and one that must draw samples between steps.
+// paceOf leaves out a model that gains nothing, and one that must draw samples between steps.
 func paceOf(job Job) pace {
-	if StepsInACall(job.Device) == 1 || job.Model.Large || job.SelfCritical.Epochs > 0 {
+	if StepsInACall(job.Device) == 1 || job.Model.Policy.OneStep || job.SelfCritical.Epochs > 0 {
 		return pace{steps: 1}
 	}
-	bytes := job.Train.all().Bytes()
-	return pace{stepsInACall, 4*bytes <= job.Device.Memory() && device.CheckMemory(float64(4*bytes), "") == nil}
+	bytes := job.Train.all().Rows.Bytes()
+	return pace{stepsInACall, !job.Model.Prompted && 4*bytes <= job.Device.Memory() && device.CheckMemory(float64(4*bytes), "") == nil}
 }
 
 // setPace makes the program of a training step.
 func (t *trainer) setPace(ctx context.Context, wanted pace) error {
 	if t.pace = wanted; wanted.resident {
-		table, err := t.plan.allRows.Batch(0, t.plan.allRows.Len())
+		table, err := t.plan.allImages.Rows.Batch(0, t.plan.allImages.Len())
 		if err != nil {
 			return err
 		}
@@ -67,9 +67,9 @@ func (t *trainer) traces(ctx context.Context) bool {
 
 // buildStep returns the loss and the gradient's norm.
 func (t *trainer) buildStep(p *nn.Pass, nodes []*nn.Node) []*nn.Node {
-	in := named(nodes)
+	in := named(t.Model, nodes)
 	if t.pace.resident {
-		in.rows = graph.Gather(p.Value(t.rows), in.rows)
+		in.images[0] = graph.Gather(p.Value(t.rows), in.images[0])
 	}
 	total := t.objective.loss(p, in)
 	norm := t.optimizer.minimize(p, total, in.schedule)

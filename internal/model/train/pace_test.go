@@ -22,7 +22,7 @@ import (
 func longJob(t *testing.T, run *track.Writer, devices int) Job {
 	t.Helper()
 	job, random := newJob(t, run, 1), rand.New(rand.NewPCG(1, 1))
-	job.Train.Flipped, job.Train.Captions = job.Train.Rows.Select([]int{1, 2, 3, 4, 5, 6, 7, 8, 9, 0}), make([][][]int32, 10)
+	job.Train.Flipped, job.Train.Captions = job.Train.Images.Select([]int{1, 2, 3, 4, 5, 6, 7, 8, 9, 0}), make([][][]int32, 10)
 	for i := range 410 {
 		words := make([]int32, 2+random.IntN(3))
 		if i%8 == 0 {

@@ -28,7 +28,7 @@ func TestAWideTransformersStepsFollowFromItsGradients(t *testing.T) {
 	require.NoError(t, err)
 	optimizer, plan := newAdamW(scope, settings), newPlan(newJob(t, nil).Train, wordModel, 7, 3)
 	total := func(p *nn.Pass, all []*nn.Node) *nn.Node {
-		in := named(all)
+		in := named(model, all)
 		return batchLoss(loss.CrossEntropy, logitsOf(p, model, in), in, 0)
 	}
 	differentiate := nn.NewProgram(xlatest.CPU(t), func(p *nn.Pass, all []*nn.Node) []*nn.Node {

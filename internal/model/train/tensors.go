@@ -2,17 +2,19 @@ package train
 
 import (
 	"math/rand/v2"
+	"slices"
 
+	"github.com/caplab/caplab/internal/model/captioner"
 	"github.com/caplab/caplab/lib/nn"
 )
 
-// positions returns where a batch's images are in allRows. With a source of
+// positions returns where a batch's images are in allImages. With a source of
 // chance, and flipped rows to choose, half of them are flipped.
 func (p plan) positions(b batch, random *rand.Rand) []int {
 	positions := make([]int, len(b.examples))
 	for i, e := range b.examples {
-		if positions[i] = e.image; random != nil && p.split.Flipped != nil {
-			positions[i] += random.IntN(2) * p.split.Rows.Len()
+		if positions[i] = e.image; random != nil && p.split.Flipped.Rows != nil {
+			positions[i] += random.IntN(2) * p.split.Images.Len()
 		}
 	}
 	return positions
@@ -29,20 +31,21 @@ func (p plan) positionTensor(positions []int) *nn.Tensor {
 
 // inputs are what a training step reads, as tensors or as the nodes that stand for them.
 type inputs[T any] struct {
-	rows             T
-	read             T // the tokens read, [images, captions, time]
-	targets, weights T // of each token to predict; the weight is zero for padding
-	positions, index T // the two sides of the packing
+	images           []T // as [captioner.Inputs.Tensors] lays them out
+	read             T   // the tokens read, [images, captions, time]
+	targets, weights T   // of each token to predict; the weight is zero for padding
+	positions, index T   // the two sides of the packing
 	// A batch that is only measured lacks these.
 	noise, schedule, averageShare T
 }
 
-// fields has the order in which a program takes them.
+// fields has the order in which a program takes those after the images.
 func (in *inputs[T]) fields() []*T {
-	return []*T{&in.rows, &in.read, &in.targets, &in.weights, &in.positions, &in.index, &in.noise, &in.schedule, &in.averageShare}
+	return []*T{&in.read, &in.targets, &in.weights, &in.positions, &in.index, &in.noise, &in.schedule, &in.averageShare}
 }
 
-func list(in inputs[*nn.Tensor]) (tensors []*nn.Tensor) {
+func list(in inputs[*nn.Tensor]) []*nn.Tensor {
+	tensors := slices.Clone(in.images)
 	for _, field := range in.fields() {
 		if *field != nil {
 			tensors = append(tensors, *field)
@@ -51,8 +54,10 @@ func list(in inputs[*nn.Tensor]) (tensors []*nn.Tensor) {
 	return tensors
 }
 
-func named(nodes []*nn.Node) (in inputs[*nn.Node]) {
-	for i, node := range nodes {
+func named(model *captioner.Model, nodes []*nn.Node) (in inputs[*nn.Node]) {
+	_, rest := model.Take(nodes)
+	in.images = slices.Clone(nodes[:len(nodes)-len(rest)])
+	for i, node := range rest {
 		*in.fields()[i] = node
 	}
 	return in
@@ -61,7 +66,7 @@ func named(nodes []*nn.Node) (in inputs[*nn.Node]) {
 // tensors lays out a batch that is only measured.
 func (p plan) tensors(b batch) (in inputs[*nn.Tensor], err error) {
 	in = p.captionTensors(b, nil)
-	in.rows, err = p.allRows.Select(p.positions(b, nil)).Batch(0, p.size)
+	in.images, err = p.allImages.Select(p.positions(b, nil)).Tensors(p.size)
 	return in, err
 }
 

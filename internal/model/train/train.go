@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"math"
 	"time"
 
@@ -37,17 +38,15 @@ type Job struct {
 	Train, Val   Split
 	// Inherited says that the model has its first weights from [Inherit].
 	Inherited bool
-	// Pretrained says that the model can already caption, so it is validated before
-	// any step too. That is epoch 0, which may turn out the best.
-	Pretrained bool
 	// Validate scores the model as it stands after an epoch.
 	// Fit adds "loss" to what it returns, and logs each as "val/" and its name.
 	Validate func(ctx context.Context, epoch int) (map[string]float64, error)
 	// Minimize names those of its metrics for which lower is better.
 	Minimize []string
 	Run      *track.Writer
-	// Status gets the progress bar and a line for each epoch. It may be nil.
+	// Status gets the progress bar, and Log a line for each epoch. Either may be nil.
 	Status io.Writer
+	Log    *slog.Logger
 }
 
 // A Loss is a loss of a user's own, which validation logs under its name.
@@ -98,7 +97,7 @@ func fitAt(ctx context.Context, job Job, pace pace) error {
 	defer t.bar.Close()
 	for !t.done() {
 		var err error
-		if t.Pretrained && t.state.Start == nil {
+		if t.Model.Fluent && t.state.Start == nil {
 			err = t.endEpoch(ctx, 0)
 		} else if err = t.epoch(ctx); err == nil {
 			err = t.endEpoch(ctx, len(t.state.History)+1)
@@ -121,6 +120,7 @@ func (job Job) resolved() Job {
 		s.EncoderLearningRate *= stage.LearningRate / s.LearningRate
 		s.Epochs, s.LearningRate, s.WordDropout = stage.Epochs, stage.LearningRate, 0
 	}
+	job.Log = cmp.Or(job.Log, slog.New(slog.DiscardHandler))
 	if job.Loss.Func == nil {
 		job.Loss.Func = loss.CrossEntropy
 	}
@@ -136,7 +136,7 @@ func newTrainer(job Job) *trainer {
 	}
 	t.plan, t.optimizer, t.average = t.objective.plan(), newAdamW(job.Model.Params, job.Settings), newAverage(job.Model.Params, job.Settings.Average)
 	t.evaluate = nn.NewProgram(job.Device, func(p *nn.Pass, nodes []*nn.Node) []*nn.Node {
-		in := named(nodes)
+		in := named(job.Model, nodes)
 		logits := logitsOf(p, job.Model, in)
 		return []*nn.Node{graph.Stack([]*nn.Node{batchLoss(loss.CrossEntropy, logits, in, 0), batchLoss(job.Loss.Func, logits, in, 0)}, 0)}
 	}).Named("validation loss").Sharded()
@@ -210,14 +210,10 @@ func (t *trainer) log(name string, value float64) {
 	t.Run.Log(name, int64(t.state.Step), float64(t.state.Step)/float64(t.plan.steps), value)
 }
 
-// say writes a line to the run's log and to the status.
+// say logs a line where the progress bar was.
 func (t *trainer) say(format string, args ...any) {
-	line := fmt.Sprintf(format, args...)
-	t.Run.Print(line)
 	if t.bar != nil {
 		t.bar.Clear()
 	}
-	if t.Status != nil {
-		fmt.Fprintln(t.Status, line)
-	}
+	t.Log.Info(fmt.Sprintf(format, args...))
 }

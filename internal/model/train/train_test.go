@@ -37,7 +37,7 @@ func newJob(t *testing.T, run *track.Writer, ciders ...float64) Job {
 	}
 	features, err := vision.OpenPrecomputed(t.Context(), dir)
 	require.NoError(t, err)
-	split.Rows, err = features.Rows(ids)
+	split.Images.Rows, err = features.Rows(ids)
 	require.NoError(t, err)
 	scope := nn.NewScope(1)
 	model, err := captioner.New(scope, vision.NewFrozenTail(scope, features.Shape(), true), experiment.LSTM{Embedding: 6, Hidden: 8, Dropout: 0.2}, tokenizer.Placeholder(8), 2)

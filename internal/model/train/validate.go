@@ -43,7 +43,7 @@ func (t *trainer) endEpoch(ctx context.Context, epoch int) error {
 	if t.Settings.KeepEpochs {
 		names = append(names, epochName(epoch))
 	}
-	t.say("epoch %d/%d val:%s  on %d images", epoch, t.Settings.Epochs, &line, t.Val.Rows.Len())
+	t.say("epoch %d/%d val:%s  on %d images", epoch, t.Settings.Epochs, &line, t.Val.Images.Len())
 	// Last goes last: until it is in place, a resume does this epoch's end again.
 	return t.save(append(names, Last)...)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gomlx/gomlx/pkg/core/dtypes"
 
+	"github.com/caplab/caplab/internal/model/spec"
 	"github.com/caplab/caplab/lib/encoder"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/nn"
@@ -25,20 +26,11 @@ type Tail interface {
 	Forward(p *nn.Pass, rows *nn.Node) encoder.Features
 }
 
-// A Pin identifies an encoder's weights and preprocessing, so that a run can
-// tell whether it is given the encoder that it was trained with.
-type Pin struct {
-	Name          string `json:"name"`
-	Revision      string `json:"revision,omitempty"`
-	SHA256        string `json:"sha256,omitempty"`
-	Preprocessing string `json:"preprocessing"`
-}
-
 // An Encoder turns images into rows, which are cached, and makes the [Tail]
 // that takes them on to features. It is not safe for concurrent use.
 type Encoder struct {
 	settings experiment.Encoder
-	pin      Pin
+	pin      spec.Pin
 	prepare  preprocessing
 	format   format
 	network  *pretrained // nil where the rows are the pixels
@@ -54,8 +46,8 @@ func Open(ctx context.Context, settings experiment.Encoder, status io.Writer) (*
 // OpenAsTrained is [Open] for the encoder of a stored run, whose pin may be nil.
 // Images are prepared as the pin says, whatever the model's files now say, since
 // that is what the run learned from. The caller should still compare the pins.
-func OpenAsTrained(ctx context.Context, settings experiment.Encoder, trained *Pin, status io.Writer) (*Encoder, error) {
-	e := &Encoder{settings: settings, pin: Pin{Name: settings.Name}}
+func OpenAsTrained(ctx context.Context, settings experiment.Encoder, trained *spec.Pin, status io.Writer) (*Encoder, error) {
+	e := &Encoder{settings: settings, pin: spec.Pin{Name: settings.Name}}
 	var side int
 	if settings.Name == experiment.ConvEncoder {
 		if settings.Tune > 0 {
@@ -65,7 +57,7 @@ func OpenAsTrained(ctx context.Context, settings experiment.Encoder, trained *Pi
 		e.format = format{dtypes.Uint8, e.prepare.bytes()}
 	} else {
 		var err error
-		if e.network, err = openPretrained(ctx, settings, cmp.Or(trained, &Pin{}).Preprocessing, status); err != nil {
+		if e.network, err = openPretrained(ctx, settings, cmp.Or(trained, &spec.Pin{}).Preprocessing, status); err != nil {
 			return nil, err
 		}
 		e.prepare, side = e.network.prepare, e.network.side
@@ -82,7 +74,15 @@ func OpenAsTrained(ctx context.Context, settings experiment.Encoder, trained *Pi
 }
 
 // Pin identifies the encoder.
-func (e *Encoder) Pin() Pin { return e.pin }
+func (e *Encoder) Pin() spec.Pin { return e.pin }
+
+// Digest is equal for encoders that make the same rows of the same pixels.
+func (e *Encoder) Digest() string {
+	if e.network == nil {
+		return e.settings.Name
+	}
+	return fmt.Sprint(e.pin.SHA256, e.network.configHash, e.settings.Grid, e.settings.Tune, e.format.dtype)
+}
 
 // Files returns the paths of a pretrained encoder's weights and configuration.
 func (e *Encoder) Files() []string {
@@ -131,9 +131,7 @@ func (e *Encoder) Encode(ctx context.Context, device *nn.Device, images []image.
 
 // Blank returns one row of zeros, with which a model's graph can be built
 // before any image is encoded.
-func (e *Encoder) Blank() *Rows {
-	return &Rows{format: e.format, indices: every(1), read: func(int, []byte) error { return nil }}
-}
+func (e *Encoder) Blank() *Rows { return blank(e.format) }
 
 // Close frees the network's weights and code. They load again if they are needed.
 func (e *Encoder) Close() {

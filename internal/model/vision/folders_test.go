@@ -15,6 +15,7 @@ import (
 	"github.com/caplab/caplab/internal/base/fileio"
 	"github.com/caplab/caplab/internal/base/imagefile"
 	"github.com/caplab/caplab/internal/base/tensorfile"
+	"github.com/caplab/caplab/internal/model/spec"
 	"github.com/caplab/caplab/internal/testenv"
 	"github.com/caplab/caplab/internal/testenv/xlatest"
 	"github.com/caplab/caplab/lib/experiment"
@@ -39,7 +40,7 @@ func amend(t *testing.T, dir, name, keys string) {
 	testenv.Write(t, dir, name, content)
 }
 
-func embed(t *testing.T, dir string, trained *Pin) (*Encoder, []float32) {
+func embed(t *testing.T, dir string, trained *spec.Pin) (*Encoder, []float32) {
 	t.Helper()
 	e, err := OpenAsTrained(t.Context(), experiment.Encoder{Name: dir, Precision: "float32"}, trained, nil)
 	require.NoError(t, err)
@@ -77,7 +78,7 @@ func TestFoldersGiveWhatTransformersDoes(t *testing.T) {
 				require.NoError(t, err)
 				testenv.Write(t, pack, filepath.Base(path), content)
 			}
-			for _, trained := range []*Pin{nil, new(e.Pin())} {
+			for _, trained := range []*spec.Pin{nil, new(e.Pin())} {
 				again, err := OpenAsTrained(t.Context(), experiment.Encoder{Name: pack}, trained, nil)
 				require.NoError(t, err)
 				require.Equal(t, e.Pin().Preprocessing, again.Pin().Preprocessing)
@@ -228,7 +229,7 @@ func TestAStoredRunKeepsWhatItWasTrainedOn(t *testing.T) {
 		require.NotEqual(t, want.Preprocessing, fresh.Pin().Preprocessing, "a new run must not be taken for the old one")
 
 		amend(t, dir, imageProcessorFile, `"do_pad": true, "pad_size": 500`) // which is now refused
-		e, got := embed(t, dir, &Pin{Preprocessing: want.Preprocessing})
+		e, got := embed(t, dir, &spec.Pin{Preprocessing: want.Preprocessing})
 		require.Equal(t, want.Preprocessing, e.Pin().Preprocessing)
 		require.Less(t, relativeError(got, want.Pooled), 1e-5, name)
 	}
@@ -264,7 +265,7 @@ func TestStockEncodersKeepTheirPinsAndGraphs(t *testing.T) {
 		}
 		e, err := Open(t.Context(), settings, nil)
 		require.NoError(t, err)
-		require.Equal(t, Pin{Name: settings.Name, SHA256: hash, Preprocessing: c.preprocessing}, e.Pin())
+		require.Equal(t, spec.Pin{Name: settings.Name, SHA256: hash, Preprocessing: c.preprocessing}, e.Pin())
 
 		digest := func(input *nn.Tensor, build func(*nn.Pass, *nn.Node) []*nn.Node) string {
 			digest, err := nn.NewProgram(xlatest.CPU(t), func(p *nn.Pass, in []*nn.Node) []*nn.Node { return build(p, in[0]) }).Digest(input)

@@ -12,6 +12,7 @@ import (
 	"github.com/caplab/caplab/internal/base/cache"
 	"github.com/caplab/caplab/internal/base/fetch"
 	"github.com/caplab/caplab/internal/base/fileio"
+	"github.com/caplab/caplab/internal/model/spec"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/nn"
 )
@@ -117,8 +118,8 @@ func OpenTower(ctx context.Context, model *fetch.Model, tiles, width int, others
 		return nil, err
 	}
 	e := &Encoder{settings: n.settings, prepare: prepare, network: n, tiles: tiles, format: n.format()}
-	e.format.values = tilingValues + Tiling{tiles, tiles}.Count()*e.format.values
-	e.pin = Pin{Name: model.Name, Revision: model.Revision, Preprocessing: fmt.Sprint(prepare, " tiles ", tiles)}
+	e.format.values = TilingValues + Tiling{tiles, tiles}.Count()*e.format.values
+	e.pin = spec.Pin{Name: model.Name, Revision: model.Revision, Preprocessing: fmt.Sprint(prepare, " tiles ", tiles)}
 	e.pin.SHA256, err = cache.Key(hashes)
 	return e, err
 }

@@ -199,3 +199,6 @@ func (p *Precomputed) read(index int, row []byte) error {
 	_, err = binary.Encode(row, binary.LittleEndian, values)
 	return err
 }
+
+// Blank returns one row of zeros, as [Encoder.Blank] does.
+func (p *Precomputed) Blank() *Rows { return blank(format{dtypes.Float32, p.shape.Size()}) }

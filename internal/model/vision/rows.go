@@ -30,6 +30,10 @@ type Rows struct {
 	read    func(index int, row []byte) error
 }
 
+func blank(f format) *Rows {
+	return &Rows{format: f, indices: every(1), read: func(int, []byte) error { return nil }}
+}
+
 // Len is the number of images.
 func (r *Rows) Len() int { return len(r.indices) }
 

@@ -7,12 +7,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/caplab/caplab/internal/base/fileio"
+	"github.com/caplab/caplab/internal/model"
 	"github.com/caplab/caplab/internal/model/captioner"
+	_ "github.com/caplab/caplab/internal/model/family"
 	"github.com/caplab/caplab/internal/model/packing"
 	"github.com/caplab/caplab/internal/model/search"
+	"github.com/caplab/caplab/internal/model/spec"
 	"github.com/caplab/caplab/internal/model/tokenizer"
 	"github.com/caplab/caplab/internal/model/vision"
-	"github.com/caplab/caplab/internal/model/vlm"
 	"github.com/caplab/caplab/internal/testenv"
 	"github.com/caplab/caplab/internal/testenv/xlatest"
 	"github.com/caplab/caplab/lib/experiment"
@@ -41,16 +43,20 @@ func TestSmolVLMAgreesWithTransformers(t *testing.T) {
 	g, err := fileio.ReadJSON[golden](testenv.Shared(t, "golden/smolvlm.json"))
 	require.NoError(t, err)
 	device := xlatest.CPU(t)
+	family, err := model.Named("smolvlm")
+	require.NoError(t, err)
+	published := model.Origin{Published: true}
 	for _, tiles := range []int{1, 2} {
-		m, err := vlm.Open(t.Context(), experiment.Model{Name: g.Model, Tiles: tiles}, nil)
+		network := spec.Network{Settings: experiment.Experiment{Model: experiment.Model{Name: g.Model, Tiles: tiles}, Data: experiment.Data{MaxWords: 30}}}
+		m, err := family.Open(t.Context(), network, nil, nil)
 		require.NoError(t, err)
-		files := m.Tower.Files()
+		files := m.Encoder().Files()
 		bpe, err := tokenizer.ReadBPE(files[len(files)-1])
 		require.NoError(t, err)
 		for _, c := range g.Tokens {
 			require.Equal(t, c.IDs, append([]int32{}, bpe.Encode(c.Text)...), c.Text)
 		}
-		model, err := m.Build(nn.NewScope(0), experiment.LoRA{}, 30)
+		model, err := m.Build(nn.NewScope(0), network.Settings, published)
 		require.NoError(t, err)
 		searcher := search.New(device, model, experiment.Search{Beam: 1})
 
@@ -61,28 +67,27 @@ func TestSmolVLMAgreesWithTransformers(t *testing.T) {
 			exact := c.Input == "wave"
 			var rows *vision.Rows
 			if exact {
-				rows = vision.TowerRows(t, m.Tower, wave(512))
+				rows = vision.TowerRows(t, m.Encoder(), wave(512))
 			} else {
-				rows, err = m.Tower.Cached(t.Context(), device, []string{testenv.Shared(t, "data/"+c.Input)}, nil)
+				rows, err = m.Encoder().Cached(t.Context(), device, []string{testenv.Shared(t, "data/"+c.Input)}, nil)
 			}
 			require.NoError(t, err)
 			row, err := rows.Floats(0)
 			require.NoError(t, err)
 			tokenError := vision.RelativeError(row[len(row)-len(c.LastImageToken):], c.LastImageToken)
-			imageValues := len(row) - 2 // which are its tiling
-			rows = m.Prompted(rows, c.Prompt, 32)
-			row, err = rows.Floats(0)
+			inputs, err := m.Inputs(rows, []string{c.Prompt})
 			require.NoError(t, err)
+			inputs.PromptLength = (inputs.PromptLength + 31) / 32 * 32
 			var ids []int32
-			for _, id := range row[imageValues+1:][:int(row[imageValues])] {
+			for _, id := range inputs.Prompts[0] {
 				if id < 0 {
-					id = float32(bpe.Special()["<image>"])
+					id = bpe.Special()["<image>"]
 				}
-				ids = append(ids, int32(id))
+				ids = append(ids, id)
 			}
 			require.Equal(t, c.PromptIDs, append(ids, model.Tokenizer.Special().Start), c.Input)
 
-			found, err := searcher.Candidates(t.Context(), rows, nil)
+			found, err := searcher.Candidates(t.Context(), inputs)
 			require.NoError(t, err)
 			got := found[0][0].Tokens
 			if found[0][0].Ended && len(got) < 30 {
@@ -98,7 +103,7 @@ func TestSmolVLMAgreesWithTransformers(t *testing.T) {
 			}
 			if exact {
 				require.Less(t, tokenError, 1e-3)
-				logits := firstLogits(t, model, rows)
+				logits := firstLogits(t, model, inputs)
 				var top []float32
 				for _, id := range c.TopIDs {
 					top = append(top, logits[id])
@@ -107,7 +112,7 @@ func TestSmolVLMAgreesWithTransformers(t *testing.T) {
 			}
 		}
 		searcher.Close()
-		m.Tower.Close()
+		m.Encoder().Close()
 		model.Params.Release()
 	}
 }
@@ -121,14 +126,15 @@ func wave(side int) (pixels []float32) {
 	return pixels
 }
 
-func firstLogits(t *testing.T, model *captioner.Model, rows *vision.Rows) []float32 {
-	row, err := rows.Batch(0, 1)
+func firstLogits(t *testing.T, model *captioner.Model, inputs captioner.Inputs) []float32 {
+	batch, err := inputs.Tensors(1)
 	require.NoError(t, err)
 	program := nn.NewProgram(xlatest.CPU(t), func(p *nn.Pass, in []*nn.Node) []*nn.Node {
-		return []*nn.Node{model.Logits(p, in[0], in[1], packing.Packing{})}
+		images, rest := model.Take(in)
+		return []*nn.Node{model.Logits(p, images, rest[0], packing.Packing{})}
 	})
 	defer program.Close()
-	logits, err := program.Floats(row, nn.NewTensor([]int32{model.Tokenizer.Special().Start}, 1, 1, 1))
+	logits, err := program.Floats(append(batch, nn.NewTensor([]int32{model.Tokenizer.Special().Start}, 1, 1, 1))...)
 	require.NoError(t, err)
 	return logits
 }

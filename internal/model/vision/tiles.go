@@ -10,7 +10,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/gomlx/gomlx/pkg/core/dtypes"
 	"github.com/kovidgoyal/imaging"
 
 	"github.com/caplab/caplab/lib/nn"
@@ -19,8 +18,8 @@ import (
 // A Tiling is how an image is cut. The whole image follows its tiles, and is alone where there is only one.
 type Tiling struct{ Rows, Columns int }
 
-// tilingValues are those at the start of a tower's row.
-const tilingValues = 2
+// TilingValues are those at the start of a tower's row.
+const TilingValues = 2
 
 // Count is the number of squares that the tower reads.
 func (t Tiling) Count() int {
@@ -159,19 +158,10 @@ func (e *Encoder) encodeTiled(ctx context.Context, device *nn.Device, images []t
 	return rows, nil
 }
 
-// WithPrompt returns a tower's rows as their tokens, followed by the length values that prompt gives for their tiling.
-func (r *Rows) WithPrompt(length int, prompt func(Tiling) []float32) *Rows {
-	prompted := &Rows{format: format{dtypes.Float32, r.format.values - tilingValues + length}, indices: r.indices}
-	prompted.read = func(index int, row []byte) error {
-		stored := make([]byte, r.format.bytes())
-		if err := r.read(index, stored); err != nil {
-			return err
-		}
-		tiling := toFloats(dtypes.Float32, stored[:4*tilingValues])
-		appendFloats(append(row[:0], stored[4*tilingValues:]...), prompt(Tiling{int(tiling[0]), int(tiling[1])})...)
-		return nil
-	}
-	return prompted
+// Tiling returns how the image of a tower's row was cut.
+func (r *Rows) Tiling(position int) (Tiling, error) {
+	row, err := r.Floats(position)
+	return Tiling{int(row[0]), int(row[1])}, err
 }
 
 func appendFloats(data []byte, values ...float32) []byte {

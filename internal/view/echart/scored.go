@@ -9,8 +9,8 @@ import (
 	"github.com/go-echarts/go-echarts/v2/charts"
 	"github.com/go-echarts/go-echarts/v2/opts"
 
+	"github.com/caplab/caplab/internal/run"
 	"github.com/caplab/caplab/internal/view/runview"
-	"github.com/caplab/caplab/internal/view/seeds"
 	"github.com/caplab/caplab/lib/track"
 )
 
@@ -58,9 +58,9 @@ func ForEachScore(runs []*track.Run, draw Drawer) ([]Scored, error) {
 
 // of leaves out imported runs, whose settings and training time are not known.
 func (s Score) of(runs []*track.Run) (scored []scoredRun) {
-	for _, run := range runs {
-		if value, ok := runview.ScoresOf(run)[s.Data][s.Name]; ok && !seeds.IsImported(run) {
-			scored = append(scored, scoredRun{run, value})
+	for _, r := range runs {
+		if value, ok := runview.ScoresOf(r)[s.Data][s.Name]; ok && !run.IsImported(r) {
+			scored = append(scored, scoredRun{r, value})
 		}
 	}
 	return scored

@@ -1,0 +1,189 @@
+// Package infer is the one path from requests to captions. It batches, caches,
+// reports progress, and goes on where an interrupted call stopped.
+package infer
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"slices"
+	"sync"
+
+	"github.com/caplab/caplab/internal/base/cache"
+	"github.com/caplab/caplab/internal/base/progress"
+	"github.com/caplab/caplab/internal/model"
+	"github.com/caplab/caplab/internal/model/captioner"
+	"github.com/caplab/caplab/internal/model/search"
+	"github.com/caplab/caplab/internal/model/spec"
+)
+
+// A Candidate is one of the captions that a search found for an image.
+type Candidate struct {
+	Caption string  `json:"caption"`
+	LogProb float64 `json:"log_prob"`
+	// Score ranks it: LogProb under the length penalty or, with consensus, its
+	// CIDEr-D against the others.
+	Score float64 `json:"score"`
+}
+
+// A Result answers a request.
+type Result struct {
+	// Candidate is the first and best of Candidates, which all differ.
+	Candidate
+	Candidates []Candidate
+	// Gazes has one for each word, if the request asked.
+	Gazes []Gaze
+	// Hash is the SHA-256 of the image's file, if it has one.
+	Hash string
+}
+
+// An Engine captions with one model under one key. It is safe for concurrent use, and callers take turns by the chunk.
+type Engine struct {
+	// Padding is the multiple of tokens to which prompts are padded, so that those of about one length share their code.
+	Padding int
+
+	key    spec.Key
+	status io.Writer
+	cache  *captionCache
+
+	mu       sync.Mutex
+	model    *model.Model
+	searcher *search.Searcher
+}
+
+// New returns an engine for the model of the run in runDir, which is empty if it has none. status may be nil.
+func New(m *model.Model, key spec.Key, runDir string, status io.Writer) (e *Engine, err error) {
+	e = &Engine{Padding: 1, key: key, status: status, model: m}
+	if e.cache, err = openCache(key); err != nil {
+		return nil, err
+	}
+	e.searcher, err = m.Searcher(key.Search, runDir)
+	return e, err
+}
+
+// Close frees the compiled code. The model stays open.
+func (e *Engine) Close() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.searcher.Close()
+}
+
+// Stream calls done with the results of the requests from first on, in their order, as the work goes on.
+func (e *Engine) Stream(ctx context.Context, requests []model.Request, done func(first int, results []Result) error) error {
+	requests, err := e.complete(ctx, requests)
+	if err != nil {
+		return err
+	}
+	found := e.cache.get(requests)
+	var missing []int
+	for i := range found {
+		if found[i] == nil {
+			missing = append(missing, i)
+		}
+	}
+	bar := progress.Count(e.status, "captioning", len(missing))
+	defer bar.Close()
+	for next := 0; next < len(requests); {
+		if found[next] == nil {
+			// The last chunk takes the rest with it, which alone would compile again.
+			size := e.searcher.ChunkSize()
+			if len(missing) < 2*size {
+				size = len(missing)
+			}
+			if err := e.search(ctx, requests, missing[:size], found, bar); err != nil {
+				return err
+			}
+			missing = missing[size:]
+		}
+		end := append(missing, len(requests))[0]
+		results, err := e.results(ctx, requests[next:end], found[next:end])
+		if err == nil {
+			err = done(next, results)
+		}
+		if err != nil {
+			return err
+		}
+		next = end
+	}
+	return nil
+}
+
+// complete returns the requests with their prompts, and with the hashes of their files.
+func (e *Engine) complete(ctx context.Context, requests []model.Request) ([]model.Request, error) {
+	requests = slices.Clone(requests)
+	var unhashed []int
+	var paths []string
+	for i, r := range requests {
+		if r.Attend && e.gridSide() == 0 {
+			return nil, search.ErrNoAttention
+		}
+		requests[i].Prompt = cmp.Or(r.Prompt, e.key.Prompt)
+		if r.Hash == "" && r.Path != "" {
+			unhashed, paths = append(unhashed, i), append(paths, r.Path)
+		}
+	}
+	if paths == nil {
+		return requests, nil
+	}
+	hashes, err := cache.Hashes(ctx, paths...)
+	if err != nil {
+		return nil, err
+	}
+	for n, i := range unhashed {
+		requests[i].Hash = hashes[n]
+	}
+	return requests, nil
+}
+
+// search fills found at the positions of chunk. The bar moves as each image is encoded, which is most of the work.
+func (e *Engine) search(ctx context.Context, all []model.Request, chunk []int, found [][]Candidate, bar *progress.Bar) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	requests := make([]model.Request, len(chunk))
+	for n, i := range chunk {
+		requests[n] = all[i]
+	}
+	part := bar.Part(len(chunk))
+	defer part.Finish()
+	inputs, err := e.model.Inputs(ctx, requests, part)
+	if err != nil {
+		return err
+	}
+	inputs.PromptLength = (inputs.PromptLength + e.Padding - 1) / e.Padding * e.Padding
+	candidates, err := Search(ctx, e.searcher, e.model.Net, inputs)
+	if err != nil {
+		return err
+	}
+	for n, i := range chunk {
+		found[i] = candidates[n]
+	}
+	return e.cache.put(context.WithoutCancel(ctx), requests, candidates)
+}
+
+// Search returns the different captions of each image, the best first. It keeps none, so it serves weights that are still changing.
+func Search(ctx context.Context, searcher *search.Searcher, net *captioner.Model, inputs captioner.Inputs) ([][]Candidate, error) {
+	found, err := searcher.Candidates(ctx, inputs)
+	all := make([][]Candidate, len(found))
+	for i, ranked := range found {
+		seen := map[string]bool{}
+		for _, c := range ranked {
+			if caption := net.Tokenizer.Decode(searcher.Kept(c)); !seen[caption] {
+				all[i], seen[caption] = append(all[i], Candidate{Caption: caption, LogProb: c.LogProb, Score: c.Score}), true
+			}
+		}
+	}
+	return all, err
+}
+
+func (e *Engine) results(ctx context.Context, requests []model.Request, found [][]Candidate) (results []Result, err error) {
+	results = make([]Result, len(requests))
+	for i, r := range requests {
+		results[i] = Result{Candidate: found[i][0], Candidates: slices.Clone(found[i]), Hash: r.Hash}
+		if r.Attend {
+			if results[i].Gazes, err = e.Gazes(ctx, r, found[i][0].Caption); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return results, nil
+}

@@ -1,0 +1,131 @@
+package stored
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"path/filepath"
+
+	"github.com/caplab/caplab/internal/base/fileio"
+	"github.com/caplab/caplab/internal/model"
+	"github.com/caplab/caplab/internal/model/spec"
+	"github.com/caplab/caplab/internal/model/train"
+	"github.com/caplab/caplab/lib/experiment"
+	"github.com/caplab/caplab/lib/track"
+)
+
+// packPrefix gives a pack another fingerprint than its run's, so that Train never hands it back as the run.
+const packPrefix = "pack of "
+
+// Pack fills a folder with one of the run's checkpoints, and with what it takes to caption with that. An empty one means the best.
+func (r Run) Pack(ctx context.Context, dir, which string) error {
+	checkpoint, err := train.Strip(r.Dir, cmp.Or(which, train.Best), dir)
+	if err != nil {
+		return err
+	}
+	if err := r.CheckWeights(ctx, checkpoint, nil); err != nil {
+		return err
+	}
+	manifest, err := r.Manifest(ctx, nil)
+	if manifest != nil && err == nil {
+		err = WriteManifest(dir, manifest)
+	}
+	if err != nil {
+		return err
+	}
+	if err := r.Family.Pack(pathless(r.Record.Settings), r.Dir, checkpoint.Path, dir); err != nil {
+		return err
+	}
+	if r.Record.Settings.Search.Consensus { // they are made of the training captions, so they go only if needed
+		if err := fileio.CopyInto(dir, filepath.Join(r.Dir, model.FrequenciesFile)); err != nil {
+			return err
+		}
+	}
+	packed, err := r.packed(checkpoint)
+	if err != nil {
+		return err
+	}
+	return track.WriteRun(dir, packed)
+}
+
+// packed lists what a pack keeps, so that whatever runs record in future stays out.
+func (r Run) packed(checkpoint train.Checkpoint) (pack track.Run, err error) {
+	pack = track.Run{
+		ID: r.ID, Name: r.Name, Status: r.Status, Created: r.Created, Elapsed: r.Elapsed,
+		Fingerprint: packPrefix + r.Fingerprint, DataFingerprint: r.DataFingerprint,
+		Attempts: []track.Attempt{}, Metrics: map[string]track.Summary{},
+		Scores: map[string]map[string]float64{}, Signatures: map[string]string{},
+	}
+	if r.Status == track.Running { // the pack itself will get no further
+		pack.Status = track.Interrupted
+	}
+	record := r.Record
+	if checkpoint.Epoch == record.BestEpoch && r.Status == track.Finished { // the scores are those of these weights
+		pack.Scores, pack.Signatures = r.Scores, r.Signatures
+	}
+	record.BestEpoch, record.Evaluations = checkpoint.Epoch, nil
+	record.Settings, record.Encoder, record.Members = pathless(record.Settings), nameless(record.Encoder), nil
+	for _, member := range r.Record.Members {
+		member.Settings, member.Encoder = pathless(member.Settings), nameless(member.Encoder)
+		record.Members = append(record.Members, member)
+	}
+	pack.Config, pack.Details, err = record.Encode()
+	return pack, err
+}
+
+// pathless returns settings that say nothing of this machine's folders.
+func pathless(e experiment.Experiment) experiment.Experiment {
+	e.Data = WithoutFiles(e.Data)
+	e.Data.Dir, e.Encoder.Name, e.Model.Name, e.Train.Init = "", LastName(e.Encoder.Name), LastName(e.Model.Name), LastName(e.Train.Init)
+	return e
+}
+
+func nameless(pin *spec.Pin) *spec.Pin {
+	if pin == nil {
+		return nil
+	}
+	bare := *pin
+	bare.Name = LastName(pin.Name)
+	return &bare
+}
+
+// LastName cuts a folder's path to its name, and leaves a hub's or a run's name as it is.
+func LastName(name string) string {
+	if filepath.IsAbs(name) {
+		return filepath.Base(name)
+	}
+	return name
+}
+
+// packedEncoder returns where a pack would keep an encoder, or "" for one that has no files.
+func packedEncoder(pack string, pin *spec.Pin) string {
+	if pin == nil || len(pin.SHA256) < 12 {
+		return ""
+	}
+	return filepath.Join(pack, "encoders", filepath.Base(pin.SHA256[:12]))
+}
+
+// PackEncoders adds the files of the run's pretrained weights to its pack.
+func (r Run) PackEncoders(ctx context.Context, pack string, status io.Writer) error {
+	for _, network := range r.Record.Networks(r.ID) {
+		if network.Encoder == nil {
+			return fmt.Errorf("run %s was trained on precomputed features, so it has no encoder to pack", network.Run)
+		}
+		dir := packedEncoder(pack, network.Encoder)
+		if dir == "" || fileio.IsDir(dir) {
+			continue
+		}
+		source, err := model.Open(ctx, nil, []spec.Network{network}, nil, status)
+		if err != nil {
+			return err
+		}
+		if err := source.CheckPin(0, network); err != nil {
+			return err
+		}
+		if err := fileio.CopyInto(dir, source.Encoder(0).Files()...); err != nil {
+			return err
+		}
+	}
+	return nil
+}

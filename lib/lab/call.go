@@ -1,0 +1,65 @@
+package lab
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/caplab/caplab/internal/base/progress"
+	"github.com/caplab/caplab/internal/model"
+	"github.com/caplab/caplab/internal/model/spec"
+	"github.com/caplab/caplab/internal/model/vision"
+	"github.com/caplab/caplab/internal/run/corpus"
+	"github.com/caplab/caplab/lib/experiment"
+	"github.com/caplab/caplab/lib/track"
+)
+
+// A call is one piece of a lab's work. Its log goes to the status and, once there is a run, to that run's log too.
+type call struct {
+	Lab
+	log  *slog.Logger
+	held []string
+	run  *track.Writer
+}
+
+func (l Lab) begin() *call {
+	c := &call{Lab: l}
+	c.log = slog.New(slog.NewMultiHandler(progress.Logger(l.status()).Handler(), progress.Lines(slog.LevelDebug, c.keep)))
+	return c
+}
+
+func (c *call) keep(_ slog.Level, line string) {
+	if c.run == nil {
+		c.held = append(c.held, line)
+	} else {
+		c.run.Print(line)
+	}
+}
+
+// logTo gives a run the log so far, and all that follows.
+func (c *call) logTo(writer *track.Writer) {
+	for _, line := range c.held {
+		writer.Print(line)
+	}
+	c.run, c.held = writer, nil
+}
+
+// readCorpus comes before openSource, so that a wrong path is reported before any download.
+func (c *call) readCorpus(ctx context.Context, settings experiment.Data) (corpus.Corpus, error) {
+	if _, err := c.precision(); err != nil {
+		return corpus.Corpus{}, err
+	}
+	data, err := corpus.Read(ctx, settings, c.status())
+	if err == nil {
+		data.Report(c.log)
+	}
+	return data, err
+}
+
+// openSource starts the device, and finds the networks' pretrained files. features may be nil.
+func (c *call) openSource(ctx context.Context, networks []spec.Network, features *vision.Precomputed) (*model.Source, error) {
+	device, err := c.OpenDevice(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return model.Open(ctx, device, networks, features, c.status())
+}
