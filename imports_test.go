@@ -56,7 +56,7 @@ func TestImportsFollowTheArchitecturePage(t *testing.T) {
 	require.True(t, found)
 	order, light, all := rows(string(page)), rows(above), dependencies(t)
 	for name := range all {
-		if exported(name) || slices.Contains([]string{"app", "view", "model"}, layer(name)) {
+		if exported(name) || slices.Contains([]string{"app", "view", "run", "infer", "model"}, layer(name)) {
 			require.Contains(t, order, name, "the page lacks a package")
 		} else if layer(name) == "base" {
 			require.Contains(t, string(page), "`"+filepath.Base(name)+"`", "the page lacks a package")
@@ -75,19 +75,35 @@ func TestImportsFollowTheArchitecturePage(t *testing.T) {
 
 func TestTheLayersHold(t *testing.T) {
 	for name, links := range dependencies(t) {
-		require.Contains(t, []string{"", "app", "view", "model", "base", "testenv"}, layer(name), name)
+		require.Contains(t, []string{"", "app", "view", "run", "infer", "model", "base", "testenv"}, layer(name), name)
 		for _, link := range links {
 			switch {
 			case !strings.HasPrefix(link, "./") || layer(name) == "testenv":
 			case layer(name) == "base":
 				require.Equal(t, "base", layer(link), "%s links %s", name, link)
 			case layer(name) == "model":
-				require.NotContains(t, []string{"app", "view", "testenv"}, layer(link), "%s links %s", name, link)
+				require.NotContains(t, []string{"app", "view", "run", "infer", "testenv"}, layer(link), "%s links %s", name, link)
+			case layer(name) == "infer":
+				require.NotContains(t, []string{"app", "view", "run", "testenv"}, layer(link), "%s links %s", name, link)
 			case layer(name) != "app" && strings.HasPrefix(name, "./"):
 				require.NotContains(t, []string{"app", "testenv"}, layer(link), "%s links %s", name, link)
 			}
 		}
 	}
+}
+
+func TestNothingButTheRegistryImportsAFamily(t *testing.T) {
+	listing, err := exec.Command("go", "list", "-f", `{{range .Imports}}{{$.ImportPath}} {{.}}{{"\n"}}{{end}}`, "./...").Output()
+	require.NoError(t, err)
+	const registry = module + "internal/model/family"
+	families := 0
+	for line := range strings.Lines(string(listing)) {
+		if importer, imported, _ := strings.Cut(line, " "); strings.HasPrefix(imported, registry+"/") {
+			require.Equal(t, registry, importer, "imports %s", imported)
+			families++
+		}
+	}
+	require.GreaterOrEqual(t, families, 2)
 }
 
 func TestOnlyTheCommandAndCellsTuneTheAllocator(t *testing.T) {

@@ -82,5 +82,5 @@ func TestAnotherModuleCaptionsFromGoroutines(t *testing.T) {
 
 func TestTheReleasedNotebooksAndDocsStillCompile(t *testing.T) {
 	_, packages := goInModule(t, "released", "1", "list", "-mod=mod", "-export", "./...") // which compiles each
-	require.Len(t, strings.Fields(packages), 7)
+	require.Len(t, strings.Fields(packages), 15)
 }

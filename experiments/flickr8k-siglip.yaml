@@ -1,5 +1,5 @@
 # The published Flickr8k baseline, with SigLIP's pooled vector in place of CLIP's.
-# Test CIDEr 0.68 after two epochs, with XNNPACK on (docs/results.md).
+# It is the decoder that docs/performance.md times.
 #
 #   caplab train flickr8k-siglip
 extends: flickr8k-clip

@@ -11,6 +11,7 @@ import (
 	"github.com/caplab/caplab/internal/model/captioner"
 	"github.com/caplab/caplab/internal/model/spec"
 	"github.com/caplab/caplab/internal/model/vision"
+	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/nn"
 )
@@ -26,6 +27,14 @@ type Request struct {
 	Attend bool
 	// ID and Hash are those of a data set's image, by which precomputed features are found and known.
 	ID, Hash string
+}
+
+// Requests asks a prompt about each of a data set's images.
+func Requests(images []dataset.Image, prompt string) (requests []Request) {
+	for _, image := range images {
+		requests = append(requests, Request{Path: image.Path, ID: image.ID, Hash: image.Hash, Prompt: prompt})
+	}
+	return requests
 }
 
 // A Source turns requests into the inputs of a network, or of an ensemble. A row

@@ -7,8 +7,10 @@ import (
 	"github.com/caplab/caplab/internal/base/progress"
 	"github.com/caplab/caplab/internal/model"
 	"github.com/caplab/caplab/internal/model/spec"
+	"github.com/caplab/caplab/internal/model/train"
 	"github.com/caplab/caplab/internal/model/vision"
 	"github.com/caplab/caplab/internal/run/corpus"
+	"github.com/caplab/caplab/internal/run/stored"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/track"
 )
@@ -53,6 +55,15 @@ func (c *call) readCorpus(ctx context.Context, settings experiment.Data) (corpus
 		data.Report(c.log)
 	}
 	return data, err
+}
+
+// load makes a run's model under settings e, with the weights of a checkpoint. features may be nil.
+func (c *call) load(ctx context.Context, r stored.Run, e experiment.Experiment, features *vision.Precomputed, which string) (*model.Model, train.Checkpoint, error) {
+	source, err := c.openSource(ctx, r.Networks(e), features)
+	if err != nil {
+		return nil, train.Checkpoint{}, err
+	}
+	return r.Load(source, r.Networks(e), which)
 }
 
 // openSource starts the device, and finds the networks' pretrained files. features may be nil.

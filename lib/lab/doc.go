@@ -27,5 +27,6 @@
 //	defer captioner.Close()
 //	caption, err := captioner.CaptionReader(ctx, upload)
 //
-// It needs only the run's folder, or the smaller one that [Lab.Pack] writes.
+// It needs only the run's folder, or the smaller one that [Lab.Pack] writes. Every way of
+// captioning goes through [Captioner.Stream], whose requests may each have a prompt.
 package lab

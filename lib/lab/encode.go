@@ -51,13 +51,13 @@ func (l Lab) Encode(ctx context.Context, experiments ...experiment.Experiment) e
 // scored. flipped has those of the train split again, if the settings flip them.
 func (c *call) encode(ctx context.Context, source *model.Source, data corpus.Corpus, e experiment.Experiment) (all, flipped captioner.Inputs, err error) {
 	defer source.Unload() // the weights would only crowd the training
-	splits := []string{dataset.Train, dataset.Val}
+	images := slices.Concat(data.Split(dataset.Train), data.Split(dataset.Val))
 	if slices.Contains(e.Score.Splits, dataset.Test) {
-		splits = append(splits, dataset.Test)
+		images = append(images, data.Split(dataset.Test)...)
 	}
-	all, err = source.Inputs(ctx, data.Requests(e.Model.Prompt, splits...), c.status())
+	all, err = source.Inputs(ctx, model.Requests(images, e.Model.Prompt), c.status())
 	if err == nil && e.Train.Flip {
-		flipped, err = source.Flipped().Inputs(ctx, data.Requests(e.Model.Prompt, dataset.Train), c.status())
+		flipped, err = source.Flipped().Inputs(ctx, model.Requests(data.Split(dataset.Train), e.Model.Prompt), c.status())
 	}
 	return all, flipped, err
 }

@@ -41,12 +41,7 @@ func (l Lab) Evaluate(ctx context.Context, tracked *track.Run, split string, opt
 	if err != nil {
 		return nil, err
 	}
-	networks := r.Networks(e)
-	source, err := c.openSource(ctx, networks, data.Features)
-	if err != nil {
-		return nil, err
-	}
-	m, checkpoint, err := r.Load(source, networks, options.Checkpoint)
+	m, checkpoint, err := c.load(ctx, r, e, data.Features, options.Checkpoint)
 	if err != nil {
 		return nil, err
 	}

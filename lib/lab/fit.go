@@ -10,6 +10,7 @@ import (
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/loss"
+	"github.com/caplab/caplab/lib/results"
 	"github.com/caplab/caplab/lib/score"
 	"github.com/caplab/caplab/lib/track"
 )
@@ -25,8 +26,8 @@ func (c *call) newJob(ctx context.Context, p plan) (job train.Job, err error) {
 		Inherited: len(p.Parents) > 0, Minimize: lowerIsBetter(e), Status: c.status(), Log: c.log,
 	}
 	var cut int
-	job.Train.Captions, cut = encodeCaptions(p.data.Split(dataset.Train), net.Tokenizer, e.Data.MaxWords)
-	job.Val.Captions, _ = encodeCaptions(p.data.Split(dataset.Val), net.Tokenizer, e.Data.MaxWords)
+	job.Train.Captions, cut = train.EncodeCaptions(p.data.Split(dataset.Train), net.Tokenizer, e.Data.MaxWords)
+	job.Val.Captions, _ = train.EncodeCaptions(p.data.Split(dataset.Val), net.Tokenizer, e.Data.MaxWords)
 	if !p.learns() { // scoring encodes what it needs
 		return job, nil
 	}
@@ -45,22 +46,6 @@ func (c *call) newJob(ctx context.Context, p plan) (job train.Job, err error) {
 	return job, nil
 }
 
-// encodeCaptions returns each image's captions as tokens, and how many had to be cut.
-func encodeCaptions(images []dataset.Image, t tokenizer.Tokenizer, maxWords int) (ids [][][]int32, cut int) {
-	ids = make([][][]int32, len(images))
-	for i, image := range images {
-		for _, caption := range image.Captions {
-			words := t.Encode(caption)
-			if len(words) > maxWords {
-				words, cut = t.Trim(words[:maxWords]), cut+1
-				words = words[:min(len(words), maxWords)]
-			}
-			ids[i] = append(ids[i], words)
-		}
-	}
-	return ids, cut
-}
-
 // countFrequencies counts the n-grams of words in each image's captions.
 func countFrequencies(captions [][][]int32, t tokenizer.Tokenizer) *score.Frequencies {
 	words := make([][][]int32, len(captions))
@@ -70,13 +55,6 @@ func countFrequencies(captions [][][]int32, t tokenizer.Tokenizer) *score.Freque
 		}
 	}
 	return score.CountFrequencies(words)
-}
-
-// An epochCaption is a row of the table "captions".
-type epochCaption struct {
-	Epoch   int    `parquet:"epoch"`
-	Image   string `parquet:"image"`
-	Caption string `parquet:"caption"`
 }
 
 // fit trains the model, and after each epoch keeps and scores its captions of the validation split.
@@ -95,10 +73,10 @@ func fit(ctx context.Context, p plan, job train.Job, writer *track.Writer) error
 		if err != nil {
 			return nil, err
 		}
-		table := make([]epochCaption, len(items))
+		table := make([]results.EpochCaption, len(items))
 		for i, ranked := range found {
 			items[i].Caption = ranked[0].Caption
-			table[i] = epochCaption{Epoch: epoch, Image: items[i].ID, Caption: items[i].Caption}
+			table[i] = results.EpochCaption{Epoch: epoch, Image: items[i].ID, Caption: items[i].Caption}
 		}
 		result, err := score.Score(ctx, items, score.Options{Metrics: validationMetrics(), Classes: p.data.Classes()})
 		if err != nil {

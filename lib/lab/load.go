@@ -42,12 +42,7 @@ func (l Lab) Captioner(ctx context.Context, run *track.Run, options Options) (*C
 	if err != nil {
 		return nil, err
 	}
-	networks := r.Networks(e)
-	source, err := c.openSource(ctx, networks, nil)
-	if err != nil {
-		return nil, err
-	}
-	m, checkpoint, err := r.Load(source, networks, options.Checkpoint)
+	m, checkpoint, err := c.load(ctx, r, e, nil, options.Checkpoint)
 	if err != nil {
 		return nil, err
 	}

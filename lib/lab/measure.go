@@ -111,7 +111,7 @@ func (t task) caption(ctx context.Context, items []score.Item) error {
 		return nil
 	}
 	defer t.model.Unload() // the encoder would only crowd the metrics' networks
-	return t.engine.Stream(ctx, t.data.Requests("", t.Split), func(first int, results []infer.Result) error {
+	return t.engine.Stream(ctx, model.Requests(t.data.Split(t.Split), ""), func(first int, results []infer.Result) error {
 		for i, result := range results {
 			items[first+i].Caption = result.Caption
 		}
@@ -127,7 +127,7 @@ const (
 
 // samples pictures images spread evenly over a split, which are the same for every run on it.
 func (t task) samples(ctx context.Context, items []score.Item) (samples []results.Sample, err error) {
-	requests := t.data.Requests("", t.Split)
+	requests := model.Requests(t.data.Split(t.Split), "")
 	count := min(sampleCount, len(requests))
 	for n := range count {
 		i := n * len(requests) / count

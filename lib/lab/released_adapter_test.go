@@ -85,3 +85,22 @@ func TestAnAdapterOf7b27983Resumes(t *testing.T) {
 	require.Equal(t, stored.ID, run.ID)
 	require.InDelta(t, 0.100965, float64(run.Metrics["val/loss"].Last), 5e-3, "as the release reached")
 }
+
+func TestStoredEvaluationsAreGivenTheirOverrides(t *testing.T) {
+	l, _ := secondLab(t)
+	run := find(t, l, "adapter")
+	all, err := results.List(run.Dir)
+	require.NoError(t, err)
+	overrides := map[bool][]string{}
+	for _, e := range all {
+		overrides[results.IsOwn(run, e)] = e.Source.Overrides
+	}
+	require.Equal(t, map[bool][]string{true: {}, false: {"search.beam=2"}}, overrides)
+
+	// Its own evaluation did not record its precision, so it cannot stand in for one that is asked for.
+	l.Precision = "float32"
+	exact, err := l.Evaluate(t.Context(), run, "val", lab.Options{})
+	require.NoError(t, err)
+	require.Equal(t, []string{"precision=float32"}, exact.Source.Overrides)
+	require.Equal(t, run.Scores["val"], exact.ScoresByName())
+}

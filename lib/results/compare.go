@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"runtime"
 	"slices"
 	"strings"
@@ -60,6 +61,14 @@ type Row struct {
 	// from or to such a row is tested over the seeds, by Welch's t-test.
 	Runs       []string                 `json:"runs,omitempty"`
 	Deviations map[score.Metric]float64 `json:"deviations,omitempty"`
+}
+
+// MetricsOf returns those that any of the rows has, in their usual order.
+func MetricsOf(rows []Row) (present []score.Metric) {
+	for _, row := range rows {
+		present = slices.AppendSeq(present, maps.Keys(row.Scores))
+	}
+	return slices.DeleteFunc(score.Metrics(present...), func(m score.Metric) bool { return !slices.Contains(present, m) })
 }
 
 // Row returns the entry with no differences.

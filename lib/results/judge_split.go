@@ -48,7 +48,7 @@ func (j *Judge) scoreOnOneSplit(ctx context.Context, systems []System) (all []Sc
 		if s.Run != nil {
 			continue
 		}
-		if shared(all[i].Items, first.Items) == nil {
+		if len(named(all[i].Items, first.Items)) == 0 {
 			return nil, fmt.Errorf("%s has none of the %s images of %s, and one table has one split; choose it with %s", s.Path, split, runs[0].Name, advice.For("--split", "Judge.Split"))
 		}
 		all[i].Source.Split = split
@@ -68,7 +68,7 @@ func (j *Judge) sharedSplit(runs []*track.Run, files []Scored) string {
 			return split
 		}
 		own, err := Of(runs[0], split)
-		if err != nil || !slices.ContainsFunc(files, func(file Scored) bool { return shared(file.Items, own.Items) == nil }) {
+		if err != nil || !slices.ContainsFunc(files, func(file Scored) bool { return len(named(file.Items, own.Items)) == 0 }) {
 			return split // an error comes again when the run is scored
 		}
 	}
@@ -85,10 +85,10 @@ func (j *Judge) sharedSplit(runs []*track.Run, files []Scored) string {
 func (j *Judge) nameSplitOfFiles(systems []System, all []Scored) error {
 	common := all[0].Items
 	for i, s := range all {
-		if shared(s.Items, all[0].Items) == nil {
+		if len(named(s.Items, all[0].Items)) == 0 {
 			return fmt.Errorf("%s and %s have no image in common, and one table has one split", systems[0].Path, systems[i].Path)
 		}
-		common = shared(common, s.Items)
+		common = named(common, s.Items)
 	}
 	splits := j.references.splitsOf(common)
 	if len(splits) > 1 && splits[0] == "" {
@@ -100,16 +100,7 @@ func (j *Judge) nameSplitOfFiles(systems []System, all []Scored) error {
 	return nil
 }
 
-// shared returns those of a whose images are in b.
-func shared(a, b []score.Item) (both []score.Item) {
-	has := make(map[string]bool, len(b))
-	for _, item := range b {
-		has[item.ID] = true
-	}
-	for _, item := range a {
-		if has[item.ID] {
-			both = append(both, item)
-		}
-	}
-	return both
+// named returns those of a whose images are in b, whatever their references.
+func named(a, b []score.Item) []score.Item {
+	return within(a, b, func(item score.Item) string { return item.ID })
 }

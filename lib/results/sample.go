@@ -33,3 +33,10 @@ func ReadSamples(runDir string, e *Evaluation) ([]Sample, error) {
 	}
 	return samples, err
 }
+
+// An EpochCaption is a row of a run's table "captions".
+type EpochCaption struct {
+	Epoch   int    `parquet:"epoch" json:"epoch"`
+	Image   string `parquet:"image" json:"-"`
+	Caption string `parquet:"caption" json:"caption"`
+}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/caplab/caplab/lib/score"
+	"github.com/caplab/caplab/lib/track"
 )
 
 // judged identifies an image in an evaluation. One name with other references
@@ -16,18 +17,40 @@ func judged(item score.Item) string {
 	return item.ID + "\x00" + strings.Join(slices.Sorted(slices.Values(item.References)), "\x00")
 }
 
+// Shared returns those of a whose images are in b with the same references. Only they can be set side by side.
+func Shared(a, b []score.Item) []score.Item { return within(a, b, judged) }
+
+func within(a, b []score.Item, key func(score.Item) string) []score.Item {
+	has := make(map[string]bool, len(b))
+	for _, item := range b {
+		has[key(item)] = true
+	}
+	return slices.DeleteFunc(slices.Clone(a), func(item score.Item) bool { return !has[key(item)] })
+}
+
+// SharedSplit returns the first of splits on which all the runs were scored, or else the last on which any was.
+func SharedSplit(runs []*track.Run, splits ...string) string {
+	found := splits[0]
+	for _, split := range splits {
+		if !slices.ContainsFunc(runs, func(run *track.Run) bool { return run.Scores[split] == nil }) {
+			return split
+		} else if slices.ContainsFunc(runs, func(run *track.Run) bool { return run.Scores[split] != nil }) {
+			found = split
+		}
+	}
+	return found
+}
+
 // onSharedImages scores the entries afresh on the images that they all have,
 // where those are not all of their images. An entry that would leave fewer than
 // two stays as it is, and is not among the comparable.
 func onSharedImages(entries []Entry) (_ []Entry, comparable []bool, warnings []string) {
 	entries, comparable = slices.Clone(entries), make([]bool, len(entries))
-	var shared map[string]bool
+	var shared []score.Item
 	for i, entry := range entries {
-		both := map[string]bool{}
-		for _, item := range entry.Evaluation.Items {
-			if key := judged(item); i == 0 || shared[key] {
-				both[key] = true
-			}
+		both := entry.Evaluation.Items
+		if i > 0 {
+			both = Shared(both, shared)
 		}
 		if comparable[i] = i == 0 || len(both) > 1; comparable[i] {
 			shared = both
@@ -41,7 +64,7 @@ func onSharedImages(entries []Entry) (_ []Entry, comparable []bool, warnings []s
 		if !comparable[i] || len(whole.Items) == len(shared) {
 			continue
 		}
-		items := slices.DeleteFunc(slices.Clone(whole.Items), func(item score.Item) bool { return !shared[judged(item)] })
+		items := Shared(whole.Items, shared)
 		result, err := whole.Restrict(context.Background(), items) // it is brief, and fetches nothing
 		if err != nil {
 			comparable[i], warnings = false, append(warnings, fmt.Sprintf("%s: %v", entry.Name, err))

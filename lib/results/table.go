@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -98,11 +97,7 @@ func (c Comparison) columns(wanted []score.Metric) ([]score.Metric, error) {
 	if len(c.Rows) == 0 {
 		return nil, errors.New("a table needs one system or more")
 	}
-	var present []score.Metric
-	for _, row := range c.Rows {
-		present = slices.AppendSeq(present, maps.Keys(row.Scores))
-	}
-	present = slices.DeleteFunc(score.Metrics(present...), func(m score.Metric) bool { return !slices.Contains(present, m) })
+	present := MetricsOf(c.Rows)
 	for _, metric := range wanted {
 		if !slices.Contains(present, metric) {
 			return nil, fmt.Errorf("no row has the score %q; they have %v", metric, present)

@@ -123,7 +123,7 @@ func readRecord(dir string) (*Run, error) {
 		return nil, fmt.Errorf("%s is damaged: %q is not a status", path, run.Status)
 	}
 	run.Dir = dir
-	run.maskSecrets() // a released caplab stored them
+	run.maskSecrets() // a stored file may hold them
 	if run.Tags, err = readTags(dir); err != nil {
 		return nil, err
 	}

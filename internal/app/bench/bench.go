@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/caplab/caplab/internal/model"
 	"github.com/caplab/caplab/lib/nn"
 )
 
@@ -59,9 +60,9 @@ var Cases = []Case{
 	{"files", "SigLIP base from JPEG files to the feature cache", trial.files},
 	{"epoch", "training flickr8k-siglip's decoder on captions of Flickr8k's lengths", trial.epoch},
 	{"beam", "that decoder's beam search, 3 wide and 16 words long", trial.beam},
-	{"vlm-encode", "SmolVLM's tower, from JPEG files to the feature cache", trial.smolEncode},
-	{"vlm-epoch", "an epoch of LoRA on SmolVLM, on images with five captions each", trial.smolEpoch},
-	{"vlm-caption", "SmolVLM's greedy search, of up to 30 tokens", trial.smolCaption},
+	{"vlm-encode", "SmolVLM's tower, from JPEG files to the feature cache", onSmolVLM(smolVLM.encode, model.Origin{})},
+	{"vlm-epoch", "an epoch of LoRA on SmolVLM, on images with five captions each", onSmolVLM(smolVLM.epoch, model.Origin{})},
+	{"vlm-caption", "SmolVLM's greedy search, of up to 30 tokens", onSmolVLM(smolVLM.caption, model.Origin{Published: true}, "data.max_words=30")},
 }
 
 // Find returns the case of a name.

@@ -1,7 +1,10 @@
 package bench
 
 import (
+	"cmp"
 	"context"
+	"math"
+	"slices"
 
 	"github.com/caplab/caplab/internal/model"
 	"github.com/caplab/caplab/internal/model/captioner"
@@ -12,78 +15,62 @@ import (
 	"github.com/caplab/caplab/lib/experiment"
 )
 
-// These cases are the stages of fine-tuning the recipe smolvlm on Flickr8k's images.
-
-func (t trial) smolEncode(ctx context.Context) ([]float64, error) {
-	m, images, err := t.smolVLM(ctx, model.Origin{})
-	if err != nil {
-		return nil, err
-	}
-	defer m.Close()
-	return t.encodeFiles(ctx, m.Encoder(0), dataset.Paths(images))
+// A smolVLM is a trial of a stage of fine-tuning the recipe smolvlm on Flickr8k's images.
+type smolVLM struct {
+	trial
+	model  *model.Model
+	images []dataset.Image
 }
 
-// smolEpoch repeats the same images, each with its captions, so its calls are epochs.
-func (t trial) smolEpoch(ctx context.Context) ([]float64, error) {
-	m, images, err := t.smolVLM(ctx, model.Origin{})
-	if err != nil {
-		return nil, err
-	}
-	defer m.Close()
-	inputs, err := t.inputs(ctx, m, images)
-	if err != nil {
-		return nil, err
-	}
-	var split train.Split
-	var positions []int
-	for i := range len(images) * (1 + t.Repeats) {
-		var captions [][]int32
-		for _, caption := range images[i%len(images)].Captions {
-			captions = append(captions, m.Net.Tokenizer.Encode(caption))
+// onSmolVLM makes a case of a stage.
+func onSmolVLM(stage func(smolVLM, context.Context) ([]float64, error), from model.Origin, set ...string) func(trial, context.Context) ([]float64, error) {
+	return func(t trial, ctx context.Context) ([]float64, error) {
+		images, imagesErr := t.flickr8kImages()
+		e, err := experiment.Load("smolvlm", set...)
+		if err := cmp.Or(imagesErr, err); err != nil {
+			return nil, err
 		}
-		split.Captions, positions = append(split.Captions, captions), append(positions, i%len(images))
+		networks, s := []spec.Network{{Family: "smolvlm", Settings: e}}, smolVLM{trial: t, images: images}
+		source, err := model.Open(ctx, t.Device, networks, nil, t.Status)
+		if err != nil {
+			return nil, err
+		}
+		if s.model, err = source.Build(networks, from); err != nil {
+			return nil, err
+		}
+		defer s.model.Close()
+		return stage(s, ctx)
 	}
-	split.Images = inputs.Select(positions)
-	return t.timeEpoch(ctx, m.Net, m.Networks[0].Settings.Train, split)
 }
 
-// smolCaption is the model as it comes, which runs on to the limit for some image of most batches.
-func (t trial) smolCaption(ctx context.Context) ([]float64, error) {
-	m, images, err := t.smolVLM(ctx, model.Origin{Published: true}, "data.max_words=30")
+func (s smolVLM) encode(ctx context.Context) ([]float64, error) {
+	return s.encodeFiles(ctx, s.model.Encoder(0), dataset.Paths(s.images))
+}
+
+// epoch repeats the same images, each with its captions, so its calls are epochs.
+func (s smolVLM) epoch(ctx context.Context) ([]float64, error) {
+	inputs, err := s.encoded(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer m.Close()
-	inputs, err := t.inputs(ctx, m, images)
+	captions, _ := train.EncodeCaptions(s.images, s.model.Net.Tokenizer, math.MaxInt)
+	split := train.Split{Images: inputs, Captions: slices.Repeat(captions, 1+s.Repeats)}
+	for range s.Repeats {
+		split.Images = split.Images.Append(inputs)
+	}
+	return s.timeEpoch(ctx, s.model.Net, s.model.Networks[0].Settings.Train, split)
+}
+
+// caption is the model as it comes, which runs on to the limit for some image of most batches.
+func (s smolVLM) caption(ctx context.Context) ([]float64, error) {
+	inputs, err := s.encoded(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return t.timeSearch(ctx, m.Net, m.Networks[0].Settings.Search, inputs)
+	return s.timeSearch(ctx, s.model.Net, s.model.Networks[0].Settings.Search, inputs)
 }
 
-func (t trial) smolVLM(ctx context.Context, from model.Origin, set ...string) (*model.Model, []dataset.Image, error) {
-	images, err := t.flickr8kImages()
-	if err != nil {
-		return nil, nil, err
-	}
-	e, err := experiment.Load("smolvlm", set...)
-	if err != nil {
-		return nil, nil, err
-	}
-	networks := []spec.Network{{Family: "smolvlm", Settings: e}}
-	source, err := model.Open(ctx, t.Device, networks, nil, t.Status)
-	if err != nil {
-		return nil, nil, err
-	}
-	m, err := source.Build(networks, from)
-	return m, images, err
-}
-
-func (t trial) inputs(ctx context.Context, m *model.Model, images []dataset.Image) (captioner.Inputs, error) {
-	defer m.Unload()
-	var requests []model.Request
-	for _, image := range images {
-		requests = append(requests, model.Request{Path: image.Path, Prompt: m.Networks[0].Settings.Model.Prompt})
-	}
-	return m.Inputs(ctx, requests, t.Status)
+func (s smolVLM) encoded(ctx context.Context) (captioner.Inputs, error) {
+	defer s.model.Unload()
+	return s.model.Inputs(ctx, model.Requests(s.images, s.model.Networks[0].Settings.Model.Prompt), s.Status)
 }

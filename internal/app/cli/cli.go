@@ -94,8 +94,8 @@ func (a *app) root() *cobra.Command {
 	flags.IntVar(&a.lab.Devices, "devices", 1, "encode and train on `N` devices, each with a part of every batch")
 	flags.StringVar((*string)(&a.lab.Precision), "precision", "", "of matrix products: float32 or bfloat16 (default $CAPLAB_PRECISION, else bfloat16 on a GPU that has it, else float32)")
 	addGroup(root, "Models", a.demo(), a.train(), a.caption(), a.eval(), a.pack(), a.score(), a.importPredictions(), a.data(), a.embed())
-	addGroup(root, "Runs", a.runCommands()...)
-	addGroup(root, "Views", a.viewCommands()...)
+	addGroup(root, "Runs", a.runs(), a.export(), a.sweep())
+	addGroup(root, "Views", a.compare(), a.mistakes(), a.report(), a.serve(), a.plot())
 	root.AddCommand(a.notebooks(), a.bench(), a.doctor(), a.cache(), a.slurmTrial())
 	stopPromptly(root)
 	return root
@@ -123,6 +123,11 @@ func emit[T any](a *app, value T, text func() error) error {
 		return fmt.Sprintf(`\u%04x`, []rune(control)[0])
 	}))
 	return err
+}
+
+// printPlace prints the one file, folder or address that is a command's result.
+func (a *app) printPlace(key, place string) error {
+	return emit(a, map[string]string{key: place}, func() error { return a.table([][]string{{place}}) })
 }
 
 // highControls are those that JSON may hold as they are, and that a terminal obeys.

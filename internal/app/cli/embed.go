@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -48,14 +47,14 @@ func (a *app) embed() *cobra.Command {
 				return err
 			}
 			return withReadable(cmd.Context(), paths, func(paths []string) error {
-				all, err := a.pooled(cmd.Context(), e.Encoder, paths)
+				vectors, err := a.lab.Embed(cmd.Context(), e.Encoder, paths...)
 				if err == nil && out != "" {
-					err = a.saveFeatures(cmd.Context(), out, all)
+					err = vision.SavePrecomputed(cmd.Context(), out, paths, vectors, a.force)
 				}
 				if err != nil {
 					return err
 				}
-				return emit(a, all, func() error { return a.printFeatures(all, out) })
+				return a.printFeatures(paths, vectors, out)
 			})
 		},
 	}
@@ -64,30 +63,15 @@ func (a *app) embed() *cobra.Command {
 	return cmd
 }
 
-func (a *app) pooled(ctx context.Context, settings experiment.Encoder, paths []string) ([]embedded, error) {
-	vectors, err := a.lab.Embed(ctx, settings, paths...)
-	all := make([]embedded, len(vectors))
-	for i, vector := range vectors {
-		all[i] = embedded{paths[i], vector}
-	}
-	return all, err
-}
-
-func (a *app) printFeatures(all []embedded, saved string) error {
-	if saved != "" {
-		return a.table([][]string{{fmt.Sprintf("%s: %d × %d", saved, len(all), len(all[0].Pooled))}})
-	}
+func (a *app) printFeatures(paths []string, vectors [][]float32, saved string) error {
+	var all []embedded
 	var rows [][]string
-	for _, e := range all {
-		rows = append(rows, []string{e.Image, fmt.Sprintf("%d values, starting %.3f", len(e.Pooled), e.Pooled[:min(4, len(e.Pooled))])})
+	for i, vector := range vectors {
+		all = append(all, embedded{Image: paths[i], Pooled: vector})
+		rows = append(rows, []string{paths[i], fmt.Sprintf("%d values, starting %.3f", len(vector), vector[:min(4, len(vector))])})
 	}
-	return a.table(rows)
-}
-
-func (a *app) saveFeatures(ctx context.Context, path string, all []embedded) error {
-	ids, vectors := make([]string, len(all)), make([][]float32, len(all))
-	for i, e := range all {
-		ids[i], vectors[i] = e.Image, e.Pooled
+	if saved != "" {
+		rows = [][]string{{fmt.Sprintf("%s: %d × %d", saved, len(vectors), len(vectors[0]))}}
 	}
-	return vision.SavePrecomputed(ctx, path, ids, vectors, a.force)
+	return emit(a, all, func() error { return a.table(rows) })
 }

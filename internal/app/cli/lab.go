@@ -83,14 +83,12 @@ func (a *app) installKernel(kernel *jupyter.Kernel) error {
 	if err != nil {
 		return err
 	}
-	var installed struct {
-		Kernel string `json:"kernel"`
-	}
-	if installed.Kernel, err = kernel.Save(data); err != nil {
+	installed, err := kernel.Save(data)
+	if err != nil {
 		return err
 	}
 	fmt.Fprintf(a.lab.Status, "choose the kernel %q; to remove it, delete this folder:\n", kernel.DisplayName)
-	return emit(a, installed, func() error { return a.table([][]string{{installed.Kernel}}) })
+	return a.printPlace("kernel", installed)
 }
 
 func (a *app) serveNotebooks(ctx context.Context, kernel *jupyter.Kernel, args []string) error {
@@ -98,13 +96,11 @@ func (a *app) serveNotebooks(ctx context.Context, kernel *jupyter.Kernel, args [
 	if err != nil {
 		return err
 	}
-	serving := struct {
-		Notebooks string `json:"notebooks"`
-	}{filepath.Join(fileio.ProjectRoot(), fileio.Notebooks)}
-	if err := notebooks.Write(serving.Notebooks); err != nil {
+	dir := filepath.Join(fileio.ProjectRoot(), fileio.Notebooks)
+	if err := notebooks.Write(dir); err != nil {
 		return err
 	}
-	if err := emit(a, serving, func() error { return a.table([][]string{{serving.Notebooks}}) }); err != nil {
+	if err := a.printPlace("notebooks", dir); err != nil {
 		return err
 	}
 	if !signal.Ignored(syscall.SIGHUP) { // closing the terminal stops the kernels too, unless under nohup

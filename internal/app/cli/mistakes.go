@@ -10,6 +10,7 @@ import (
 
 	"github.com/caplab/caplab/internal/view/captionview"
 	"github.com/caplab/caplab/lib/dataset"
+	"github.com/caplab/caplab/lib/results"
 	"github.com/caplab/caplab/lib/score"
 	"github.com/caplab/caplab/lib/track"
 )
@@ -44,7 +45,7 @@ func (a *app) mistakes() *cobra.Command {
 				return err
 			}
 		}
-		set, err := captionview.ReadSet(runs, cmp.Or(split, captionview.SharedSplit(runs, dataset.Val, dataset.Test)))
+		set, err := captionview.ReadSet(runs, cmp.Or(split, results.SharedSplit(runs, dataset.Val, dataset.Test)))
 		if err != nil {
 			return err
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/caplab/caplab/internal/base/output"
+	"github.com/caplab/caplab/internal/model/vision"
 	"github.com/caplab/caplab/internal/testenv"
 	"github.com/caplab/caplab/lib/chart"
 	"github.com/caplab/caplab/lib/chart/figure"
@@ -104,9 +105,11 @@ func TestVersion(t *testing.T) {
 func TestFeaturesAndTheirIdsAreWrittenTogetherOrNotAtAll(t *testing.T) {
 	t.Chdir(t.TempDir())
 	testenv.Write(t, ".", "f.ids.txt", "mine")
-	all := []embedded{{"a.jpg", []float32{1, 2}}}
-	require.ErrorIs(t, new(app).saveFeatures(t.Context(), "f.npy", all), output.ErrInTheWay)
+	save := func(force bool) error {
+		return vision.SavePrecomputed(t.Context(), "f.npy", []string{"a.jpg"}, [][]float32{{1, 2}}, force)
+	}
+	require.ErrorIs(t, save(false), output.ErrInTheWay)
 	require.NoFileExists(t, "f.npy")
-	require.NoError(t, (&app{force: true}).saveFeatures(t.Context(), "f.npy", all))
+	require.NoError(t, save(true))
 	require.Equal(t, "a.jpg\n", contentOf(t, "f.ids.txt"))
 }

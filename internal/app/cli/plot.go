@@ -26,7 +26,7 @@ func (a *app) plot() *cobra.Command {
 			if err := output.WriteBytes(cmd.Context(), out, a.force, drawn); err != nil {
 				return err
 			}
-			return a.printFile(out)
+			return a.printPlace("file", out)
 		},
 	}
 	flags := cmd.Flags()

@@ -13,10 +13,6 @@ import (
 	"github.com/caplab/caplab/lib/track"
 )
 
-func (a *app) viewCommands() []*cobra.Command {
-	return []*cobra.Command{a.compare(), a.mistakes(), a.report(), a.serve(), a.plot()}
-}
-
 func (a *app) report() *cobra.Command {
 	var out, where string
 	cmd := &cobra.Command{
@@ -31,7 +27,7 @@ func (a *app) report() *cobra.Command {
 			if err := a.writeReport(cmd.Context(), out, runs); err != nil {
 				return err
 			}
-			return a.printFile(out)
+			return a.printPlace("file", out)
 		},
 	}
 	cmd.Flags().StringVar(&out, "out", "report.html", "the `file` to write")
@@ -53,12 +49,4 @@ func (a *app) writeReport(ctx context.Context, path string, runs []*track.Run) e
 		return err
 	}
 	return output.WriteBytes(ctx, path, a.force, page.Bytes())
-}
-
-// printFile names the file that a command wrote.
-func (a *app) printFile(path string) error {
-	result := struct {
-		File string `json:"file"`
-	}{path}
-	return emit(a, result, func() error { return a.table([][]string{{path}}) })
 }

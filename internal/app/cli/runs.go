@@ -10,10 +10,6 @@ import (
 	"github.com/caplab/caplab/lib/track"
 )
 
-func (a *app) runCommands() []*cobra.Command {
-	return []*cobra.Command{a.runs(), a.export(), a.sweep()}
-}
-
 func (a *app) runs() *cobra.Command {
 	var where, order string
 	cmd := &cobra.Command{

@@ -25,10 +25,7 @@ func (a *app) serve() *cobra.Command {
 			}
 			return dashboard.Serve(cmd.Context(), a.lab.Store(), where, port, func(url string) error {
 				fmt.Fprintf(a.lab.Status, "showing %s; Ctrl-C stops\n", a.lab.Store().Dir())
-				result := struct {
-					URL string `json:"url"`
-				}{url}
-				return emit(a, result, func() error { return a.table([][]string{{url}}) })
+				return a.printPlace("url", url)
 			})
 		},
 	}

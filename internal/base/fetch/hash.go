@@ -37,7 +37,7 @@ func matches(ctx context.Context, path, hash string) bool {
 // recordHash keeps beside a file the hash that it must go on having.
 func recordHash(path, hash string) error { return cache.Put(path+".hash", []byte(hash)) }
 
-// recordedHash is empty for a file that was put in place by hand, or by a release that kept none.
+// recordedHash is empty for a file that was put in place by hand.
 func recordedHash(path string) string {
 	if hash, err := os.ReadFile(path + ".hash"); err == nil && fileHash.Match(hash) {
 		return string(hash)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/caplab/caplab/internal/model/captioner"
 	"github.com/caplab/caplab/internal/model/tokenizer"
+	"github.com/caplab/caplab/lib/dataset"
 )
 
 // A Split is images with their captions.
@@ -17,6 +18,22 @@ type Split struct {
 	Flipped captioner.Inputs
 	// Captions holds each image's captions as tokens, with no start or end token.
 	Captions [][][]int32
+}
+
+// EncodeCaptions returns each image's captions as tokens, and how many had to be cut.
+func EncodeCaptions(images []dataset.Image, t tokenizer.Tokenizer, maxWords int) (ids [][][]int32, cut int) {
+	ids = make([][][]int32, len(images))
+	for i, image := range images {
+		for _, caption := range image.Captions {
+			words := t.Encode(caption)
+			if len(words) > maxWords {
+				words, cut = t.Trim(words[:maxWords]), cut+1
+				words = words[:min(len(words), maxWords)]
+			}
+			ids[i] = append(ids[i], words)
+		}
+	}
+	return ids, cut
 }
 
 // all returns the images, followed by any flipped ones.

@@ -22,8 +22,8 @@ type architecture struct {
 	pooled, width int // of the pooled vector, and of a region
 	side          int // regions along each edge of the image
 
-	// variant has the settings of config.json that the first release passed over,
-	// where they matter. It joins the pin, to tell new runs from those of that release.
+	// variant has the settings of config.json that a pin may be silent on, where they
+	// matter. It joins the pin, so that a run whose pin has none keeps the network that it learned from.
 	variant string
 
 	// stem takes normalised pixels, [images, size, size, 3].
@@ -99,7 +99,7 @@ func readArchitecture(ctx context.Context, model *fetch.Model, trained string) (
 	var prepare preprocessing
 	if trained != "" {
 		steps, _, varies := strings.Cut(trained, variantMark)
-		files.asFirstRead = !varies
+		files.noVariant = !varies
 		prepare, err = parsePreprocessing(steps)
 	} else if err = config.check(files.config); err == nil {
 		prepare, err = readPreprocessing(files.processor, cmp.Or(config.Processor, kind.processor))

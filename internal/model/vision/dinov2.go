@@ -33,7 +33,7 @@ func dinov2(files modelFiles, size int) (architecture, error) {
 		return architecture{}, err
 	case c.SwiGLU:
 		return architecture{}, fmt.Errorf("%s: use_swiglu_ffn, which the giant DINOv2 has, is not supported; the small, base and large ones are", files.config)
-	case !c.Biased && !files.asFirstRead:
+	case !c.Biased && !files.noVariant:
 		return architecture{}, fmt.Errorf("%s: qkv_bias is false, which is not supported", files.config)
 	case size < c.PatchSize:
 		return architecture{}, fmt.Errorf("%s: its size or crop_size gives images of %d pixels, but the model's patch_size is %d", files.processor, size, c.PatchSize)

@@ -239,8 +239,7 @@ func TestEveryKindOfImageBecomesRGB(t *testing.T) {
 		}
 		for _, shortest := range []int{0, 10} {
 			p := preprocessing{size: 8, shortest: shortest, filter: bicubic}
-			pixels := make([]uint8, p.bytes())
-			require.NoError(t, p.apply(c.img, pixels))
+			pixels := p.square(c.img)
 			require.InDeltaSlice(t, slices.Repeat(c.want, 64), pixels, 1, name)
 		}
 	}

@@ -34,9 +34,8 @@ type modelFiles struct {
 	tensors           []string // the names in the weights
 
 	others []string // of a captioner, beyond its tower
-	// asFirstRead is set for a stored run whose pin has no variant. The keys of
-	// config.json that the first release passed over are then passed over again.
-	asFirstRead bool
+	// noVariant is set for a stored run whose pin has no variant. The keys of config.json that make one are then passed over.
+	noVariant bool
 }
 
 func (f modelFiles) paths() []string {

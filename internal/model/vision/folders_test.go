@@ -134,9 +134,7 @@ func TestLanczosIsPillows(t *testing.T) {
 	require.NoError(t, err)
 	distance := func(f filter) (mean float64) {
 		p := preprocessing{size: 32, filter: f}
-		got, want := make([]uint8, p.bytes()), make([]uint8, p.bytes())
-		require.NoError(t, p.apply(original, got))
-		require.NoError(t, p.apply(resized, want))
+		got, want := p.square(original), p.square(resized)
 		for i := range got {
 			mean += float64(max(got[i], want[i])-min(got[i], want[i])) / float64(len(got))
 		}

@@ -4,30 +4,34 @@ import (
 	"context"
 	"image"
 	"runtime"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/caplab/caplab/lib/nn"
 )
 
+// A prepared image is the squares of pixels that a network reads of it, and the start of its row.
+type prepared struct {
+	header  []byte
+	squares [][]uint8
+}
+
 // run encodes count images and hands each row to store. The next batch is
 // loaded, on all cores, while the network works on this one.
 func (e *Encoder) run(ctx context.Context, device *nn.Device, count int, load func(int) (image.Image, error), store func(int, []byte) error) error {
-	if e.tiles > 0 {
-		return e.runTiled(ctx, device, count, load, store)
-	}
-	size := batchSize(device, count)
-	batches := make(chan []uint8, 1)
+	size := e.batchSize(device, count)
+	batches := make(chan []prepared, 1)
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		defer close(batches)
 		for first := 0; first < count; first += size {
-			pixels := make([]uint8, size*e.prepare.bytes()) // the last batch is padded with black
-			if err := e.loadBatch(first, min(size, count-first), load, pixels); err != nil {
+			batch, err := e.loadBatch(first, min(size, count-first), load)
+			if err != nil {
 				return err
 			}
 			select {
-			case batches <- pixels:
+			case batches <- batch:
 			case <-ctx.Done():
 				return ctx.Err()
 			}
@@ -35,20 +39,11 @@ func (e *Encoder) run(ctx context.Context, device *nn.Device, count int, load fu
 		return nil
 	})
 	group.Go(func() error {
-		done, width := 0, e.format.bytes()
-		for rows := range batches {
-			err := ctx.Err()
-			if err == nil && e.network != nil {
-				rows, err = e.network.encode(device, rows)
-			}
-			for i := 0; i < size && done < count && err == nil; i, done = i+1, done+1 {
-				row := rows[i*width:][:width]
-				if e.network != nil {
-					err = e.network.checkFinite(row)
-				}
-				if err == nil {
-					err = store(done, row)
-				}
+		done := 0
+		for batch := range batches {
+			rows, err := e.encodeBatch(ctx, device, batch, size)
+			for i := 0; i < len(rows) && err == nil; i, done = i+1, done+1 {
+				err = store(done, rows[i])
 			}
 			if err != nil {
 				return err
@@ -59,25 +54,57 @@ func (e *Encoder) run(ctx context.Context, device *nn.Device, count int, load fu
 	return group.Wait()
 }
 
-func (e *Encoder) loadBatch(first, count int, load func(int) (image.Image, error), pixels []uint8) error {
+func (e *Encoder) loadBatch(first, count int, load func(int) (image.Image, error)) ([]prepared, error) {
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i := range count {
+	batch := make([]prepared, count)
+	for i := range batch {
 		group.Go(func() error {
 			img, err := load(first + i)
-			if err != nil {
-				return err
+			if err == nil {
+				batch[i], err = e.prepare.cut(img, e.tiles)
 			}
-			return e.prepare.apply(img, pixels[i*e.prepare.bytes():])
+			return err
 		})
 	}
-	return group.Wait()
+	return batch, group.Wait()
+}
+
+// encodeBatch sends the images' squares through the network, size at a time.
+func (e *Encoder) encodeBatch(ctx context.Context, device *nn.Device, batch []prepared, size int) (rows [][]byte, err error) {
+	var squares, encoded [][]uint8
+	for _, p := range batch {
+		squares = append(squares, p.squares...)
+	}
+	if e.network == nil {
+		return squares, ctx.Err()
+	}
+	for chunk := range slices.Chunk(squares, size) {
+		pixels := make([]uint8, size*e.prepare.bytes()) // the last is padded with black
+		copy(pixels, slices.Concat(chunk...))
+		output, err := e.network.encode(ctx, device, pixels)
+		if err != nil {
+			return nil, err
+		}
+		encoded = slices.AppendSeq(encoded, slices.Chunk(output, len(output)/size))
+	}
+	for _, p := range batch {
+		row := make([]byte, e.format.bytes()) // tiles that it lacks are zeros
+		copy(row[copy(row, p.header):], slices.Concat(encoded[:len(p.squares)]...))
+		if err := e.network.checkFinite(row); err != nil {
+			return nil, err
+		}
+		rows, encoded = append(rows, row), encoded[len(p.squares):]
+	}
+	return rows, nil
 }
 
 // batchSize keeps to few sizes, since each is compiled. A CPU gains nothing
 // from large batches, and pays in full for padding.
-func batchSize(device *nn.Device, count int) int {
+func (e *Encoder) batchSize(device *nn.Device, count int) int {
 	switch {
+	case e.tiles > 0: // one square of a tower is work enough for a device
+		return device.Count()
 	case count < 8:
 		return 1
 	case device.Kind() == "cpu" || count < 256:

@@ -2,7 +2,6 @@ package vision
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"image"
 	"image/color"
@@ -82,11 +81,8 @@ func (p preprocessing) field(bounds image.Rectangle) (width, height float32) {
 
 func (p preprocessing) bytes() int { return p.size * p.size * 3 }
 
-// apply writes the image as [size, size, 3]. What is transparent becomes white.
-func (p preprocessing) apply(img image.Image, pixels []uint8) error {
-	if img == nil || img.Bounds().Empty() {
-		return errors.New("an image has no pixels")
-	}
+// square returns the image as [size, size, 3]. What is transparent becomes white.
+func (p preprocessing) square(img image.Image) []uint8 {
 	width, height := cmp.Or(p.stretch.X, p.size), cmp.Or(p.stretch.Y, p.size)
 	if p.shortest > 0 {
 		// Most of a long strip would be scaled up only to be cropped away.
@@ -101,6 +97,7 @@ func (p preprocessing) apply(img image.Image, pixels []uint8) error {
 	flat := image.NewRGBA(image.Rect(0, 0, p.size, p.size))
 	draw.Draw(flat, flat.Rect, image.NewUniform(color.White), image.Point{}, draw.Src)
 	draw.Draw(flat, flat.Rect, resized, corner, draw.Over)
+	pixels := make([]uint8, p.bytes())
 	for i := range p.size * p.size {
 		from := i
 		if p.mirror {
@@ -108,7 +105,7 @@ func (p preprocessing) apply(img image.Image, pixels []uint8) error {
 		}
 		copy(pixels[3*i:3*i+3], flat.Pix[4*from:])
 	}
-	return nil
+	return pixels
 }
 
 // normalize takes bytes, [images, size, size, 3], to the network's range.

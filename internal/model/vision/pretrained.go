@@ -104,8 +104,10 @@ func (n *pretrained) features(s nn.Scope, first int) layer {
 }
 
 // encode takes the pixels of a batch to its rows.
-func (n *pretrained) encode(device *nn.Device, pixels []uint8) (rows []byte, err error) {
-	if n.program == nil {
+func (n *pretrained) encode(ctx context.Context, device *nn.Device, pixels []uint8) (rows []byte, err error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	} else if n.program == nil {
 		if err := n.load(device); err != nil {
 			return nil, err
 		}

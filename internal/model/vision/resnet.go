@@ -29,7 +29,7 @@ func resnet(files modelFiles, size int) (architecture, error) {
 	if err := fileio.ParseJSONFile(files.config, &c); err != nil {
 		return architecture{}, err
 	}
-	if files.asFirstRead {
+	if files.noVariant {
 		c.Activation = "relu"
 	}
 	if err := c.check(files.config); err != nil {

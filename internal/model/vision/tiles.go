@@ -1,18 +1,12 @@
 package vision
 
 import (
-	"cmp"
-	"context"
 	"encoding/binary"
 	"errors"
 	"image"
 	"math"
-	"slices"
-	"sync"
 
 	"github.com/kovidgoyal/imaging"
-
-	"github.com/caplab/caplab/lib/nn"
 )
 
 // A Tiling is how an image is cut. The whole image follows its tiles, and is alone where there is only one.
@@ -29,13 +23,21 @@ func (t Tiling) Count() int {
 	return t.Rows*t.Columns + 1
 }
 
-// cut returns an image's squares of pixels as Idefics3's processor makes them. It
+// cut returns an image as the network reads it: in one square or, for a tower, with up to so many tiles on a side.
+func (p preprocessing) cut(img image.Image, tiles int) (prepared, error) {
+	if img == nil || img.Bounds().Empty() {
+		return prepared{}, errors.New("an image has no pixels")
+	} else if tiles == 0 {
+		return prepared{squares: [][]uint8{p.square(img)}}, nil
+	}
+	t, squares := p.tile(img, tiles)
+	return prepared{header: appendFloats(nil, float32(t.Rows), float32(t.Columns)), squares: squares}, nil
+}
+
+// tile returns an image's squares of pixels as Idefics3's processor makes them. It
 // scales the longer side to fill the tiles, and stretches the other to a whole number
 // of them. The tower feels the least change of a pixel, so no step is left out.
-func (p preprocessing) cut(img image.Image, tiles int) (t Tiling, squares [][]uint8, err error) {
-	if img == nil || img.Bounds().Empty() {
-		return t, nil, errors.New("an image has no pixels")
-	}
+func (p preprocessing) tile(img image.Image, tiles int) (t Tiling, squares [][]uint8) {
 	if img = withSmoothChroma(img); p.mirror {
 		img, p.mirror = imaging.FlipH(img), false
 	}
@@ -61,12 +63,9 @@ func (p preprocessing) cut(img image.Image, tiles int) (t Tiling, squares [][]ui
 		}
 	}
 	for _, part := range append(parts, img) {
-		squares = append(squares, make([]uint8, p.bytes()))
-		if err := p.apply(part, squares[len(squares)-1]); err != nil {
-			return t, nil, err
-		}
+		squares = append(squares, p.square(part))
 	}
-	return t, squares, nil
+	return t, squares
 }
 
 // withSmoothChroma interpolates a JPEG's colours between their samples, as libjpeg does. Go repeats each.
@@ -87,75 +86,6 @@ func withSmoothChroma(img image.Image) image.Image {
 		return to.Pix
 	}
 	return &image.YCbCr{Y: coarse.Y, Cb: finer(coarse.Cb), Cr: finer(coarse.Cr), YStride: coarse.YStride, CStride: width * step.X, Rect: coarse.Rect}
-}
-
-// A tiled is an image that is ready for the tower.
-type tiled struct {
-	Tiling
-	squares [][]uint8
-	err     error
-}
-
-// runTiled is [Encoder.run] for a tower. One square is work enough for a device, so
-// it takes as many images at a time as there are devices.
-func (e *Encoder) runTiled(ctx context.Context, device *nn.Device, count int, load func(int) (image.Image, error), store func(int, []byte) error) error {
-	size, next := min(device.Count(), count), make(chan []tiled, 1)
-	prepare := func(first int) {
-		images := make([]tiled, max(0, min(size, count-first)))
-		var group sync.WaitGroup
-		for i := range images {
-			group.Go(func() {
-				t := &images[i]
-				var img image.Image
-				if img, t.err = load(first + i); t.err == nil {
-					t.Tiling, t.squares, t.err = e.prepare.cut(img, e.tiles)
-				}
-			})
-		}
-		group.Wait()
-		next <- images
-	}
-	prepare(0)
-	for first := 0; first < count; first += size {
-		images := <-next
-		go prepare(first + size)
-		rows, err := e.encodeTiled(ctx, device, images)
-		for i := 0; i < len(rows) && err == nil; i++ {
-			err = store(first+i, rows[i])
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (e *Encoder) encodeTiled(ctx context.Context, device *nn.Device, images []tiled) (rows [][]byte, err error) {
-	var squares, tokens [][]uint8
-	for _, t := range images {
-		if err := cmp.Or(t.err, ctx.Err()); err != nil {
-			return nil, err
-		}
-		squares = append(squares, t.squares...)
-	}
-	for chunk := range slices.Chunk(squares, device.Count()) {
-		pixels := make([]uint8, device.Count()*e.prepare.bytes()) // the last is padded with black
-		copy(pixels, slices.Concat(chunk...))
-		encoded, err := e.network.encode(device, pixels)
-		if err != nil {
-			return nil, err
-		}
-		tokens = slices.AppendSeq(tokens, slices.Chunk(encoded, len(encoded)/device.Count()))
-	}
-	for _, t := range images {
-		row := make([]byte, e.format.bytes()) // tiles that it lacks are zeros
-		copy(row, append(appendFloats(nil, float32(t.Rows), float32(t.Columns)), slices.Concat(tokens[:len(t.squares)]...)...))
-		if err := e.network.checkFinite(row); err != nil {
-			return nil, err
-		}
-		rows, tokens = append(rows, row), tokens[len(t.squares):]
-	}
-	return rows, nil
 }
 
 // Tiling returns how the image of a tower's row was cut.

@@ -45,7 +45,7 @@ func (c *vitConfig) readTower(files modelFiles, size int) (variant string, err e
 		Section  *struct{} `json:"vision_config"`
 		Override *struct{} `json:"vision_config_dict"`
 	}
-	// The first release laid the section and the file's own keys over each other.
+	// A pin with no variant means the section and the file's own keys, laid over each other.
 	overlaid := struct {
 		*vitConfig
 		Section *vitConfig `json:"vision_config"`
@@ -59,7 +59,7 @@ func (c *vitConfig) readTower(files modelFiles, size int) (variant string, err e
 	} else if has.Section != nil {
 		chosen = file.Section
 	}
-	if !files.asFirstRead {
+	if !files.noVariant {
 		if !chosen.Head {
 			return "", fmt.Errorf("%s: vision_use_head is false, so the model has no pooled vector", files.config)
 		}

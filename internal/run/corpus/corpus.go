@@ -11,7 +11,6 @@ import (
 
 	"github.com/caplab/caplab/internal/base/advice"
 	"github.com/caplab/caplab/internal/base/cache"
-	"github.com/caplab/caplab/internal/model"
 	"github.com/caplab/caplab/internal/model/vision"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/experiment"
@@ -66,16 +65,6 @@ func (c *Corpus) hashFeatures(ctx context.Context, path string) (err error) {
 	c.Drop(func(image dataset.Image) string { return faults[image.ID] })
 	c.DropLeaks()
 	return nil
-}
-
-// Requests asks a prompt about each image of the splits, in their order.
-func (c Corpus) Requests(prompt string, splits ...string) (requests []model.Request) {
-	for _, split := range splits {
-		for _, image := range c.Split(split) {
-			requests = append(requests, model.Request{Path: image.Path, ID: image.ID, Hash: image.Hash, Prompt: prompt})
-		}
-	}
-	return requests
 }
 
 // skipsShown bounds the skips printed; a run's log has them all.

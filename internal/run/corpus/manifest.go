@@ -88,12 +88,16 @@ func (m Manifest) TrainedOn() func(Row) bool {
 }
 
 // Pair returns, for each of the corpus's images, its row or nil. Copies of one
-// picture are told apart by name, or failing that by references.
+// picture are told apart by name, or failing that by references. Between files and features, only the name is alike.
 func (m Manifest) Pair(c Corpus) []*Row {
+	key := func(row Row) string { return row.Content }
+	if len(m) > 0 && m[0].Features != (c.Features != nil) {
+		key = func(row Row) string { return fmt.Sprint(row.Name) }
+	}
 	unpaired := map[string][]*Row{}
 	for i, row := range m {
 		if !row.Inherited {
-			unpaired[row.Content] = append(unpaired[row.Content], &m[i])
+			unpaired[key(row)] = append(unpaired[key(row)], &m[i])
 		}
 	}
 	rows := make([]*Row, len(c.Images))
@@ -106,10 +110,11 @@ func (m Manifest) Pair(c Corpus) []*Row {
 			if rows[i] != nil {
 				continue
 			}
-			now, copies := c.row(image), unpaired[image.Hash]
+			now := c.row(image)
+			copies := unpaired[key(now)]
 			if at := slices.IndexFunc(copies, func(then *Row) bool { return alike(*then, now) }); at >= 0 {
 				rows[i] = copies[at]
-				unpaired[image.Hash] = slices.Delete(copies, at, at+1)
+				unpaired[key(now)] = slices.Delete(copies, at, at+1)
 			}
 		}
 	}

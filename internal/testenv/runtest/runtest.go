@@ -71,9 +71,9 @@ func (b Bench) Run(name string, seed uint64, slip float64) *track.Run {
 			w.Log("train/loss", step+1, 3*float64(step+1)/float64(b.Steps), slip+math.Exp(-4*float64(step)/float64(b.Steps))+random.Float64()/10)
 		}
 		for epoch := 1; epoch <= 3; epoch++ {
-			var rows []epochCaption
+			var rows []results.EpochCaption
 			for _, item := range captioned(dataset.Val) {
-				rows = append(rows, epochCaption{epoch, item.ID, item.Caption})
+				rows = append(rows, results.EpochCaption{Epoch: epoch, Image: item.ID, Caption: item.Caption})
 			}
 			require.NoError(b.t, track.WriteTable(w, "captions", epoch, rows))
 		}
@@ -84,12 +84,6 @@ func (b Bench) Run(name string, seed uint64, slip float64) *track.Run {
 	})
 	require.NoError(b.t, err)
 	return run
-}
-
-type epochCaption struct {
-	Epoch   int    `parquet:"epoch"`
-	Image   string `parquet:"image"`
-	Caption string `parquet:"caption"`
 }
 
 // evaluate stores an evaluation, and returns its key.

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/caplab/caplab/internal/view/runview"
@@ -43,11 +42,11 @@ func ReadSets(runs []*track.Run, split string) (sets []Set, err error) {
 			err = errors.Join(err, readErr)
 			continue
 		}
-		at := slices.IndexFunc(sets, func(s Set) bool { return len(s.sharedWith(e.Items)) >= min(len(s.shared), 2) })
+		at := slices.IndexFunc(sets, func(s Set) bool { return len(results.Shared(s.shared, e.Items)) >= min(len(s.shared), 2) })
 		if at < 0 {
 			at, sets = len(sets), append(sets, Set{Split: split, shared: e.Items})
 		}
-		sets[at].shared = sets[at].sharedWith(e.Items)
+		sets[at].shared = results.Shared(sets[at].shared, e.Items)
 		sets[at].Images = len(sets[at].shared)
 		sets[at].Runs = append(sets[at].Runs, run.ID)
 		sets[at].entries = append(sets[at].entries, results.Entry{Name: identities[run.ID].Label, Run: run, Evaluation: e})
@@ -66,25 +65,12 @@ func ReadSet(runs []*track.Run, split string) (Set, error) {
 	return sets[0], nil
 }
 
-func byID(items []score.Item) map[string]score.Item {
-	found := make(map[string]score.Item, len(items))
-	for _, item := range items {
-		found[item.ID] = item
-	}
-	return found
-}
-
-func (s Set) sharedWith(items []score.Item) []score.Item {
-	others, sorted := byID(items), func(item score.Item) []string { return slices.Sorted(slices.Values(item.References)) }
-	return slices.DeleteFunc(slices.Clone(s.shared), func(item score.Item) bool {
-		other, found := others[item.ID]
-		return !found || !slices.Equal(sorted(item), sorted(other))
-	})
-}
-
 // itemsOf returns an entry's own items for the shared images.
 func (s Set) itemsOf(entry results.Entry) []score.Item {
-	own, items := byID(entry.Evaluation.Items), make([]score.Item, len(s.shared))
+	own, items := map[string]score.Item{}, make([]score.Item, len(s.shared))
+	for _, item := range entry.Evaluation.Items {
+		own[item.ID] = item
+	}
 	for i, item := range s.shared {
 		items[i] = own[item.ID]
 	}
@@ -97,14 +83,6 @@ func Captioned(runs []*track.Run, splits ...string) []*track.Run {
 		_, err := results.Settings(run)
 		return err != nil || !slices.ContainsFunc(splits, func(split string) bool { return run.Scores[split] != nil })
 	})
-}
-
-// SharedSplit returns first if all the runs were scored on it, and else second.
-func SharedSplit(runs []*track.Run, first, second string) string {
-	if slices.ContainsFunc(runs, func(run *track.Run) bool { return run.Scores[first] == nil && run.Scores[second] != nil }) {
-		return second
-	}
-	return first
 }
 
 // Headlines are the scores that captioning runs are ranked by. The nltk protocol lacks the first.
@@ -135,24 +113,15 @@ type Comparison struct {
 
 // Compare tests each of the set's runs against the first.
 func (s Set) Compare() Comparison {
-	var present []score.Metric
-	for _, e := range s.entries {
-		present = slices.AppendSeq(present, maps.Keys(e.Evaluation.Scores))
-	}
-	metrics := slices.DeleteFunc(score.Metrics(present...), func(metric score.Metric) bool { return !slices.Contains(present, metric) })
-	return Comparison{s, metrics, results.Compare(s.entries)}
-}
-
-func has(entry results.Entry, metric score.Metric) bool {
-	_, ok := entry.Evaluation.Scores[metric]
-	return ok
+	c := results.Compare(s.entries)
+	return Comparison{Set: s, Metrics: results.MetricsOf(c.Rows), Comparison: c}
 }
 
 // metric returns the score that best tells one image's captions apart, of those that all the runs have.
 func (s Set) metric() score.Metric {
 	var shared []score.Metric
 	for _, metric := range append([]score.Metric{score.CIDEr, score.METEOR, score.ROUGEL}, score.Metrics()...) {
-		if !slices.ContainsFunc(s.entries, func(e results.Entry) bool { return !has(e, metric) }) {
+		if !slices.ContainsFunc(s.entries, func(e results.Entry) bool { _, has := e.Evaluation.Scores[metric]; return !has }) {
 			shared = append(shared, metric)
 		}
 	}

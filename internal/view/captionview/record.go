@@ -13,8 +13,8 @@ import (
 
 // An ImageDetail is what one run did with one image, beyond its final caption.
 type ImageDetail struct {
-	Attention *AttentionWeights `json:"attention,omitempty"`
-	Epochs    []EpochCaption    `json:"epochs,omitempty"`
+	Attention *AttentionWeights      `json:"attention,omitempty"`
+	Epochs    []results.EpochCaption `json:"epochs,omitempty"`
 	// Best is the epoch whose weights were kept.
 	Best int `json:"best,omitempty"`
 }
@@ -27,20 +27,13 @@ type AttentionWeights struct {
 	Height  float32     `json:"height"`
 }
 
-// An EpochCaption is a row of a run's table "captions".
-type EpochCaption struct {
-	Epoch   int    `parquet:"epoch" json:"epoch"`
-	Image   string `parquet:"image" json:"-"`
-	Caption string `parquet:"caption" json:"caption"`
-}
-
 // A Record is what a run kept of the images of one split.
 type Record struct {
 	run        *track.Run
 	evaluation *results.Evaluation // nil until the run has finished
 	samples    map[string]results.Sample
 	// Epochs returns the captions of each epoch, by image. Only val has them.
-	Epochs func() (map[string][]EpochCaption, error)
+	Epochs func() (map[string][]results.EpochCaption, error)
 }
 
 // ReadRecord reads a run's record of a split.
@@ -55,15 +48,15 @@ func ReadRecord(run *track.Run, split string) (*Record, error) {
 // recordOf returns a record even with an error, which is about its samples.
 func recordOf(run *track.Run, split string, evaluation *results.Evaluation) (*Record, error) {
 	r := &Record{run: run, evaluation: evaluation, samples: map[string]results.Sample{}}
-	r.Epochs = sync.OnceValues(func() (map[string][]EpochCaption, error) {
+	r.Epochs = sync.OnceValues(func() (map[string][]results.EpochCaption, error) {
 		if split != dataset.Val {
 			return nil, nil
 		}
-		rows, err := track.ReadTable[EpochCaption](run, "captions")
+		rows, err := track.ReadTable[results.EpochCaption](run, "captions")
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil, nil
 		}
-		byImage := map[string][]EpochCaption{}
+		byImage := map[string][]results.EpochCaption{}
 		for _, row := range rows {
 			byImage[row.Image] = append(byImage[row.Image], row)
 		}

@@ -2,7 +2,6 @@ package captionview
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 
@@ -57,11 +56,7 @@ func SeedRows(columns []results.Row) [][]string {
 // ScoreRows shows each metric with its interval or deviation, and its test where
 // there is one. With apart, every number has a cell to itself, for spreadsheets.
 func ScoreRows(columns []results.Row, apart bool) (rows [][]string) {
-	var present []score.Metric
-	for _, c := range columns {
-		present = slices.AppendSeq(present, maps.Keys(c.Scores))
-	}
-	for _, metric := range score.Metrics(present...) {
+	for _, metric := range results.MetricsOf(columns) {
 		add := func(label string, cell func(results.Row) string) {
 			if cells := row(label, columns, cell); slices.ContainsFunc(cells[1:], func(c string) bool { return c != "" }) {
 				rows = append(rows, cells)

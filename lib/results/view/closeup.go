@@ -13,6 +13,7 @@ import (
 	"github.com/caplab/caplab/internal/view/runview"
 	"github.com/caplab/caplab/internal/view/web"
 	"github.com/caplab/caplab/lib/dataset"
+	"github.com/caplab/caplab/lib/results"
 	"github.com/caplab/caplab/lib/track"
 )
 
@@ -45,7 +46,7 @@ func (e Epochs) HTML() (string, error) {
 	return closeups(e.Run, record, []string{id}, func(detail *captionview.ImageDetail) { detail.Attention = nil })
 }
 
-func variety(epochs []captionview.EpochCaption) int {
+func variety(epochs []results.EpochCaption) int {
 	captions := map[string]bool{}
 	for _, epoch := range epochs {
 		captions[epoch.Caption] = true

@@ -9,6 +9,7 @@ import (
 	"github.com/caplab/caplab/internal/view/runview"
 	"github.com/caplab/caplab/internal/view/web"
 	"github.com/caplab/caplab/lib/dataset"
+	"github.com/caplab/caplab/lib/results"
 	"github.com/caplab/caplab/lib/track"
 )
 
@@ -47,7 +48,7 @@ func (g Gallery) HTML() (string, error) {
 	case g.Images < 0 || g.Images > maxImages:
 		return "", fmt.Errorf("a gallery shows from 1 to %d images, not %d; caplab serve shows them all", maxImages, g.Images)
 	}
-	sets, err := captionview.ReadSets(runs, cmp.Or(g.Split, captionview.SharedSplit(runs, dataset.Val, dataset.Test)))
+	sets, err := captionview.ReadSets(runs, cmp.Or(g.Split, results.SharedSplit(runs, dataset.Val, dataset.Test)))
 	if err != nil {
 		return "", err
 	}

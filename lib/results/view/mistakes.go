@@ -8,6 +8,7 @@ import (
 	"github.com/caplab/caplab/internal/view/runview"
 	"github.com/caplab/caplab/internal/view/web"
 	"github.com/caplab/caplab/lib/dataset"
+	"github.com/caplab/caplab/lib/results"
 	"github.com/caplab/caplab/lib/track"
 )
 
@@ -31,7 +32,7 @@ func (m Mistakes) HTML() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	set, err := captionview.ReadSet(runs, cmp.Or(m.Split, captionview.SharedSplit(runs, dataset.Val, dataset.Test)))
+	set, err := captionview.ReadSet(runs, cmp.Or(m.Split, results.SharedSplit(runs, dataset.Val, dataset.Test)))
 	if err != nil {
 		return "", err
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/caplab/caplab/internal/view/web"
 	"github.com/caplab/caplab/lib/chart"
 	"github.com/caplab/caplab/lib/dataset"
+	"github.com/caplab/caplab/lib/results"
 	"github.com/caplab/caplab/lib/track"
 )
 
@@ -50,7 +51,7 @@ func (c Comparison) HTML() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	sets, err := captionview.ReadSets(runs, cmp.Or(c.Split, captionview.SharedSplit(runs, dataset.Test, dataset.Val)))
+	sets, err := captionview.ReadSets(runs, cmp.Or(c.Split, results.SharedSplit(runs, dataset.Test, dataset.Val)))
 	if err != nil {
 		return "", err
 	}
