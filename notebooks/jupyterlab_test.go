@@ -32,6 +32,7 @@ func (p project) serve() (origin, token string) {
 		require.NoError(p.t, server.Wait())
 		require.EventuallyWithT(p.t, func(t *assert.CollectT) { require.Empty(t, p.processes()) }, 5*time.Second, 100*time.Millisecond)
 	})
+	defer time.AfterFunc(10*time.Minute, func() { _ = log.Close() }).Stop() // it may first install JupyterLab
 	address, said := regexp.MustCompile(`(http://127.0.0.1:\d+)/\S*token=(\w+)`), ""
 	for lines := bufio.NewScanner(log); lines.Scan(); said += lines.Text() + "\n" {
 		if found := address.FindStringSubmatch(lines.Text()); found != nil {
@@ -42,7 +43,7 @@ func (p project) serve() (origin, token string) {
 			return found[1], found[2]
 		}
 	}
-	p.t.Fatalf("the server ended:\n%s", said)
+	p.t.Fatalf("the server gave no address with a token:\n%s", said)
 	return "", ""
 }
 

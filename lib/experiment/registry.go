@@ -21,12 +21,12 @@ type registry struct {
 	defaults map[string]named
 }
 
-// CrossEntropy is the value of loss.name that stands for a nil [Experiment.Loss].
-const CrossEntropy = "cross-entropy"
+// crossEntropy is the value of loss.name that stands for a nil [Experiment.Loss].
+const crossEntropy = "cross-entropy"
 
 var (
 	decoders = &registry{section: "decoder", defaults: map[string]named{"transformer": DefaultTransformer(), "lstm": DefaultLSTM(), "attention-lstm": DefaultAttentionLSTM()}}
-	losses   = &registry{section: "loss", defaults: map[string]named{CrossEntropy: nil}}
+	losses   = &registry{section: "loss", defaults: map[string]named{crossEntropy: nil}}
 )
 
 // A Loss is the options of a training loss, in the same form as a [Decoder]'s.

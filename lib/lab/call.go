@@ -1,9 +1,11 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 
+	"github.com/caplab/caplab/internal/base/device"
 	"github.com/caplab/caplab/internal/base/progress"
 	"github.com/caplab/caplab/internal/model"
 	"github.com/caplab/caplab/internal/model/spec"
@@ -47,8 +49,9 @@ func (c *call) logTo(writer *track.Writer) {
 
 // readCorpus comes before openSource, so that a wrong path is reported before any download.
 func (c *call) readCorpus(ctx context.Context, settings experiment.Data) (corpus.Corpus, error) {
-	if _, err := c.precision(); err != nil {
-		return corpus.Corpus{}, err
+	_, deviceErr := device.Choose(c.Device)
+	if _, err := c.precision(); cmp.Or(err, deviceErr) != nil {
+		return corpus.Corpus{}, cmp.Or(err, deviceErr)
 	}
 	data, err := corpus.Read(ctx, settings, c.status())
 	if err == nil {
@@ -68,9 +71,9 @@ func (c *call) load(ctx context.Context, r stored.Run, e experiment.Experiment, 
 
 // openSource starts the device, and finds the networks' pretrained files. features may be nil.
 func (c *call) openSource(ctx context.Context, networks []spec.Network, features *vision.Precomputed) (*model.Source, error) {
-	device, err := c.OpenDevice(ctx)
+	on, err := c.OpenDevice(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return model.Open(ctx, device, networks, features, c.status())
+	return model.Open(ctx, on, networks, features, c.status())
 }

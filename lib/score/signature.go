@@ -18,7 +18,7 @@ const objectsVersion = "3"
 func sign(items []Item, opts Options) string {
 	fields := []string{
 		"protocol:" + string(opts.Protocol),
-		"tokenizer:" + tokenizerNames[opts.Protocol] + Reading(items, opts.Protocol),
+		"tokenizer:" + tokenizerNames[opts.Protocol] + readingSteps(items, opts.Protocol),
 		"images:" + strconv.Itoa(len(items)),
 		"refs:" + referenceCount(items),
 		"data:" + referenceDigest(items),
@@ -47,7 +47,7 @@ func Outdated(signature string, items []Item) bool {
 	if fields["classes"] != "" && fields["version"] != objectsVersion {
 		return true
 	}
-	steps := strings.Split(Reading(items, Protocol(fields["protocol"])), "+")
+	steps := strings.Split(readingSteps(items, Protocol(fields["protocol"])), "+")
 	return slices.ContainsFunc(steps, func(step string) bool { return !strings.Contains(signature, step) })
 }
 

@@ -23,10 +23,10 @@ func wordSplitterFor(items []Item, protocol Protocol) wordSplitter {
 	return wordSplitter{protocol, protocol != Spaces && slices.ContainsFunc(items, unspaced)}
 }
 
-// Reading names the steps that items need before the protocol's tokenizer, as the
+// readingSteps names the steps that items need before the protocol's tokenizer, as the
 // signature does: "+nfc" if some accents must be composed, and "+chars" if Chinese
 // or Japanese is read by character. It is empty where neither changes anything.
-func Reading(items []Item, protocol Protocol) (steps string) {
+func readingSteps(items []Item, protocol Protocol) (steps string) {
 	decomposed := func(caption string) bool { return !norm.NFC.IsNormalString(caption) }
 	if slices.ContainsFunc(items, func(item Item) bool {
 		return decomposed(item.Caption) || slices.ContainsFunc(item.References, decomposed)

@@ -31,9 +31,11 @@ const exitInterrupted = 130
 
 // An app is what all commands share.
 type app struct {
-	lab  lab.Lab
-	out  io.Writer
-	json bool
+	lab lab.Lab
+	out io.Writer
+	// terminal is standard error as it is, with no token masked.
+	terminal io.Writer
+	json     bool
 	// force lets an output replace a file that caplab did not write.
 	force bool
 	// finder is made once the flags have said where the runs are.
@@ -50,8 +52,8 @@ func Main(args []string, stdout, stderr io.Writer) int {
 
 func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	advice.CommandLine = true
-	stderr = progress.Plain(stderr)
-	a := &app{lab: lab.Lab{Status: stderr}, out: stdout}
+	a := &app{lab: lab.Lab{Status: progress.Plain(stderr)}, out: stdout, terminal: stderr}
+	stderr = a.lab.Status
 	root := a.root()
 	root.SetArgs(args)
 	root.SetOut(stdout)

@@ -224,14 +224,14 @@ func TestMistakesGetOneLine(t *testing.T) {
 	t.Chdir(t.TempDir())
 	testenv.Write(t, ".", "p.json", `{"a": "b"}`)
 	for command, want := range map[string]string{
-		"train":                                "usage: caplab train EXPERIMENT",
-		"trian voc":                            "the nearest is train",
-		"runs shw voc":                         "the nearest is show, and caplab runs --help",
-		"train flickr8":                        "the nearest recipe is flickr8k",
-		"train voc --set epochs=3":             "did you mean train.epochs?",
-		"train voc --data p.json --device gpu": `device "gpu" is not cpu, cuda`,
-		"train voc":                            "data/voc2012; get PASCAL VOC 2012",
-		"caption nothing ../../../docs/report.png": `no run "nothing"`,
+		"train":                                      "usage: caplab train EXPERIMENT",
+		"trian voc":                                  "the nearest is train",
+		"runs shw voc":                               "the nearest is show, and caplab runs --help",
+		"train flickr8":                              "the nearest recipe is flickr8k",
+		"train voc --set epochs=3":                   "did you mean train.epochs?",
+		"train voc --data p.json --device gpu":       `device "gpu" is not cpu, cuda`,
+		"train voc":                                  "data/voc2012; get PASCAL VOC 2012",
+		"caption nothing p.json":                     `no run "nothing"`,
 		"score p.json":                               "pass --refs",
 		"score p.json --refs absent":                 "there is no data at absent",
 		"score q.json --refs p.json":                 "there is no file q.json",

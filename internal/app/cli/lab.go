@@ -109,7 +109,7 @@ func (a *app) serveNotebooks(ctx context.Context, kernel *jupyter.Kernel, args [
 		defer stop()
 	}
 	server := j.Lab(ctx, fileio.ProjectRoot(), fileio.Notebooks, args...)
-	server.Stdout, server.Stderr = a.lab.Status, a.lab.Status
+	server.Stdout, server.Stderr = a.terminal, a.terminal             // its address is of no use without the token
 	if err := jupyter.Serve(server); err != nil && ctx.Err() == nil { // Ctrl-C is how a server is meant to end
 		return fmt.Errorf("JupyterLab stopped (%w); its own words are above", err)
 	}

@@ -13,23 +13,19 @@ import (
 
 // WriteParquet stores each group of rows as a row group of one file.
 func WriteParquet[T any](path string, groups ...[]T) error {
-	return StreamParquet(path, *new(T), func(add func([]T) error) error {
+	fill := func(add func([]T) error) error {
 		for _, rows := range groups {
 			if err := add(rows); err != nil {
 				return err
 			}
 		}
 		return nil
-	})
+	}
+	return Write(path, func(out io.Writer) error { return EncodeParquet(out, *new(T), fill) })
 }
 
-// StreamParquet stores what fill adds, each call as a row group. The columns
+// EncodeParquet writes what fill adds, each call as a row group. The columns
 // are the fields of model, which is a struct like the rows.
-func StreamParquet[T any](path string, model T, fill func(add func([]T) error) error) error {
-	return Write(path, func(out io.Writer) error { return EncodeParquet(out, model, fill) })
-}
-
-// EncodeParquet is [StreamParquet] to a writer.
 func EncodeParquet[T any](out io.Writer, model T, fill func(add func([]T) error) error) (err error) {
 	defer recoverInto(&err) // the library panics on a type that it cannot store
 	sealed := &sealer{out: out}

@@ -27,9 +27,9 @@ type contentError struct{ error }
 
 func (e contentError) Unwrap() error { return e.error }
 
-// IsFault reports whether decoding failed because of the image itself, and not for
+// isFault reports whether decoding failed because of the image itself, and not for
 // a reason that may pass, such as too many open files or a lost network disk.
-func IsFault(err error) bool { return is[contentError](err) }
+func isFault(err error) bool { return is[contentError](err) }
 
 // Faults decodes files in parallel, and returns the reason for each that is no
 // usable image, is not there or may not be read. Any other failure to read is an
@@ -46,7 +46,7 @@ func Inspect(ctx context.Context, paths []string, decoded func()) (looks, faults
 	judge := func(path string) (string, error) {
 		defer decoded()
 		img, err := decode(path)
-		if IsFault(err) {
+		if isFault(err) {
 			return faultMark + err.Error(), nil
 		} else if err != nil {
 			return "", fmt.Errorf("%s: %w", path, err)

@@ -71,7 +71,7 @@ func TestAFailureToReadIsNoFaultOfTheImage(t *testing.T) {
 	for _, readable := range []int{0, 20, 200} {
 		_, err := DecodeAt(failingDisk(testenv.PNG(t, 1)[:readable]))
 		require.ErrorIs(t, err, syscall.EIO)
-		require.False(t, IsFault(err))
+		require.False(t, isFault(err))
 	}
 
 	t.Setenv(cache.Env, t.TempDir())

@@ -44,7 +44,7 @@ func open(path string) (*os.File, error) {
 }
 
 // DecodeAt is [Decode] for an image's bytes, such as a [bytes.Reader] or an
-// [io.SectionReader] holds. [IsFault] tells whether an error lies in those bytes.
+// [io.SectionReader] holds. [isFault] tells whether an error lies in those bytes.
 func DecodeAt(content io.ReaderAt) (image.Image, error) {
 	s := &source{content: content}
 	img, err := s.decode()

@@ -31,7 +31,7 @@ func Is(path string) bool {
 	defer file.Close()
 	start := make([]byte, sniffLength)
 	n, _ := io.ReadFull(file, start) // what was read is enough to go by
-	return Sniff(start[:n])
+	return sniff(start[:n])
 }
 
 const sniffLength = 18
@@ -40,8 +40,8 @@ const sniffLength = 18
 var signatures = regexp.MustCompile(`(?s)^(\xff\xd8\xff|\x89PNG\r\n\x1a\n|GIF8[79]a|RIFF....WEBP|II[*+]\x00|MM\x00[*+]|` +
 	`BM.{12}[\x0c\x10\x28\x34\x38\x40\x6c\x7c]\x00\x00\x00|....ftyp(hei[cxms]|hev[cx]|m[is]f1|avi[fs]))`)
 
-// Sniff reports whether content, of which the first 18 bytes are enough, starts as an image does.
-func Sniff(content []byte) bool {
+// sniff reports whether content, of which the first 18 bytes are enough, starts as an image does.
+func sniff(content []byte) bool {
 	start := make([]rune, min(len(content), sniffLength))
 	for i := range start {
 		start[i] = rune(content[i])
