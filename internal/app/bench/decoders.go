@@ -100,7 +100,7 @@ func (t trial) timeEpoch(ctx context.Context, model *captioner.Model, settings e
 	if err != nil {
 		return nil, err
 	}
-	settings.CheckpointSeconds = 86400
+	settings.CheckpointSeconds, model.Fluent = 86400, false // so that no validation comes before the steps
 	start := time.Now()
 	stopped := train.Fit(ctx, train.Job{
 		Device: t.Device, Model: model, Settings: settings, Run: writer, Status: t.Status,
