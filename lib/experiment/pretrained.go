@@ -9,13 +9,31 @@ type Model struct {
 	Prompt string `json:"prompt" validate:"max=4000"`
 	// Tiles is the most tiles on a side that an image is cut into; 1 is the whole image alone.
 	Tiles int `json:"tiles" validate:"gte=0,lte=6"`
+	// Detail is [FastDetail] for a tower that merges like tokens, and does under half the work. Empty means "full".
+	Detail string `json:"detail" validate:"omitempty,oneof=full fast"`
 }
+
+// The values of [Model.Detail] and [LoRA.From] that are not the default.
+const (
+	FastDetail = "fast"
+	FromAnswer = "answer"
+)
 
 // LoRA says how a pretrained captioner is fine-tuned: by adding to each projection
 // of its language model a product of two thin matrices, times Alpha/Rank.
 type LoRA struct {
 	Rank  int     `json:"rank" validate:"gte=0,lte=512"`
 	Alpha float64 `json:"alpha" validate:"gte=0"`
+	// From is [FromAnswer] for an adapter that leaves the prompt as the pretrained model reads it. Empty means "prompt".
+	From string `json:"from" validate:"omitempty,oneof=prompt answer"`
+}
+
+// Resolved returns the settings with the default of From in its one spelling, which is empty.
+func (l LoRA) Resolved() LoRA {
+	if l.From != FromAnswer {
+		l.From = ""
+	}
+	return l
 }
 
 // Scale is the factor of the adapter's product.

@@ -51,11 +51,14 @@ func (e *Experiment) UnmarshalJSON(data []byte) error {
 // data is made and split: a run's fingerprint covers those by their content.
 func (e Experiment) Digest() (string, error) {
 	training := Experiment{
-		Model: Model{Prompt: e.Model.Prompt, Tiles: e.Model.Tiles}, LoRA: e.LoRA,
+		Model: Model{Prompt: e.Model.Prompt, Tiles: e.Model.Tiles}, LoRA: e.LoRA.Resolved(),
 		Seed: e.Seed, Encoder: e.Encoder, Decoder: e.Decoder, Loss: e.Loss, Train: e.Train,
 		Data: Data{MinCount: e.Data.MinCount, MaxWords: e.Data.MaxWords},
 	}
 	training.Train.CheckpointSeconds, training.Train.Init = 0, ""
+	if e.Model.Detail == FastDetail {
+		training.Model.Detail = FastDetail
+	}
 	if e.SelfCritical.Epochs > 0 {
 		training.SelfCritical = e.SelfCritical.Resolved()
 	}

@@ -42,6 +42,9 @@ func (c *call) newJob(ctx context.Context, p plan) (job train.Job, err error) {
 	}
 	images, val := len(job.Train.Captions), len(job.Val.Captions)
 	job.Train.Images, job.Train.Flipped, job.Val.Images = all.Slice(0, images), flipped, all.Slice(images, images+val)
+	if err := job.Precompute(ctx); err != nil {
+		return job, err
+	}
 	c.log.Info(fmt.Sprintf("model: %d parameters, and a vocabulary of %d; training captions cut at data.max_words (%d): %d", p.Parameters, net.Tokenizer.Len(), e.Data.MaxWords, cut))
 	return job, nil
 }

@@ -31,7 +31,7 @@ type Options struct {
 var (
 	captioning = []string{"search.*", "model.prompt", "model.name", "model.revision", "encoder.name", "encoder.revision"}
 	evaluating = slices.Concat(captioning, []string{"data.*", "score.protocol", "score.metrics"})
-	published  = []string{"search.*", "model.prompt", "model.revision", "model.tiles", "data.max_words"}
+	published  = []string{"search.*", "model.prompt", "model.revision", "model.tiles", "model.detail", "data.max_words"}
 )
 
 // apply returns a model's settings as the options change them.

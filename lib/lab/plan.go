@@ -86,7 +86,7 @@ func (c *call) openParent(parent *track.Run, e experiment.Experiment, family *mo
 	switch own := r.Record.Settings; {
 	case err != nil:
 		return r, err
-	case r.Family != family || own.LoRA != e.LoRA:
+	case r.Family != family || own.LoRA.Resolved() != e.LoRA.Resolved():
 		return r, fmt.Errorf("train.init: run %s has another kind of model, or other lora settings", r.ID)
 	case len(r.Record.Members) > 0:
 		return r, fmt.Errorf("train.init: run %s is an ensemble; start from one of its members, such as %s", r.ID, r.Record.Members[0].Run)

@@ -126,9 +126,10 @@ type Scope struct {
 
 // A registry is the parameters of one model.
 type registry struct {
-	params []*Param
-	names  map[string]bool
-	values float64 // which no product of dimensions can overflow
+	params  []*Param
+	derived []*Derived
+	names   map[string]bool
+	values  float64 // which no product of dimensions can overflow
 }
 
 // maxParams is several times what the deepest built-in decoder has, with its
@@ -216,5 +217,11 @@ func (s Scope) Release() {
 	for _, param := range s.held() {
 		param.hold(nil)
 		param.released = true
+	}
+	if s.prefix == "" {
+		for _, d := range s.all.derived {
+			d.fixed.close()
+			d.fixed = nil
+		}
 	}
 }

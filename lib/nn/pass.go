@@ -14,6 +14,7 @@ import (
 // A Pass is one computation as it is being built. Layers get their
 // parameters' values from it.
 type Pass struct {
+	device      *Device
 	graph       *graph.Graph
 	precision   Precision
 	onCPU       bool
@@ -25,11 +26,12 @@ type Pass struct {
 	noise       *Node // seeds dropout; nil outside training
 	masks       uint32
 	precomputed *precomputed // nil but in a predictor
+	derived     map[*Derived][]*Node
 	sharding    sharding
 }
 
 func newPass(d *Device, name string) *Pass {
-	return &Pass{graph: graph.NewGraph(d.client.Backend, name), precision: d.precision, onCPU: d.Kind() == device.CPU, nodes: map[*Param]*Node{}}
+	return &Pass{device: d, graph: graph.NewGraph(d.client.Backend, name), precision: d.precision, onCPU: d.Kind() == device.CPU, nodes: map[*Param]*Node{}, derived: map[*Derived][]*Node{}}
 }
 
 // Value returns a parameter as it is when the computation starts.

@@ -24,6 +24,35 @@ func (p *Pass) Fixed(compute func(p *Pass) *Node) *Node {
 	return p.argument(fmt.Sprint("fixed#", i), a.outputs[i].Shape(), func() *replicas { return a.values[i] })
 }
 
+// Derived is values that follow from parameters alone. Unlike those of [Pass.Fixed], all the
+// programs that read them share one copy. It is worked out again when a parameter has changed.
+type Derived struct {
+	compute func(p *Pass) []*Node
+	fixed   *precomputed
+}
+
+// Derive returns what compute makes of the scope's parameters, which is freed with them.
+func (s Scope) Derive(compute func(p *Pass) []*Node) *Derived {
+	d := &Derived{compute: compute}
+	s.all.derived = append(s.all.derived, d)
+	return d
+}
+
+// Derived returns each of d's values. They have no gradient.
+func (p *Pass) Derived(d *Derived) []*Node {
+	if d.fixed == nil {
+		d.fixed = &precomputed{pass: newPass(p.device, "derived weights")}
+		d.fixed.outputs = d.compute(d.fixed.pass)
+	}
+	if p.derived[d] == nil {
+		for i, output := range d.fixed.outputs {
+			name := fmt.Sprint("derived#", len(p.arguments))
+			p.derived[d] = append(p.derived[d], p.argument(name, output.Shape(), func() *replicas { return d.fixed.values[i] }))
+		}
+	}
+	return p.derived[d]
+}
+
 // precomputed is the fixed part of a predictor. Its methods do nothing on nil.
 type precomputed struct {
 	pass    *Pass

@@ -5,6 +5,8 @@ import (
 
 	"github.com/gomlx/gomlx/pkg/core/dtypes"
 	"github.com/gomlx/gomlx/pkg/core/graph"
+
+	"github.com/caplab/caplab/internal/model/gradient"
 )
 
 // Project multiplies [..., in] by a weight of [out, in], as one flat product in
@@ -18,13 +20,22 @@ func (p *Pass) Apply(x *Node, weight *Param) *Node {
 	return p.applyMatrix(x, func(p *Pass) *Node { return graph.Reshape(p.Value(weight), weight.dims[0], -1) })
 }
 
-// Multiply is [Pass.Apply] for a parameter that is already [in, out], of which a
-// predictor then needs no copy in float32.
-func (p *Pass) Multiply(x *Node, weight *Param) *Node {
-	if p.precision == Float32 {
-		return p.multiply(x, p.Value(weight), 0)
+// Operand returns x as a product takes it, in the device's precision.
+func (p *Pass) Operand(x *Node) *Node { return p.narrow(x) }
+
+// Multiply multiplies [..., in] by an operand of [in, out] that is not trained, which is how XLA's CPU kernels
+// read it without a copy. They would make one for the gradient of x, unless the weight is on the left there.
+func (p *Pass) Multiply(x, weight *Node) *Node {
+	if !p.onCPU {
+		return p.multiply(x, weight, 0)
 	}
-	return p.multiply(x, p.Fixed(func(p *Pass) *Node { return p.narrow(p.Value(weight)) }), 0)
+	var c gradient.Custom
+	rows := c.Operand(graph.Reshape(x, -1, Dims(weight)[0]), func(upstream *Node) *Node {
+		turned := withZeros(graph.Transpose(p.narrow(upstream), 0, 1), 1) // the zeros keep XLA from folding the transposes away
+		return graph.Transpose(graph.SliceAxis(dot(weight, turned).General([]int{1}, nil, []int{0}, nil), 1, graph.AxisRangeFromStart(Dims(upstream)[0])), 0, 1)
+	})
+	y := c.Result(p.multiply(rows, weight, 0))
+	return graph.Reshape(y, append(slices.Clone(Dims(x)[:x.Rank()-1]), Dims(weight)[1])...)
 }
 
 // applyMatrix is [Pass.Apply] for a matrix that is made of parameters alone.

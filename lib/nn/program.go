@@ -47,6 +47,9 @@ func (p *Program) Run(inputs ...*Tensor) (outputs []*Tensor, err error) {
 	err = Try(func() {
 		pass := p.compile(inputs)
 		pass.precomputed.refresh()
+		for d := range pass.derived {
+			d.fixed.refresh()
+		}
 		results := pass.run(inputs...)
 		count := len(results) - len(pass.written)
 		for i, param := range pass.written {

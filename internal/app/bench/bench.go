@@ -23,6 +23,8 @@ type Bench struct {
 	Batch, Repeats int
 	// Captions are those of the case epoch, and Images those of beam, files and the vlm cases.
 	Captions, Images int
+	// Set overrides the settings of the vlm cases.
+	Set []string
 	// Data is Flickr8k's folder, for epoch, files and the vlm cases.
 	Data   string
 	Status io.Writer

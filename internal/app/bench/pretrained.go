@@ -26,7 +26,7 @@ type smolVLM struct {
 func onSmolVLM(stage func(smolVLM, context.Context) ([]float64, error), from model.Origin, set ...string) func(trial, context.Context) ([]float64, error) {
 	return func(t trial, ctx context.Context) ([]float64, error) {
 		images, imagesErr := t.flickr8kImages()
-		e, err := experiment.Load("smolvlm", set...)
+		e, err := experiment.Load("smolvlm", slices.Concat(set, t.Set)...)
 		if err := cmp.Or(imagesErr, err); err != nil {
 			return nil, err
 		}
@@ -52,6 +52,11 @@ func (s smolVLM) epoch(ctx context.Context) ([]float64, error) {
 	inputs, err := s.encoded(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if precompute := s.model.Net.Precompute; precompute != nil {
+		if inputs, err = precompute(ctx, s.Device, inputs, s.Status); err != nil {
+			return nil, err
+		}
 	}
 	captions, _ := train.EncodeCaptions(s.images, s.model.Net.Tokenizer, math.MaxInt)
 	split := train.Split{Images: inputs, Captions: slices.Repeat(captions, 1+s.Repeats)}

@@ -27,6 +27,7 @@ func (a *app) bench() *cobra.Command {
 	flags.IntVar(&b.Captions, "captions", 1600, "for epoch; a whole one has 30000")
 	flags.IntVar(&b.Images, "images", 100, "for beam, files and the vlm cases")
 	flags.StringVar(&b.Data, "data", "", "Flickr8k's `folder`, for epoch, files and the vlm cases (default data/flickr8k)")
+	setFlag(cmd, &b.Set)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if min(b.Batch, b.Repeats, b.Captions, b.Images) < 1 || max(b.Batch, b.Repeats) > 4096 || max(b.Captions, b.Images) > 100_000 {
 			return errors.New("--batch and --repeats go from 1 to 4096, and --captions and --images from 1 to 100000")

@@ -59,6 +59,8 @@ type Batch struct {
 	Rows *nn.Node // [images, values]
 	// Prompts is [images, time] and PromptLengths [images, 1]. Both are nil for a model that takes no prompt.
 	Prompts, PromptLengths *nn.Node
+	// Searched says that it is read for a search, which needs no gradient.
+	Searched bool
 }
 
 // Take parts a program's inputs into the batch that [Inputs.Tensors] put first, and the rest.

@@ -3,6 +3,9 @@
 package captioner
 
 import (
+	"context"
+	"io"
+
 	"github.com/caplab/caplab/internal/model/packing"
 	"github.com/caplab/caplab/internal/model/tokenizer"
 	"github.com/caplab/caplab/internal/model/vision"
@@ -16,6 +19,9 @@ type Model struct {
 	Params nn.Scope
 	// Start, unless it is nil, sets what depends on the training images before the first step.
 	Start func(device *nn.Device, training *vision.Rows) error
+	// Precompute, unless it is nil, does once the part of Prepare that training never changes, and
+	// keeps that in the cache. What it returns serves in place of the inputs. status may be nil.
+	Precompute func(ctx context.Context, device *nn.Device, inputs Inputs, status io.Writer) (Inputs, error)
 	// Prepare reads each image of a batch once, for all of its captions or beams.
 	Prepare   func(p *nn.Pass, batch Batch) decoder.Memory
 	Decoder   Writer

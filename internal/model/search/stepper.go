@@ -33,6 +33,7 @@ func (t *tensors) free() { nn.Free(slices.Concat(t.memory, t.state)...) }
 func newStepper(on *nn.Device, model *captioner.Model, settings experiment.Search) *stepper {
 	begin := nn.NewProgram(on, func(p *nn.Pass, in []*nn.Node) []*nn.Node {
 		batch, _ := model.Take(in)
+		batch.Searched = true
 		memory := model.Prepare(p, batch)
 		count := graph.Const(batch.Rows.Graph(), make([]int32, 1+len(memory))) // by its shape, which needs no copy from the device
 		return slices.Concat[[]*nn.Node]([]*nn.Node{count}, memory, model.Decoder.Start(p, memory, settings.Width()))

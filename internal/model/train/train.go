@@ -69,6 +69,16 @@ type trainer struct {
 	bar            *progress.Bar
 }
 
+// Precompute gives the job's images the form in which its model learns from them soonest.
+func (job *Job) Precompute(ctx context.Context) (err error) {
+	for _, images := range []*captioner.Inputs{&job.Train.Images, &job.Train.Flipped, &job.Val.Images} {
+		if job.Model.Precompute != nil && images.Rows != nil && err == nil {
+			*images, err = job.Model.Precompute(ctx, job.Device, *images, job.Status)
+		}
+	}
+	return err
+}
+
 // Fit trains until the last epoch, or until validation stops improving. When
 // ctx ends it saves a checkpoint first, and returns the context's error.
 // A model can be fitted once, as the optimiser's state joins its parameters.

@@ -1,23 +1,18 @@
 package vision
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"image"
 	"io"
-	"maps"
 	"os"
 	"path/filepath"
-	"runtime"
-	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/gomlx/gomlx/pkg/core/dtypes"
 
 	"github.com/caplab/caplab/internal/base/cache"
 	"github.com/caplab/caplab/internal/base/imagefile"
-	"github.com/caplab/caplab/internal/base/progress"
 	"github.com/caplab/caplab/lib/nn"
 )
 
@@ -29,55 +24,35 @@ const cacheVersion = 2
 // interrupted call keeps its work, a moved or renamed image is not encoded
 // again, and processes can fill the cache side by side. status may be nil.
 func (e *Encoder) Cached(ctx context.Context, device *nn.Device, paths []string, status io.Writer) (*Rows, error) {
-	dirs, err := e.cacheDirs(device.Precision())
-	if err != nil {
+	s := shelf{format: e.format, pooled: e.format.bytes(), label: "encoding"}
+	if e.network != nil && e.settings.Tune == 0 && e.tiles == 0 {
+		s.pooled = e.network.pooled * e.format.dtype.Size()
+	}
+	var err error
+	if s.dirs, err = e.cacheDirs(device.Precision()); err != nil {
 		return nil, err
 	}
 	hashes, err := cache.Hashes(ctx, paths...)
 	if err != nil {
 		return nil, err
 	}
-	first := map[string]int{} // the first image with each hash
-	entries, found := make([]string, len(paths)), make([]bool, len(paths))
-	var checks errgroup.Group
-	checks.SetLimit(runtime.GOMAXPROCS(0))
-	for i, hash := range hashes {
-		if _, seen := first[hash]; !seen {
-			first[hash] = i
-			checks.Go(func() error {
-				entries[i], found[i] = e.findEntry(dirs, hash)
-				return ctx.Err()
-			})
-		}
-		if ctx.Err() != nil {
-			break
-		}
-	}
-	if err := cmp.Or(checks.Wait(), ctx.Err()); err != nil {
-		return nil, err
-	}
-	missing := slices.DeleteFunc(slices.Sorted(maps.Values(first)), func(i int) bool { return found[i] })
-	if len(missing) > 0 {
-		bar := progress.Count(status, "encoding", len(missing))
-		defer bar.Close()
-		err = e.run(ctx, device, len(missing),
-			func(i int) (image.Image, error) { return imagefile.Decode(paths[missing[i]]) },
-			func(i int, row []byte) error { bar.Add(1); return e.writeEntry(entries[missing[i]], row) })
-	}
-	return &Rows{format: e.format, indices: every(len(paths)), read: func(i int, row []byte) error {
-		return e.readEntry(entries[first[hashes[i]]], row)
-	}}, err
+	return s.rows(ctx, hashes, status, func(missing []int, store func(int, []byte) error) error {
+		return e.run(ctx, device, len(missing), func(i int) (image.Image, error) { return imagefile.Decode(paths[missing[i]]) }, store)
+	})
 }
 
-// findEntry returns the first sound entry for an image, or else where its own belongs.
-func (e *Encoder) findEntry(dirs []string, hash string) (path string, found bool) {
-	row := make([]byte, e.format.bytes())
-	for _, dir := range dirs {
-		if path := filepath.Join(dir, hash[:2], hash); e.readEntry(path, row) == nil {
-			return path, true
-		}
+// A Compute makes the rows at some positions, and gives each to store with its index among them.
+type Compute func(positions []int, store func(index int, row []byte) error) error
+
+// Remember is [Encoder.Cached] for rows of so many float16 values that anything computes. Each is
+// known by its hash, and all else that they depend on must be in name. label says what the work is.
+func Remember(ctx context.Context, name, label string, values int, hashes []string, status io.Writer, compute Compute) (*Rows, error) {
+	dir, err := cache.Dir("features", name[:24], "halves")
+	if err != nil {
+		return nil, err
 	}
-	return filepath.Join(dirs[0], hash[:2], hash), false
+	f := format{dtypes.Float16, values}
+	return shelf{dirs: []string{dir}, format: f, pooled: f.bytes(), label: label}.rows(ctx, hashes, status, compute)
 }
 
 // cacheDirs returns the folder for this encoder's rows, which is named by all

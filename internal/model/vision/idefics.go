@@ -20,7 +20,7 @@ import (
 // idefics is the image side of Idefics3 and SmolVLM (Marafioti et al., 2025): a
 // SigLIP tower with no pooling, a pixel shuffle that joins each square of patches
 // into one token, and a connector to the language model's width.
-func idefics(files modelFiles, size, width int) (architecture, error) {
+func idefics(files modelFiles, size, width int, fast bool) (architecture, error) {
 	file := struct {
 		Shuffle int `json:"scale_factor"`
 		Tower   struct {
@@ -41,10 +41,23 @@ func idefics(files modelFiles, size, width int) (architecture, error) {
 		return architecture{}, fmt.Errorf("%s: scale_factor %d does not divide the %d patches on a side", files.config, shuffle, c.side())
 	}
 	tower, side := func(s nn.Scope) nn.Scope { return s.In("model.vision_model") }, c.side()/shuffle
+	at := func(s nn.Scope, i int) nn.Scope { return tower(s).At("encoder.layers", i) }
+	blocks := c.blocks(c.side()*c.side(), clipNames, at)
+	if fast && c.side()%4 != 0 {
+		return architecture{}, fmt.Errorf("%s: model.detail=fast needs a multiple of 4 patches on a side, and there are %d", files.config, c.side())
+	} else if fast {
+		blocks = []block{{build: func(s nn.Scope) layer {
+			all := make([]vitBlock, c.Layers)
+			for i := range all {
+				all[i] = c.block(at(s, i), clipNames)
+			}
+			return merged(all, c.side())
+		}}}
+	}
 	return architecture{
 		width: width, side: side,
 		stem:   func(s nn.Scope) layer { return c.siglipEmbeddings(tower(s)) },
-		blocks: c.blocks(c.side()*c.side(), clipNames, func(s nn.Scope, i int) nn.Scope { return tower(s).At("encoder.layers", i) }),
+		blocks: blocks,
 		head: func(s nn.Scope) head {
 			norm := c.norm(tower(s).In("post_layernorm"))
 			connector := s.Param("model.connector.modality_projection.proj.weight", loaded, width, shuffle*shuffle*c.Width)
@@ -90,7 +103,8 @@ func readTilePreprocessing(path string) (p preprocessing, err error) {
 // OpenTower opens the image side of a pretrained captioner whose tokens have the
 // given width. Its rows are an image's [Tiling] and then the tokens of each tile.
 // others are the captioner's further files, which its pin and its packs cover too.
-func OpenTower(ctx context.Context, model *fetch.Model, tiles, width int, others ...string) (_ *Encoder, err error) {
+func OpenTower(ctx context.Context, model *fetch.Model, settings experiment.Model, width int, others ...string) (_ *Encoder, err error) {
+	tiles, fast := max(settings.Tiles, 1), settings.Detail == experiment.FastDetail
 	n := &pretrained{settings: experiment.Encoder{Name: model.Name, Precision: "float32"}, files: modelFiles{others: others}}
 	if n.files.config, err = model.File(ctx, configFile); err != nil {
 		return nil, err
@@ -106,8 +120,11 @@ func OpenTower(ctx context.Context, model *fetch.Model, tiles, width int, others
 	if err != nil {
 		return nil, err
 	}
-	if n.architecture, err = idefics(n.files, prepare.size, width); err != nil {
+	if n.architecture, err = idefics(n.files, prepare.size, width, fast); err != nil {
 		return nil, err
+	}
+	if fast { // scaling up and down again would be a good part of its time
+		prepare.longest = 0
 	}
 	n.prepare, n.settings.Grid = prepare, n.side
 	if err := n.files.findWeights(ctx, model); err != nil {
@@ -120,6 +137,9 @@ func OpenTower(ctx context.Context, model *fetch.Model, tiles, width int, others
 	e := &Encoder{settings: n.settings, prepare: prepare, network: n, tiles: tiles, format: n.format()}
 	e.format.values = TilingValues + Tiling{tiles, tiles}.Count()*e.format.values
 	e.pin = spec.Pin{Name: model.Name, Revision: model.Revision, Preprocessing: fmt.Sprint(prepare, " tiles ", tiles)}
+	if fast {
+		e.pin.Preprocessing += fmt.Sprint(" merging ", mergeVersion)
+	}
 	e.pin.SHA256, err = cache.Key(hashes)
 	return e, err
 }

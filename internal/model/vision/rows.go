@@ -109,9 +109,14 @@ func (r *Rows) Batch(first, size int) (*nn.Tensor, error) {
 // Floats returns one row. For a frozen encoder that is the pooled vector,
 // followed by the grid's cells.
 func (r *Rows) Floats(position int) ([]float32, error) {
-	data := make([]byte, r.format.bytes())
-	err := r.read(r.indices[position], data)
+	data, err := r.Data(position)
 	return toFloats(r.format.dtype, data), err
+}
+
+// Data returns one row as it is stored.
+func (r *Rows) Data(position int) ([]byte, error) {
+	data := make([]byte, r.format.bytes())
+	return data, r.read(r.indices[position], data)
 }
 
 func toFloats(dtype dtypes.DType, data []byte) []float32 {

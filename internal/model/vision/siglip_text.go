@@ -17,7 +17,7 @@ func SigLIPText(s nn.Scope) func(p *nn.Pass, ids *nn.Node) *nn.Node {
 	positions := s.Param("embeddings.position_embedding.weight", loaded, SigLIPTextLength, c.Width)
 	var blocks []layer
 	for i := range c.Layers {
-		blocks = append(blocks, c.block(s.At("encoder.layers", i), clipNames))
+		blocks = append(blocks, c.block(s.At("encoder.layers", i), clipNames).layer)
 	}
 	norm, head := c.norm(s.In("final_layer_norm")), nn.NewLinear(s.In("head"), c.Width, c.Width)
 	return func(p *nn.Pass, ids *nn.Node) *nn.Node {

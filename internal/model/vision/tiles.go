@@ -44,6 +44,8 @@ func (p preprocessing) tile(img image.Image, tiles int) (t Tiling, squares [][]u
 	long := p.longest
 	if tiles > 1 {
 		long = tiles * p.size
+	} else if long == 0 {
+		return Tiling{1, 1}, [][]uint8{p.square(img)}
 	}
 	width, height := img.Bounds().Dx(), img.Bounds().Dy()
 	short := max(1, int(float64(long)/(float64(max(width, height))/float64(min(width, height)))))

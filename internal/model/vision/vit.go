@@ -146,32 +146,48 @@ var clipNames = blockNames{
 func (c vitConfig) blocks(tokens int, names blockNames, at func(s nn.Scope, index int) nn.Scope) []block {
 	blocks := make([]block, c.Layers)
 	for i := range blocks {
-		blocks[i] = block{[]int{tokens, c.Width}, func(s nn.Scope) layer { return c.block(at(s, i), names) }}
+		blocks[i] = block{[]int{tokens, c.Width}, func(s nn.Scope) layer { return c.block(at(s, i), names).layer }}
 	}
 	return blocks
 }
 
-// block is self-attention and then a feed-forward layer, each after a norm.
-func (c vitConfig) block(s nn.Scope, names blockNames) layer {
+// A vitBlock is self-attention and then a feed-forward layer, each after a norm.
+type vitBlock struct {
+	norm1, norm2           nn.LayerNorm
+	query, key, value, out nn.Linear
+	scale1, scale2, mlp    layer
+	heads                  int
+}
+
+func (c vitConfig) block(s nn.Scope, names blockNames) vitBlock {
 	square := func(name string) nn.Linear { return nn.NewLinear(s.In(name), c.Width, c.Width) }
-	norm1, norm2 := c.norm(s.In(names.norm1)), c.norm(s.In(names.norm2))
-	query, key, value, out := square(names.query), square(names.key), square(names.value), square(names.out)
-	scale1, scale2 := c.scale(s, names.scale1), c.scale(s, names.scale2)
-	mlp := c.mlp(s.In("mlp"))
-	return func(p *nn.Pass, x *nn.Node) *nn.Node {
-		normed := norm1.Forward(p, x)
-		heads := func(l nn.Linear) *nn.Node { return nn.SplitHeads(l.Forward(p, normed), c.Heads) }
-		mixed := attend(p, heads(query), heads(key), heads(value))
-		x = graph.Add(x, scale1(p, out.Forward(p, mixed)))
-		return graph.Add(x, scale2(p, mlp(p, norm2.Forward(p, x))))
+	return vitBlock{
+		norm1: c.norm(s.In(names.norm1)), norm2: c.norm(s.In(names.norm2)),
+		query: square(names.query), key: square(names.key), value: square(names.value), out: square(names.out),
+		scale1: c.scale(s, names.scale1), scale2: c.scale(s, names.scale2), mlp: c.mlp(s.In("mlp")), heads: c.Heads,
 	}
 }
 
-// attend is [nn.Attend]. The scores of a thousand tokens overflow a processor's cache,
-// so there it takes a head at a time, and divides after the mixing, where there are fewer values.
-func attend(p *nn.Pass, query, key, value *nn.Node) *nn.Node {
+func (b vitBlock) layer(p *nn.Pass, x *nn.Node) *nn.Node {
+	y, _ := b.forward(p, x, nil)
+	return y
+}
+
+// forward also returns the keys, [images, heads, tokens, size]. sizes, unless it
+// is nil, says how many patches each token stands for, [images, tokens].
+func (b vitBlock) forward(p *nn.Pass, x, sizes *nn.Node) (y, keys *nn.Node) {
+	normed := b.norm1.Forward(p, x)
+	heads := func(l nn.Linear) *nn.Node { return nn.SplitHeads(l.Forward(p, normed), b.heads) }
+	queries, keys, values := heads(b.query), heads(b.key), heads(b.value)
+	x = graph.Add(x, b.scale1(p, b.out.Forward(p, attend(p, queries, keys, values, sizes))))
+	return graph.Add(x, b.scale2(p, b.mlp(p, b.norm2.Forward(p, x)))), keys
+}
+
+// attend is [nn.Attend], where a key may count as several. The scores of hundreds of tokens overflow a processor's
+// cache, so for a tower it takes a head at a time, and divides after the mixing, where there are fewer values.
+func attend(p *nn.Pass, query, key, value, sizes *nn.Node) *nn.Node {
 	images, heads, tokens, size := nn.Dims(query)[0], nn.Dims(query)[1], nn.Dims(query)[2], nn.Dims(query)[3]
-	if images > 1 || tokens < 1024 {
+	if sizes == nil && (images > 1 || tokens < 1024) {
 		mixed, _ := nn.Attend(p, query, key, value, nil, 0)
 		return mixed
 	}
@@ -179,13 +195,16 @@ func attend(p *nn.Pass, query, key, value *nn.Node) *nn.Node {
 	mixed := make([]*nn.Node, heads)
 	for h := range mixed {
 		head := func(x *nn.Node) *nn.Node {
-			return graph.Reshape(graph.SliceAxis(x, 1, graph.AxisElem(h)), tokens, size)
+			return graph.Reshape(graph.SliceAxis(x, 1, graph.AxisElem(h)), images, tokens, size)
 		}
-		scores := graph.Einsum("qd,kd->qk", head(query), head(key))
-		weights := graph.Exp(graph.Sub(scores, graph.StopGradient(graph.ReduceAndKeep(scores, graph.ReduceMax, 1))))
-		mixed[h] = graph.Div(graph.Einsum("qk,kd->qd", weights, head(value)), graph.ReduceAndKeep(weights, graph.ReduceSum, 1))
+		scores := graph.Einsum("iqd,ikd->iqk", head(query), head(key))
+		weights := graph.Exp(graph.Sub(scores, graph.StopGradient(graph.ReduceAndKeep(scores, graph.ReduceMax, 2))))
+		if sizes != nil { // as if its logarithm were added to the scores
+			weights = graph.Mul(weights, graph.InsertAxes(sizes, 1))
+		}
+		mixed[h] = graph.Div(graph.Einsum("iqk,ikd->iqd", weights, head(value)), graph.ReduceAndKeep(weights, graph.ReduceSum, 2))
 	}
-	return graph.InsertAxes(graph.Concatenate(mixed, 1), 0)
+	return graph.Concatenate(mixed, 2)
 }
 
 func (c vitConfig) norm(s nn.Scope) nn.LayerNorm { return nn.NewLayerNorm(s, c.Width, c.Epsilon) }

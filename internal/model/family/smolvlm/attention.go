@@ -17,11 +17,12 @@ import (
 type span struct {
 	packing.Batch
 	cos, sin      *nn.Node // of each token's rotary angles, [tokens, 1, size/2]
+	adapter       adaptation
 	promptLengths *nn.Node // [images, 1]; nil for the prompt itself
 }
 
 // newSpan numbers each image's tokens from its first position, [images, 1].
-func (l *llama) newSpan(batch packing.Batch, first *nn.Node) span {
+func (l *llama) newSpan(batch packing.Batch, first *nn.Node, adapter adaptation) span {
 	g, frequencies := first.Graph(), make([]float32, l.HeadSize/2)
 	for i := range frequencies {
 		frequencies[i] = float32(math.Pow(l.Theta, -2*float64(i)/float64(l.HeadSize)))
@@ -29,7 +30,7 @@ func (l *llama) newSpan(batch packing.Batch, first *nn.Node) span {
 	times := graph.Iota(g, shapes.Make(dtypes.Float32, batch.Images, batch.Captions, batch.Time, 1), 2)
 	positions := batch.Pack(graph.Add(times, graph.Reshape(first, -1, 1, 1, 1))) // [tokens, 1]
 	angles := graph.StopGradient(graph.InsertAxes(graph.Mul(positions, nn.Along(positions, graph.Const(g, frequencies))), 1))
-	return span{Batch: batch, cos: graph.Cos(angles), sin: graph.Sin(angles)}
+	return span{Batch: batch, adapter: adapter, cos: graph.Cos(angles), sin: graph.Sin(angles)}
 }
 
 // rotate gives x, [tokens, heads·size], its rotary positions (Su et al., 2021).
@@ -56,8 +57,8 @@ func (a attention) forward(p *nn.Pass, x *nn.Node, s span, prompt decoder.Memory
 		x = graph.Transpose(graph.Reshape(s.ByCaption(x), captions, s.Time, a.kvHeads, -1), 1, 2)
 		return graph.Reshape(x, captions, a.kvHeads, -1, a.size) // [images·captions, kvHeads, time·group, size]
 	}
-	query := heads(graph.DivScalar(s.rotate(a.query.forward(p, x)), math.Sqrt(float64(a.size))))
-	key, value := heads(s.rotate(a.key.forward(p, x))), heads(a.value.forward(p, x))
+	query := heads(graph.DivScalar(s.rotate(a.query.forward(p, x, s.adapter)), math.Sqrt(float64(a.size))))
+	key, value := heads(s.rotate(a.key.forward(p, x, s.adapter))), heads(a.value.forward(p, x, s.adapter))
 	own, queries := decoder.Memory{key, value}, nn.Dims(query)[2]
 
 	square := shapes.Make(dtypes.Int32, queries, s.Time)
@@ -75,7 +76,7 @@ func (a attention) forward(p *nn.Pass, x *nn.Node, s span, prompt decoder.Memory
 		mixed = a.withPrompt(s, query, scores, value, prompt[0], prompt[1])
 	}
 	mixed = graph.Transpose(graph.Reshape(mixed, captions, a.kvHeads, s.Time, -1), 1, 2) // [images·captions, time, kvHeads, group·size]
-	return a.out.forward(p, s.Pack(graph.Reshape(mixed, captions, s.Time, -1))), own
+	return a.out.forward(p, s.Pack(graph.Reshape(mixed, captions, s.Time, -1)), s.adapter), own
 }
 
 // withPrompt is one softmax over a caption's own scores and those for its image's

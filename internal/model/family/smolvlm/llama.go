@@ -11,6 +11,7 @@ import (
 	"github.com/caplab/caplab/internal/model/packing"
 	"github.com/caplab/caplab/internal/model/vision"
 	"github.com/caplab/caplab/lib/decoder"
+	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/nn"
 )
 
@@ -24,7 +25,9 @@ type llama struct {
 	embeddings *nn.Param
 	blocks     []block
 	norm       rmsNorm
-	head       *nn.Param
+	head       projection
+	// fromAnswer says that the adapter leaves the prompt alone.
+	fromAnswer bool
 }
 
 type block struct {
@@ -33,12 +36,12 @@ type block struct {
 	gate, up, down         projection
 }
 
-func newLlama(c llamaConfig, w weights, positions int) *llama {
+func newLlama(c llamaConfig, w *weights, positions int) *llama {
 	l := &llama{
 		llamaConfig: c, positions: positions,
 		embeddings: w.tensor(textModel+"embed_tokens.weight", c.Vocabulary, c.Width),
 		norm:       rmsNorm{w.tensor(textModel+"norm.weight", c.Width), c.Epsilon},
-		head:       w.matrix("lm_head.weight", c.Width, c.Vocabulary),
+		fromAnswer: w.lora.From == experiment.FromAnswer,
 	}
 	for i := range c.Layers {
 		at := fmt.Sprintf("%slayers.%d.", textModel, i)
@@ -57,6 +60,7 @@ func newLlama(c llamaConfig, w weights, positions int) *llama {
 			down:    w.projection(at+"mlp.down_proj", c.FeedForward, c.Width),
 		})
 	}
+	l.head = w.plain("lm_head", c.Width, c.Vocabulary)
 	return l
 }
 
@@ -64,18 +68,28 @@ func newLlama(c llamaConfig, w weights, positions int) *llama {
 func (b block) forward(p *nn.Pass, x *nn.Node, s span, prompt decoder.Memory, cache *nn.KVCache) (*nn.Node, decoder.Memory) {
 	seen, own := b.attention.forward(p, b.attentionNorm.forward(p, x), s, prompt, cache)
 	x = graph.Add(x, seen)
-	return graph.Add(x, b.mlp(p, b.mlpNorm.forward(p, x))), own
+	return graph.Add(x, b.mlp(p, b.mlpNorm.forward(p, x), s.adapter)), own
 }
 
 // mlp is SwiGLU (Shazeer, 2020).
-func (b block) mlp(p *nn.Pass, x *nn.Node) *nn.Node {
-	gate := b.gate.forward(p, x)
-	return b.down.forward(p, graph.Mul(graph.Mul(gate, graph.Sigmoid(gate)), b.up.forward(p, x)))
+func (b block) mlp(p *nn.Pass, x *nn.Node, adapter adaptation) *nn.Node {
+	gate := b.gate.forward(p, x, adapter)
+	return b.down.forward(p, graph.Mul(graph.Mul(gate, graph.Sigmoid(gate)), b.up.forward(p, x, adapter)), adapter)
 }
 
-// prepare reads each image's prompt. No token sees those after it, so its padding needs no mask here.
+// prepare reads each image's prompt, unless its row is that reading already.
+// No token sees those after it, so its padding needs no mask here.
 func (l *llama) prepare(p *nn.Pass, batch captioner.Batch) decoder.Memory {
 	g, tokens, lengths := batch.Rows.Graph(), batch.Prompts, graph.ConvertDType(batch.PromptLengths, dtypes.Float32)
+	adapter := beside
+	switch {
+	case batch.Rows.DType() == dtypes.Float16:
+		return l.unpackMemory(batch.Rows, lengths)
+	case l.fromAnswer:
+		adapter = leftOut
+	case batch.Searched:
+		adapter = added
+	}
 	pictured := graph.Reshape(graph.SliceAxis(batch.Rows, 1, graph.AxisRangeToEnd(vision.TilingValues)), -1, l.Width) // [images·count, width]
 	count := nn.Dims(pictured)[0] / nn.Dims(tokens)[0]
 
@@ -84,7 +98,7 @@ func (l *llama) prepare(p *nn.Pass, batch captioner.Batch) decoder.Memory {
 	seen := graph.Gather(pictured, graph.InsertAxes(graph.Add(firsts, graph.MaxScalar(graph.AddScalar(graph.Neg(tokens), -1), 0)), -1))
 	x := graph.Where(graph.LessThan(tokens, graph.ZerosLike(tokens)), seen, nn.Embed(p, l.embeddings, graph.MaxScalar(tokens, 0)))
 
-	s := l.newSpan(packing.Packing{}.Of(graph.InsertAxes(tokens, 1)), graph.ZerosLike(lengths))
+	s := l.newSpan(packing.Packing{}.Of(graph.InsertAxes(tokens, 1)), graph.ZerosLike(lengths), adapter)
 	x, memory := s.Pack(x), decoder.Memory{lengths}
 	for _, b := range l.blocks {
 		var own decoder.Memory
@@ -101,7 +115,7 @@ func (l *llama) Forward(p *nn.Pass, memory decoder.Memory, tokens *nn.Node) deco
 
 // ForwardPacked is Forward for the tokens that are not padding, as one list.
 func (l *llama) ForwardPacked(p *nn.Pass, memory decoder.Memory, tokens *nn.Node, packed packing.Packing) decoder.Output {
-	s := l.newSpan(packed.Of(tokens), memory[0])
+	s := l.newSpan(packed.Of(tokens), memory[0], beside)
 	return decoder.Output{Hidden: l.answer(p, memory, tokens, s, make([]*nn.KVCache, l.Layers))}
 }
 
@@ -111,7 +125,7 @@ func (l *llama) Start(_ *nn.Pass, memory decoder.Memory, beams int) decoder.Stat
 
 func (l *llama) Step(p *nn.Pass, memory decoder.Memory, state decoder.State, tokens, position *nn.Node) (decoder.Output, decoder.State) {
 	caches := nn.Caches(state, position)
-	s := l.newSpan(packing.Packing{}.Of(graph.InsertAxes(tokens, -1)), graph.Add(memory[0], graph.ConvertDType(position, dtypes.Float32)))
+	s := l.newSpan(packing.Packing{}.Of(graph.InsertAxes(tokens, -1)), graph.Add(memory[0], graph.ConvertDType(position, dtypes.Float32)), added)
 	hidden := l.answer(p, memory, tokens, s, caches)
 	return decoder.Output{Hidden: graph.Reshape(hidden, s.Images, s.Captions, l.Width)}, nn.CacheState(caches)
 }
@@ -126,7 +140,9 @@ func (l *llama) answer(p *nn.Pass, memory decoder.Memory, tokens *nn.Node, s spa
 	return l.norm.forward(p, x)
 }
 
-func (l *llama) Logits(p *nn.Pass, hidden *nn.Node) *nn.Node { return p.Multiply(hidden, l.head) }
+func (l *llama) Logits(p *nn.Pass, hidden *nn.Node) *nn.Node {
+	return l.head.forward(p, hidden, leftOut)
+}
 
 // rmsNorm scales the last axis to a root mean square of one (Zhang and Sennrich, 2019).
 type rmsNorm struct {

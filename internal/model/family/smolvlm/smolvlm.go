@@ -48,7 +48,7 @@ func open(ctx context.Context, network spec.Network, _ *vision.Precomputed, stat
 	if f.chat, err = readChat(path, f.config.Vocabulary, max(settings.Tiles, 1)); err != nil {
 		return nil, err
 	}
-	if f.tower, err = vision.OpenTower(ctx, folder, f.chat.tiles, f.config.Width, path); err != nil {
+	if f.tower, err = vision.OpenTower(ctx, folder, settings, f.config.Width, path); err != nil {
 		return nil, err
 	}
 	f.chat.tileTokens = f.tower.TileTokens()
@@ -85,9 +85,8 @@ func (f files) Inputs(rows *vision.Rows, prompts []string) (in captioner.Inputs,
 }
 
 func (f files) Build(scope nn.Scope, e experiment.Experiment, from model.Origin) (*captioner.Model, error) {
-	w := weights{scope: scope, files: f.tower.Weights()}
-	if !from.Published {
-		w.lora = e.LoRA
+	if from.Published {
+		e.LoRA = experiment.LoRA{}
 	}
 	net := &captioner.Model{
 		Params: scope, Tokenizer: f.chat.answers, Prompted: true, Fluent: true,
@@ -96,8 +95,13 @@ func (f files) Build(scope nn.Scope, e experiment.Experiment, from model.Origin)
 		Policy: captioner.BatchPolicy{OneShape: true, OneStep: true, Search: 20},
 	}
 	return net, nn.Try(func() {
-		l := newLlama(f.config, w, net.Sizes.Positions)
+		l := newLlama(f.config, newWeights(scope, f.tower.Weights(), e.LoRA), net.Sizes.Positions)
 		net.Prepare, net.Decoder = l.prepare, l
+		if l.fromAnswer {
+			net.Precompute = func(ctx context.Context, device *nn.Device, in captioner.Inputs, status io.Writer) (captioner.Inputs, error) {
+				return l.readPrompts(ctx, device, net, f.tower.Pin().SHA256, in, status)
+			}
+		}
 	})
 }
 
@@ -106,7 +110,7 @@ func (f files) Key(_ *captioner.Model, e experiment.Experiment, checkpoint strin
 	pin := f.tower.Pin()
 	key := spec.Key{Network: version, Weights: pin.SHA256, Encoder: pin.SHA256, Preprocessing: pin.Preprocessing}
 	if checkpoint != "" {
-		key.Adapter = fmt.Sprint(checkpoint, " times ", e.LoRA.Scale())
+		key.Adapter = fmt.Sprint(checkpoint, " times ", e.LoRA.Scale(), " ", e.LoRA.Resolved().From)
 	}
 	return key, nil
 }

@@ -18,14 +18,37 @@ type weights struct {
 	scope nn.Scope
 	files []string
 	lora  experiment.LoRA
+	all   []projection
+	// Each of these has an operand for each projection: as it was pretrained, and with the adapter added in.
+	pretrained, merged *nn.Derived
 }
 
-func (w weights) tensor(name string, dims ...int) *nn.Param {
+func newWeights(scope nn.Scope, files []string, lora experiment.LoRA) *weights {
+	w := &weights{scope: scope, files: files, lora: lora}
+	w.pretrained = scope.Derive(func(p *nn.Pass) (operands []*nn.Node) {
+		for _, l := range w.all {
+			operands = append(operands, p.Operand(p.Value(l.weight)))
+		}
+		return operands
+	})
+	w.merged = scope.Derive(func(p *nn.Pass) (operands []*nn.Node) {
+		for _, l := range w.all {
+			if l.a != nil {
+				change := graph.Einsum("ri,or->io", graph.MulScalar(p.Value(l.a), lora.Scale()), p.Value(l.b))
+				operands = append(operands, p.Operand(graph.Add(p.Value(l.weight), change)))
+			}
+		}
+		return operands
+	})
+	return w
+}
+
+func (w *weights) tensor(name string, dims ...int) *nn.Param {
 	return w.scope.Pretrained(name, func(values []float32) error { return tensorfile.ReadNamed(w.files, name, dims, values) }, dims...)
 }
 
-// matrix is [in, out], the transpose of the file's, which is how XLA's CPU kernels read it without a copy.
-func (w weights) matrix(name string, in, out int) *nn.Param {
+// matrix is [in, out], the transpose of the file's.
+func (w *weights) matrix(name string, in, out int) *nn.Param {
 	return w.scope.Pretrained(name, func(values []float32) error {
 		stored := make([]float32, len(values))
 		err := tensorfile.ReadNamed(w.files, name, []int{out, in}, stored)
@@ -45,23 +68,49 @@ func (w weights) matrix(name string, in, out int) *nn.Param {
 type projection struct {
 	weight *nn.Param
 	a, b   *nn.Param // [rank, in] and [out, rank]; nil with no adapter
-	scale  float64
+	owner  *weights
+	index  int
+}
+
+// plain returns one that has no adapter. Those that have must all be made before it.
+func (w *weights) plain(name string, in, out int) projection {
+	w.all = append(w.all, projection{weight: w.matrix(name+".weight", in, out), owner: w, index: len(w.all)})
+	return w.all[len(w.all)-1]
 }
 
 // projection starts b at zero, so that a fresh adapter changes nothing. The names are PEFT's.
-func (w weights) projection(name string, in, out int) projection {
-	p := projection{weight: w.matrix(name+".weight", in, out)}
+func (w *weights) projection(name string, in, out int) projection {
+	l := w.plain(name, in, out)
 	if rank := w.lora.Rank; rank > 0 {
-		p.a = w.scope.Param(name+".lora_A.weight", nn.Uniform(1/math.Sqrt(float64(in))), rank, in)
-		p.b, p.scale = w.scope.Param(name+".lora_B.weight", nn.Constant(0), out, rank), w.lora.Scale()
+		l.a = w.scope.Param(name+".lora_A.weight", nn.Uniform(1/math.Sqrt(float64(in))), rank, in)
+		l.b = w.scope.Param(name+".lora_B.weight", nn.Constant(0), out, rank)
 	}
-	return p
+	w.all[l.index] = l
+	return l
 }
 
-func (l projection) forward(p *nn.Pass, x *nn.Node) *nn.Node {
-	y := p.Multiply(x, l.weight)
-	if l.a == nil {
+// An adaptation is how the adapter takes part in a pass.
+type adaptation int
+
+const (
+	leftOut adaptation = iota
+	// beside the pretrained weights, it has a gradient.
+	beside
+	// added into them, it costs a search nothing.
+	added
+)
+
+func (l projection) forward(p *nn.Pass, x *nn.Node, how adaptation) *nn.Node {
+	if l.a != nil && how == added {
+		return p.Multiply(x, p.Derived(l.owner.merged)[l.index])
+	}
+	weight := p.Value(l.weight)
+	if p.Operand(weight) != weight { // it is rounded once, and not in each call
+		weight = p.Derived(l.owner.pretrained)[l.index]
+	}
+	y := p.Multiply(x, weight)
+	if l.a == nil || how == leftOut {
 		return y
 	}
-	return graph.Add(y, p.Apply(graph.MulScalar(p.Apply(x, l.a), l.scale), l.b))
+	return graph.Add(y, p.Apply(graph.MulScalar(p.Apply(x, l.a), l.owner.lora.Scale()), l.b))
 }
