@@ -21,16 +21,22 @@ type span struct {
 	promptLengths *nn.Node // [images, 1]; nil for the prompt itself
 }
 
-// newSpan numbers each image's tokens from its first position, [images, 1].
-func (l *llama) newSpan(batch packing.Batch, first *nn.Node, adapter adaptation) span {
-	g, frequencies := first.Graph(), make([]float32, l.HeadSize/2)
-	for i := range frequencies {
-		frequencies[i] = float32(math.Pow(l.Theta, -2*float64(i)/float64(l.HeadSize)))
+// newSpan numbers each image's tokens from its first position, [images, 1]. None is past the last.
+func (l *llama) newSpan(batch packing.Batch, first *nn.Node, last int, adapter adaptation) span {
+	g, half := first.Graph(), l.HeadSize/2
+	// XLA would work out a cosine again for each head of each block, so they come from a table.
+	cosines, sines := make([]float32, (last+1)*half), make([]float32, (last+1)*half)
+	for i := range cosines {
+		angle := float32(i/half) * float32(math.Pow(l.Theta, -float64(i%half)/float64(half)))
+		sine, cosine := math.Sincos(float64(angle))
+		cosines[i], sines[i] = float32(cosine), float32(sine)
 	}
 	times := graph.Iota(g, shapes.Make(dtypes.Float32, batch.Images, batch.Captions, batch.Time, 1), 2)
-	positions := batch.Pack(graph.Add(times, graph.Reshape(first, -1, 1, 1, 1))) // [tokens, 1]
-	angles := graph.StopGradient(graph.InsertAxes(graph.Mul(positions, nn.Along(positions, graph.Const(g, frequencies))), 1))
-	return span{Batch: batch, adapter: adapter, cos: graph.Cos(angles), sin: graph.Sin(angles)}
+	positions := graph.StopGradient(graph.ConvertDType(batch.Pack(graph.Add(times, graph.Reshape(first, -1, 1, 1, 1))), dtypes.Int32)) // [tokens, 1]
+	lookUp := func(table []float32) *nn.Node {
+		return graph.Gather(graph.Reshape(graph.Const(g, table), -1, 1, half), positions)
+	}
+	return span{Batch: batch, adapter: adapter, cos: lookUp(cosines), sin: lookUp(sines)}
 }
 
 // rotate gives x, [tokens, heads·size], its rotary positions (Su et al., 2021).

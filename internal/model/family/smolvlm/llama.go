@@ -98,7 +98,7 @@ func (l *llama) prepare(p *nn.Pass, batch captioner.Batch) decoder.Memory {
 	seen := graph.Gather(pictured, graph.InsertAxes(graph.Add(firsts, graph.MaxScalar(graph.AddScalar(graph.Neg(tokens), -1), 0)), -1))
 	x := graph.Where(graph.LessThan(tokens, graph.ZerosLike(tokens)), seen, nn.Embed(p, l.embeddings, graph.MaxScalar(tokens, 0)))
 
-	s := l.newSpan(packing.Packing{}.Of(graph.InsertAxes(tokens, 1)), graph.ZerosLike(lengths), adapter)
+	s := l.newSpan(packing.Packing{}.Of(graph.InsertAxes(tokens, 1)), graph.ZerosLike(lengths), nn.Dims(tokens)[1], adapter)
 	x, memory := s.Pack(x), decoder.Memory{lengths}
 	for _, b := range l.blocks {
 		var own decoder.Memory
@@ -115,7 +115,7 @@ func (l *llama) Forward(p *nn.Pass, memory decoder.Memory, tokens *nn.Node) deco
 
 // ForwardPacked is Forward for the tokens that are not padding, as one list.
 func (l *llama) ForwardPacked(p *nn.Pass, memory decoder.Memory, tokens *nn.Node, packed packing.Packing) decoder.Output {
-	s := l.newSpan(packed.Of(tokens), memory[0], beside)
+	s := l.newSpan(packed.Of(tokens), memory[0], l.last(memory), beside)
 	return decoder.Output{Hidden: l.answer(p, memory, tokens, s, make([]*nn.KVCache, l.Layers))}
 }
 
@@ -125,10 +125,13 @@ func (l *llama) Start(_ *nn.Pass, memory decoder.Memory, beams int) decoder.Stat
 
 func (l *llama) Step(p *nn.Pass, memory decoder.Memory, state decoder.State, tokens, position *nn.Node) (decoder.Output, decoder.State) {
 	caches := nn.Caches(state, position)
-	s := l.newSpan(packing.Packing{}.Of(graph.InsertAxes(tokens, -1)), graph.Add(memory[0], graph.ConvertDType(position, dtypes.Float32)), added)
+	s := l.newSpan(packing.Packing{}.Of(graph.InsertAxes(tokens, -1)), graph.Add(memory[0], graph.ConvertDType(position, dtypes.Float32)), l.last(memory), added)
 	hidden := l.answer(p, memory, tokens, s, caches)
 	return decoder.Output{Hidden: graph.Reshape(hidden, s.Images, s.Captions, l.Width)}, nn.CacheState(caches)
 }
+
+// last is the highest position that a caption can reach after the prompts in memory.
+func (l *llama) last(memory decoder.Memory) int { return nn.Dims(memory[1])[2] + l.positions }
 
 // answer runs the blocks over a caption's tokens, which also see their image's prompt.
 func (l *llama) answer(p *nn.Pass, memory decoder.Memory, tokens *nn.Node, s span, caches []*nn.KVCache) *nn.Node {
