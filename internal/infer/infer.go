@@ -39,8 +39,8 @@ type Result struct {
 
 // An Engine captions with one model under one key. It is safe for concurrent use, and callers take turns by the chunk.
 type Engine struct {
-	// Padding is the multiple of tokens to which prompts are padded, so that those of about one length share their code.
-	Padding int
+	// Usual is the prompt whose code is compiled for its exact length. It starts as the key's.
+	Usual string
 
 	key    spec.Key
 	status io.Writer
@@ -51,9 +51,12 @@ type Engine struct {
 	searcher *search.Searcher
 }
 
+// padding is the multiple of tokens to which other prompts are padded, so that those of about one length share their code.
+const padding = 32
+
 // New returns an engine for the model of the run in runDir, which is empty if it has none. status may be nil.
 func New(m *model.Model, key spec.Key, runDir string, status io.Writer) (e *Engine, err error) {
-	e = &Engine{Padding: 1, key: key, status: status, model: m}
+	e = &Engine{Usual: key.Prompt, key: key, status: status, model: m}
 	if e.cache, err = openCache(key); err != nil {
 		return nil, err
 	}
@@ -149,7 +152,9 @@ func (e *Engine) search(ctx context.Context, all []model.Request, chunk []int, f
 	if err != nil {
 		return err
 	}
-	inputs.PromptLength = (inputs.PromptLength + e.Padding - 1) / e.Padding * e.Padding
+	if slices.ContainsFunc(requests, func(r model.Request) bool { return r.Prompt != e.Usual }) {
+		inputs.PromptLength = (inputs.PromptLength + padding - 1) / padding * padding
+	}
 	candidates, err := Search(ctx, e.searcher, e.model.Net, inputs)
 	if err != nil {
 		return err

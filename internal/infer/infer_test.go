@@ -48,7 +48,6 @@ func tiny(t *testing.T, photos int) (m *model.Model, key spec.Key, requests []mo
 func start(t *testing.T, m *model.Model, key spec.Key) *Engine {
 	e, err := New(m, key, "", nil)
 	require.NoError(t, err)
-	e.Padding = 32
 	t.Cleanup(e.Close)
 	return e
 }

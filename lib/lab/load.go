@@ -46,7 +46,7 @@ func (l Lab) Captioner(ctx context.Context, run *track.Run, options Options) (*C
 	if err != nil {
 		return nil, err
 	}
-	return c.start(ctx, &Captioner{name: fmt.Sprintf("%s (%s)", run.Name, run.ID), settings: e, model: m, run: &r}, checkpoint.Path, run.Dir)
+	return c.start(ctx, &Captioner{name: fmt.Sprintf("%s (%s)", run.Name, run.ID), settings: e, model: m, run: &r}, r.Record.Settings.Model.Prompt, checkpoint.Path, run.Dir)
 }
 
 // Pretrained loads a pretrained captioner as it is, by its name on the Hugging Face hub
@@ -69,6 +69,7 @@ func (l Lab) Pretrained(ctx context.Context, name string, options Options) (*Cap
 		return nil, errors.New("captioning with no run needs a pretrained captioner's name")
 	}
 	family.Published(&e)
+	usual := e.Model.Prompt
 	if e, err = options.apply(e, family, published); err != nil {
 		return nil, err
 	}
@@ -81,14 +82,11 @@ func (l Lab) Pretrained(ctx context.Context, name string, options Options) (*Cap
 	if err != nil {
 		return nil, err
 	}
-	return c.start(ctx, &Captioner{name: stored.LastName(e.Model.Name), settings: e, model: m}, "", "")
+	return c.start(ctx, &Captioner{name: stored.LastName(e.Model.Name), settings: e, model: m}, usual, "", "")
 }
 
-// promptPadding is the multiple of tokens to which a captioner pads its prompts.
-const promptPadding = 32
-
-// start gives a captioner its engine. checkpoint and runDir are empty for one with no run.
-func (c *call) start(ctx context.Context, captioner *Captioner, checkpoint, runDir string) (*Captioner, error) {
+// start gives a captioner its engine. usual is its model's own prompt, and checkpoint and runDir are empty for one with no run.
+func (c *call) start(ctx context.Context, captioner *Captioner, usual, checkpoint, runDir string) (*Captioner, error) {
 	key, err := captioner.model.Key(ctx, captioner.settings, checkpoint)
 	if err == nil {
 		captioner.engine, err = infer.New(captioner.model, key, runDir, c.status())
@@ -97,6 +95,6 @@ func (c *call) start(ctx context.Context, captioner *Captioner, checkpoint, runD
 		captioner.model.Close()
 		return nil, err
 	}
-	captioner.engine.Padding = promptPadding
+	captioner.engine.Usual = usual
 	return captioner, nil
 }

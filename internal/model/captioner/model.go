@@ -48,7 +48,8 @@ type BatchPolicy struct {
 	OneShape bool
 	// OneStep takes a single training step in each call, where a step is work enough for a GPU.
 	OneStep bool
-	// Search is the most images in a greedy search, where padding a larger batch would cost much.
+	// Search is the most images in a greedy search, where padding a larger batch would cost much. Such
+	// a batch is also narrowed once most of its images have ended, so its memory and state must have them on the first axis.
 	Search int
 }
 

@@ -17,6 +17,20 @@ type Packing struct {
 	Tokens *graph.Node
 }
 
+// SharingStart packs rows that all begin with the same tokens, so that those are read once. It serves where no gradient is taken.
+func SharingStart(g *graph.Graph, rows, time, shared int) Packing {
+	var positions, tokens []int32
+	for i := range rows * time {
+		if i >= time && i%time < shared {
+			tokens = append(tokens, int32(i%time))
+		} else {
+			positions, tokens = append(positions, int32(i)), append(tokens, int32(len(positions)))
+		}
+	}
+	column := func(values []int32) *graph.Node { return graph.Reshape(graph.Const(g, values), -1, 1) }
+	return Packing{Positions: column(positions), Tokens: column(tokens)}
+}
+
 // A Batch is a packing with the dimensions of what it packs.
 type Batch struct {
 	Packing

@@ -22,6 +22,8 @@ type Searcher struct {
 	model    *captioner.Model
 	stepper  *stepper
 	attend   *nn.Program
+	// wasted counts the steps that were taken on a whole batch for a few of its images.
+	wasted int
 }
 
 // New returns a searcher. It compiles nothing until it is used.
@@ -73,6 +75,13 @@ func (s *Searcher) Candidates(ctx context.Context, inputs captioner.Inputs) (all
 	return all, nil
 }
 
+const (
+	// fewImages is the smallest batch, but for a single image, of a model whose policy bounds its search.
+	fewImages = 4
+	// patience is about as many steps as take the time in which the programs of a smaller batch load.
+	patience = 16
+)
+
 // ChunkSize is a number of images that fills whole batches, and takes some seconds.
 func (s *Searcher) ChunkSize() int {
 	images := cmp.Or(s.model.Policy.Search, 480)
@@ -84,8 +93,8 @@ func (s *Searcher) ChunkSize() int {
 // the products efficient, and a handful of images need no more than one.
 func (s *Searcher) batchSize(images int) int {
 	switch most := s.model.Policy.Search; {
-	case most > 0 && images >= 4:
-		return max(1, min(4+images/most*most, most)*2/(1+s.settings.Width()))
+	case most > 0 && images >= fewImages:
+		return max(1, min(fewImages+images/most*most, most)*2/(1+s.settings.Width()))
 	case images < 8:
 		return 1
 	case s.settings.Sampling():
@@ -120,11 +129,21 @@ func (s *Searcher) search(ctx context.Context, batch []*nn.Tensor, images []stra
 	defer held.free()
 	width, start := s.settings.Width(), s.model.Tokenizer.Special().Start
 	isLive := func(image strategy) bool { return len(image.state().live) > 0 }
+	isDone := func(image strategy) bool { return !isLive(image) }
+	size, few := batch[0].Shape().Dim(0), s.batchSize(fewImages)
 	for position := 0; slices.ContainsFunc(images, isLive); position++ {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		slots := batch[0].Shape().Dim(0) * width
+		if live := slices.DeleteFunc(slices.Clone(images), isDone); s.model.Policy.Search > 0 && size > few && len(live) <= few {
+			if s.wasted++; s.wasted > patience {
+				if err := s.stepper.keep(held, few, func(i int) int { return slices.Index(images, live[i%len(live)]) }); err != nil {
+					return err
+				}
+				images, size = live, few
+			}
+		}
+		slots := size * width
 		tokens, parents := slices.Repeat([]int32{start}, slots), make([]int32, slots)
 		for i, image := range images {
 			for slot, h := range image.state().live {

@@ -22,6 +22,7 @@ type stepper struct {
 	// shortlist is how many of each slot's likeliest tokens the device returns, or zero for all.
 	shortlist int
 	begin     *nn.Program
+	gather    *nn.Program
 	next      *nn.Program // made once begin has told how many nodes the memory has
 }
 
@@ -39,6 +40,12 @@ func newStepper(on *nn.Device, model *captioner.Model, settings experiment.Searc
 		return slices.Concat[[]*nn.Node]([]*nn.Node{count}, memory, model.Decoder.Start(p, memory, settings.Width()))
 	}).Named("search start")
 	s := &stepper{device: on, model: model, settings: settings, begin: begin}
+	s.gather = nn.NewProgram(on, func(_ *nn.Pass, in []*nn.Node) (kept []*nn.Node) {
+		for _, x := range in[1:] {
+			kept = append(kept, graph.Gather(x, in[0]))
+		}
+		return kept
+	}).Named("search narrowing")
 	if on.Kind() != device.CPU { // where Go reads the whole vocabulary in place, sooner than XLA sorts it
 		s.shortlist = shortlist(settings, model.Sizes.Vocabulary)
 	}
@@ -115,7 +122,24 @@ func (s *stepper) step(held *tensors, tokens, parents []int32, position int) (pr
 	return next, nil
 }
 
+// keep narrows a batch to so many images. from gives the place that each had.
+func (s *stepper) keep(held *tensors, images int, from func(int) int) error {
+	places := make([]int32, images)
+	for i := range places {
+		places[i] = int32(from(i))
+	}
+	index := nn.NewTensor(places, images, 1)
+	defer nn.Free(index)
+	kept, err := s.gather.Run(slices.Concat([]*nn.Tensor{index}, held.memory, held.state)...)
+	if err == nil {
+		held.free()
+		held.memory, held.state = kept[:len(held.memory)], kept[len(held.memory):]
+	}
+	return err
+}
+
 func (s *stepper) close() {
+	s.gather.Close()
 	if s.begin.Close(); s.next != nil {
 		s.next.Close()
 	}

@@ -115,6 +115,10 @@ func newPlan(split Split, model *captioner.Model, size, captions int) plan {
 	p.size = min(size, len(times))
 	p.steps = (len(times) + p.size - 1) / p.size
 	p.bucketLengths = []int{times[len(times)-1]}
+	granule := 8
+	if model.Policy.OneShape { // so that a few more captions seldom make another
+		p.bucketLengths[0], granule = min(roundUp(p.bucketLengths[0], 32), model.Sizes.Positions), 32
+	}
 	// Another shape pays for its compilation only over many long batches.
 	if !model.Policy.OneShape && (p.steps < 100 || p.bucketLengths[0] <= 16) {
 		return p
@@ -134,7 +138,7 @@ func newPlan(split Split, model *captioner.Model, size, captions int) plan {
 		if p.captions > 1 { // other epochs group them in other ways
 			tokens += tokens / 100
 		}
-		p.capacities[time] = max(p.capacities[time], (tokens+7)/8*8)
+		p.capacities[time] = max(p.capacities[time], roundUp(tokens, granule))
 	}
 	return p
 }
@@ -208,6 +212,8 @@ func (p plan) capacity(b batch) int {
 	}
 	return min(capacity, whole)
 }
+
+func roundUp(n, multiple int) int { return (n + multiple - 1) / multiple * multiple }
 
 func shuffle[T any](random *rand.Rand, items []T) {
 	random.Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })

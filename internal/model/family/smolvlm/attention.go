@@ -67,43 +67,63 @@ func (a attention) forward(p *nn.Pass, x *nn.Node, s span, prompt decoder.Memory
 	key, value := heads(s.rotate(a.key.forward(p, x, s.adapter))), heads(a.value.forward(p, x, s.adapter))
 	own, queries := decoder.Memory{key, value}, nn.Dims(query)[2]
 
-	square := shapes.Make(dtypes.Int32, queries, s.Time)
-	visible := graph.LessOrEqual(graph.MulScalar(graph.Iota(g, square, 1), queries/s.Time), graph.Iota(g, square, 0))
-	if cache != nil {
-		key, value, visible = cache.Append(key, value)
+	over := func(keys, values, visible *nn.Node) source {
+		scores := graph.Einsum("bhqd,bhkd->bhqk", query, keys)
+		return source{graph.Add(scores, nn.Along(scores, penalty(visible))), func(w *nn.Node) *nn.Node { return graph.Einsum("bhqk,bhkd->bhqd", w, values) }}
 	}
-	scores := graph.Einsum("bhqd,bhkd->bhqk", query, key)
-	scores = graph.Add(scores, nn.Along(scores, penalty(visible)))
-
-	var mixed *nn.Node
-	if prompt == nil {
-		mixed = graph.Einsum("bhqk,bhkd->bhqd", graph.Softmax(scores, -1), value)
-	} else {
-		mixed = a.withPrompt(s, query, scores, value, prompt[0], prompt[1])
+	var sources []source
+	if cache == nil {
+		square := shapes.Make(dtypes.Int32, queries, s.Time)
+		sources = append(sources, over(key, value, graph.LessOrEqual(graph.MulScalar(graph.Iota(g, square, 1), queries/s.Time), graph.Iota(g, square, 0))))
+	} else { // XLA would write the cache twice if it were read after the step's token is in it
+		positions := nn.Dims(cache.Keys)[3]
+		held := func(x *nn.Node) *nn.Node { return graph.Reshape(x, captions, a.kvHeads, positions, a.size) }
+		earlier := over(held(cache.Keys), held(cache.Values), graph.LessThan(graph.Iota(g, shapes.Make(dtypes.Int32, positions), 0), cache.Position))
+		sources = append(sources, earlier, source{graph.ReduceAndKeep(graph.Mul(query, key), graph.ReduceSum, -1), func(w *nn.Node) *nn.Node { return graph.Mul(w, value) }})
+		cache.Append(key, value)
 	}
+	if prompt != nil {
+		sources = append(sources, a.overPrompt(s, query, prompt[0], prompt[1]))
+	}
+	mixed := mix(sources)
 	mixed = graph.Transpose(graph.Reshape(mixed, captions, a.kvHeads, s.Time, -1), 1, 2) // [images·captions, time, kvHeads, group·size]
 	return a.out.forward(p, s.Pack(graph.Reshape(mixed, captions, s.Time, -1)), s.adapter), own
 }
 
-// withPrompt is one softmax over a caption's own scores and those for its image's
-// prompt, whose keys and values, [images, kvHeads, length, size], all its captions share.
-func (a attention) withPrompt(s span, query, ownScores, ownValues, keys, values *nn.Node) *nn.Node {
+// A source is some of what a query can see: their scores, [images·captions, kvHeads, queries, keys],
+// and what sums their values by weights of that shape.
+type source struct {
+	scores *nn.Node
+	sum    func(weights *nn.Node) *nn.Node
+}
+
+// mix is one softmax over all the sources' scores, applied to their values.
+func mix(sources []source) *nn.Node {
+	across := func(join func(a, b *nn.Node) *nn.Node, of func(source) *nn.Node) *nn.Node {
+		all := of(sources[0])
+		for _, s := range sources[1:] {
+			all = join(all, of(s))
+		}
+		return all
+	}
+	top := graph.StopGradient(across(graph.Max, func(s source) *nn.Node { return graph.ReduceAndKeep(s.scores, graph.ReduceMax, -1) }))
+	weights := func(s source) *nn.Node { return graph.Exp(graph.Sub(s.scores, top)) }
+	total := across(graph.Add, func(s source) *nn.Node { return graph.ReduceAndKeep(weights(s), graph.ReduceSum, -1) })
+	return graph.Div(across(graph.Add, func(s source) *nn.Node { return s.sum(weights(s)) }), total)
+}
+
+// overPrompt is the source of an image's prompt, whose keys and values, [images, kvHeads, length, size], all its captions share.
+func (a attention) overPrompt(s span, query, keys, values *nn.Node) source {
 	queries := nn.Dims(query)[2]
 	byImage := func(x *nn.Node) *nn.Node { // to [images, kvHeads, captions·queries, ...]
 		return graph.Reshape(graph.Transpose(graph.Reshape(x, s.Images, s.Captions, a.kvHeads, -1), 1, 2), s.Images, a.kvHeads, s.Captions*queries, -1)
 	}
-	positions := graph.Iota(query.Graph(), shapes.Make(dtypes.Float32, s.Images, 1, 1, nn.Dims(keys)[2]), 3)
-	scores := graph.Add(graph.Einsum("bhqd,bhkd->bhqk", byImage(query), keys), penalty(graph.LessThan(positions, graph.Reshape(s.promptLengths, -1, 1, 1, 1))))
-
 	byCaption := func(x *nn.Node) *nn.Node { // the inverse
 		return graph.Reshape(graph.Transpose(graph.Reshape(x, s.Images, a.kvHeads, s.Captions, -1), 1, 2), s.Images*s.Captions, a.kvHeads, queries, -1)
 	}
-	highest := func(x *nn.Node) *nn.Node { return graph.ReduceAndKeep(x, graph.ReduceMax, -1) }
-	total := func(x *nn.Node) *nn.Node { return graph.ReduceAndKeep(x, graph.ReduceSum, -1) }
-	top := graph.StopGradient(graph.Max(highest(ownScores), byCaption(highest(scores))))
-	own, shared := graph.Exp(graph.Sub(ownScores, top)), graph.Exp(graph.Sub(scores, byImage(top)))
-	mixed := graph.Add(graph.Einsum("bhqk,bhkd->bhqd", own, ownValues), byCaption(graph.Einsum("bhqk,bhkd->bhqd", shared, values)))
-	return graph.Div(mixed, graph.Add(total(own), byCaption(total(shared))))
+	positions := graph.Iota(query.Graph(), shapes.Make(dtypes.Float32, s.Images, 1, 1, nn.Dims(keys)[2]), 3)
+	scores := graph.Add(graph.Einsum("bhqd,bhkd->bhqk", byImage(query), keys), penalty(graph.LessThan(positions, graph.Reshape(s.promptLengths, -1, 1, 1, 1))))
+	return source{byCaption(scores), func(w *nn.Node) *nn.Node { return byCaption(graph.Einsum("bhqk,bhkd->bhqd", byImage(w), values)) }}
 }
 
 // penalty is what is added to the scores, so that those which are not visible get no weight.

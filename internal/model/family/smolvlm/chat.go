@@ -2,6 +2,7 @@ package smolvlm
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/caplab/caplab/internal/model/tokenizer"
 	"github.com/caplab/caplab/internal/model/vision"
@@ -80,4 +81,9 @@ func (c chat) ask(question string, t vision.Tiling) (tokens []int32) {
 	special(endToken)
 	text("\nAssistant")
 	return tokens
+}
+
+// opening counts the tokens before the image's first, which are the same in every prompt.
+func (c chat) opening() int {
+	return slices.Index(c.ask("", vision.Tiling{Rows: c.tiles, Columns: c.tiles}), -1)
 }

@@ -21,6 +21,7 @@ import (
 type llama struct {
 	llamaConfig
 	positions int // of a caption
+	opening   int // the tokens with which every prompt begins
 
 	embeddings *nn.Param
 	blocks     []block
@@ -36,9 +37,9 @@ type block struct {
 	gate, up, down         projection
 }
 
-func newLlama(c llamaConfig, w *weights, positions int) *llama {
+func newLlama(c llamaConfig, w *weights, positions, opening int) *llama {
 	l := &llama{
-		llamaConfig: c, positions: positions,
+		llamaConfig: c, positions: positions, opening: opening,
 		embeddings: w.tensor(textModel+"embed_tokens.weight", c.Vocabulary, c.Width),
 		norm:       rmsNorm{w.tensor(textModel+"norm.weight", c.Width), c.Epsilon},
 		fromAnswer: w.lora.From == experiment.FromAnswer,
@@ -98,7 +99,11 @@ func (l *llama) prepare(p *nn.Pass, batch captioner.Batch) decoder.Memory {
 	seen := graph.Gather(pictured, graph.InsertAxes(graph.Add(firsts, graph.MaxScalar(graph.AddScalar(graph.Neg(tokens), -1), 0)), -1))
 	x := graph.Where(graph.LessThan(tokens, graph.ZerosLike(tokens)), seen, nn.Embed(p, l.embeddings, graph.MaxScalar(tokens, 0)))
 
-	s := l.newSpan(packing.Packing{}.Of(graph.InsertAxes(tokens, 1)), graph.ZerosLike(lengths), nn.Dims(tokens)[1], adapter)
+	var packed packing.Packing
+	if batch.Searched {
+		packed = packing.SharingStart(g, nn.Dims(tokens)[0], nn.Dims(tokens)[1], l.opening)
+	}
+	s := l.newSpan(packed.Of(graph.InsertAxes(tokens, 1)), graph.ZerosLike(lengths), nn.Dims(tokens)[1], adapter)
 	x, memory := s.Pack(x), decoder.Memory{lengths}
 	for _, b := range l.blocks {
 		var own decoder.Memory

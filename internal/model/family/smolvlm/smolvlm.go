@@ -95,7 +95,7 @@ func (f files) Build(scope nn.Scope, e experiment.Experiment, from model.Origin)
 		Policy: captioner.BatchPolicy{OneShape: true, OneStep: true, Search: 20},
 	}
 	return net, nn.Try(func() {
-		l := newLlama(f.config, newWeights(scope, f.tower.Weights(), e.LoRA), net.Sizes.Positions)
+		l := newLlama(f.config, newWeights(scope, f.tower.Weights(), e.LoRA), net.Sizes.Positions, f.chat.opening())
 		net.Prepare, net.Decoder = l.prepare, l
 		if l.fromAnswer {
 			net.Precompute = func(ctx context.Context, device *nn.Device, in captioner.Inputs, status io.Writer) (captioner.Inputs, error) {
