@@ -1,14 +1,16 @@
 package nn
 
 import (
-	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 
+	"github.com/gomlx/gomlx/backends"
 	"github.com/gomlx/gomlx/pkg/core/dtypes"
 	"github.com/gomlx/gomlx/pkg/core/shapes"
 	"github.com/gomlx/gomlx/pkg/core/tensors"
 	"github.com/nlpodyssey/safetensors"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/caplab/caplab/internal/base/tensorfile"
 )
@@ -28,43 +30,63 @@ func (s Scope) Save(path string, notes map[string]string) error {
 // The files may hold other tensors too, and may be in half precision. A file is
 // refused if its checksum is wrong or, where it has none, a weight is not finite.
 func (s Scope) Load(paths ...string) (notes map[string]string, err error) {
-	files := make([]*tensorfile.File, len(paths))
-	for i, path := range paths {
-		if files[i], err = tensorfile.Open(path); err != nil {
-			return nil, err
-		}
-		defer files[i].Close()
-		if i == 0 {
-			notes = files[i].Notes
-		}
+	files, err := tensorfile.OpenSet(paths...)
+	if err != nil {
+		return nil, err
 	}
+	defer files.Close()
 	for _, param := range s.Params() {
-		if err := param.load(strings.TrimPrefix(param.name, s.prefix), files); err != nil {
+		stored, err := files.Find(strings.TrimPrefix(param.name, s.prefix), param.dims...)
+		if err != nil {
 			return nil, err
 		}
+		value := tensors.FromShape(shapes.Make(dtypes.Float32, param.dims...))
+		tensors.MustMutableFlatData(value, func(values []float32) { err = stored.Read(values) })
+		if err != nil {
+			return nil, err
+		}
+		param.replace(value)
 	}
-	return notes, nil
+	return files[0].Notes, nil
 }
 
-func (p *Param) load(name string, files []*tensorfile.File) (err error) {
-	var searched []string
-	for _, file := range files {
-		stored, ok := file.Tensor(name)
-		if !ok {
-			searched = append(searched, file.Path)
+// Attach is [Scope.Load] for weights that are never trained. It makes the parameters pretrained ones,
+// which are read when a program first needs them. The files stay open until the scope is released.
+func (s Scope) Attach(paths ...string) error {
+	files, err := tensorfile.OpenSet(paths...)
+	s.OnRelease(files.Close)
+	for _, param := range s.Params() {
+		if err == nil {
+			var stored tensorfile.Tensor
+			stored, err = files.Find(strings.TrimPrefix(param.name, s.prefix), param.dims...)
+			param.read = stored.Read
+		}
+	}
+	return err
+}
+
+// readPretrained fills those of params that have yet to be read, on all cores. Where the device
+// shares the host's memory they go straight into its buffers, which halves the memory touched.
+func readPretrained(backend backends.Backend, params []*Param) {
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	var fresh []*Param
+	for _, param := range params {
+		if param.value != nil || param.read == nil || param.released || !backend.HasSharedBuffers() {
 			continue
 		}
-		if want := (view{p}).Shape(); !slices.Equal(stored.Shape(), want) {
-			return fmt.Errorf("%s: tensor %s is %v, and the model needs %v", file.Path, name, stored.Shape(), want)
-		}
-		value := tensors.FromShape(shapes.Make(dtypes.Float32, p.dims...))
-		tensors.MustMutableFlatData(value, func(values []float32) { err = stored.Read(values) })
-		if err == nil {
-			p.replace(value)
-		}
-		return err
+		buffer, values, err := backend.NewSharedBuffer(0, shapes.Make(dtypes.Float32, param.dims...))
+		check(err)
+		param.replace(must(tensors.FromBuffer(backend, buffer)))
+		fresh = append(fresh, param)
+		group.Go(func() error { return param.read(values.([]float32)) })
 	}
-	return fmt.Errorf("%s has no tensor %s", strings.Join(searched, " with "), name)
+	if err := group.Wait(); err != nil {
+		for _, param := range fresh { // so that the next call fails too
+			param.hold(nil)
+		}
+		check(err)
+	}
 }
 
 // A view shows a parameter to the safetensors writer, which asks for the data

@@ -127,7 +127,7 @@ type Scope struct {
 // A registry is the parameters of one model.
 type registry struct {
 	params  []*Param
-	derived []*Derived
+	closers []func()
 	names   map[string]bool
 	values  float64 // which no product of dimensions can overflow
 }
@@ -212,6 +212,9 @@ func (s Scope) Count() (count int) {
 	return count
 }
 
+// OnRelease adds to what happens when the whole model is released.
+func (s Scope) OnRelease(closer func()) { s.all.closers = append(s.all.closers, closer) }
+
 // Release frees the values of the scope's parameters, once they are not needed.
 func (s Scope) Release() {
 	for _, param := range s.held() {
@@ -219,9 +222,9 @@ func (s Scope) Release() {
 		param.released = true
 	}
 	if s.prefix == "" {
-		for _, d := range s.all.derived {
-			d.fixed.close()
-			d.fixed = nil
+		for _, closer := range s.all.closers {
+			closer()
 		}
+		s.all.closers = nil
 	}
 }

@@ -57,6 +57,7 @@ func (p *Pass) compile(outputs []*Node) {
 
 // run executes the compiled graph. It takes and gives the tensors of one device after another.
 func (p *Pass) run(inputs ...*Tensor) (outputs []*replicas) {
+	readPretrained(p.graph.Backend(), p.read)
 	devices, parts := max(1, p.sharding.devices), make([][]*Tensor, len(inputs))
 	for i, input := range inputs {
 		if parts[i] = inputs[i : i+1]; devices > 1 {

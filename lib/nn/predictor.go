@@ -34,7 +34,10 @@ type Derived struct {
 // Derive returns what compute makes of the scope's parameters, which is freed with them.
 func (s Scope) Derive(compute func(p *Pass) []*Node) *Derived {
 	d := &Derived{compute: compute}
-	s.all.derived = append(s.all.derived, d)
+	s.OnRelease(func() {
+		d.fixed.close()
+		d.fixed = nil
+	})
 	return d
 }
 

@@ -150,13 +150,16 @@ func Compare(entries []Entry) Comparison {
 
 // testAgainstFirst has nil for the first entry, and for any that is not comparable.
 func testAgainstFirst(entries []Entry, comparable []bool) []*score.Comparison {
-	tests := make([]*score.Comparison, len(entries))
+	if len(entries) == 0 {
+		return nil
+	}
+	tests, first := make([]*score.Comparison, len(entries)), score.NewBaseline(&entries[0].Evaluation.Result, score.Bootstrap{})
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i := 1; i < len(entries); i++ {
 		if comparable[i] {
 			group.Go(func() (err error) {
-				if tests[i], err = score.Paired(&entries[0].Evaluation.Result, &entries[i].Evaluation.Result, score.Bootstrap{}); err != nil {
+				if tests[i], err = first.Test(&entries[i].Evaluation.Result); err != nil {
 					tests[i] = &score.Comparison{Warnings: []string{err.Error()}}
 				}
 				return nil

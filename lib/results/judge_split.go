@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/caplab/caplab/internal/base/advice"
 	"github.com/caplab/caplab/lib/dataset"
@@ -35,15 +38,29 @@ func (j *Judge) scoreOnOneSplit(ctx context.Context, systems []System) (all []Sc
 		return all, j.nameSplitOfFiles(systems, all)
 	}
 	split := cmp.Or(j.Split, j.sharedSplit(runs, files))
+	at := slices.IndexFunc(systems, func(s System) bool { return s.Run != nil })
+	if all[at], err = j.scoreRun(ctx, runs[0], split); err != nil { // alone, as it may read the references
+		return nil, err
+	}
+	first := all[at]
+	var group errgroup.Group
+	group.SetLimit(1)
+	if j.Refs == "" && !j.rescores() { // they are only read, where scoring would use all cores and perhaps a device
+		group.SetLimit(runtime.GOMAXPROCS(0))
+	}
 	for i, s := range systems {
-		if s.Run == nil {
-			continue
-		}
-		if all[i], err = j.scoreRun(ctx, s.Run, split); err != nil {
-			return nil, err
+		if s.Run != nil && i > at {
+			group.Go(func() (err error) {
+				if all[i], err = j.scoreRun(ctx, s.Run, split); err == nil {
+					all[i].shareText(first.Evaluation)
+				}
+				return err
+			})
 		}
 	}
-	first := all[slices.IndexFunc(systems, func(s System) bool { return s.Run != nil })]
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
 	for i, s := range systems {
 		if s.Run != nil {
 			continue

@@ -18,7 +18,12 @@ func judged(item score.Item) string {
 }
 
 // Shared returns those of a whose images are in b with the same references. Only they can be set side by side.
-func Shared(a, b []score.Item) []score.Item { return within(a, b, judged) }
+func Shared(a, b []score.Item) []score.Item {
+	if slices.EqualFunc(a, b, func(x, y score.Item) bool { return x.ID == y.ID && slices.Equal(x.References, y.References) }) {
+		return a
+	}
+	return within(a, b, judged)
+}
 
 func within(a, b []score.Item, key func(score.Item) string) []score.Item {
 	has := make(map[string]bool, len(b))
@@ -78,4 +83,18 @@ func onSharedImages(entries []Entry) (_ []Entry, comparable []bool, warnings []s
 			slices.Max(slices.Collect(maps.Keys(cut))), len(shared)))
 	}
 	return entries, comparable, warnings
+}
+
+// shareText frees the evaluation's copy of the names and references that another has too, so that a thousand runs hold them once.
+func (e *Evaluation) shareText(other *Evaluation) {
+	for i := range min(len(e.Items), len(other.Items)) {
+		if own, theirs := &e.Items[i], other.Items[i]; own.ID == theirs.ID && slices.Equal(own.References, theirs.References) {
+			own.ID, own.References = theirs.ID, theirs.References
+		}
+	}
+	for i := range min(len(e.Statistics), len(other.Statistics)) {
+		if own, theirs := &e.Statistics[i], other.Statistics[i]; own.Image == theirs.Image && own.Name == theirs.Name {
+			own.Image, own.Name = theirs.Image, theirs.Name
+		}
+	}
 }

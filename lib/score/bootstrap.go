@@ -1,12 +1,14 @@
 package score
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/stat"
 )
@@ -33,8 +35,10 @@ func (r *Result) Intervals(b Bootstrap) map[Metric]Interval {
 		return intervals
 	}
 	t := newTable(r.Statistics, images, slices.Collect(maps.Keys(r.Scores)))
-	for m, samples := range b.resample(len(images), func(draws []float64) map[Metric]float64 { return t.scores(t.sum(draws)) }) {
-		intervals[m] = central(samples)
+	for m, samples := range t.resample(b.draw(len(images))) {
+		if samples = slices.DeleteFunc(samples, math.IsNaN); len(samples) > 0 {
+			intervals[m] = central(samples)
+		}
 	}
 	return intervals
 }
@@ -75,10 +79,43 @@ func (d Difference) Settled() Difference {
 // word weights depend on the images, so where those differ it is tested only
 // after [Result.Restrict].
 func Paired(a, b *Result, bootstrap Bootstrap) (*Comparison, error) {
+	return NewBaseline(a, bootstrap).Test(b)
+}
+
+// A Baseline is the first side of many paired tests, which share its resamplings. It is safe for concurrent use.
+type Baseline struct {
+	result    *Result
+	bootstrap Bootstrap
+	images    []string
+	whole     func() resampled
+}
+
+// resampled is a result's scores on some images, and on each draw of them.
+type resampled struct {
+	draws   [][]uint16
+	scores  map[Metric]float64
+	samples map[Metric][]float64
+}
+
+// NewBaseline does no work until the first test.
+func NewBaseline(a *Result, bootstrap Bootstrap) *Baseline {
+	base := &Baseline{result: a, bootstrap: bootstrap, images: imagesOf(a.Statistics)}
+	base.whole = sync.OnceValue(func() resampled { return base.on(base.images) })
+	return base
+}
+
+func (base *Baseline) on(images []string) resampled {
+	t, draws := newTable(base.result.Statistics, images, slices.Collect(maps.Keys(base.result.Scores))), base.bootstrap.draw(len(images))
+	return resampled{draws: draws, scores: t.scores(t.total()), samples: t.resample(draws)}
+}
+
+// Test is [Paired].
+func (base *Baseline) Test(b *Result) (*Comparison, error) {
+	a := base.result
 	if len(a.Statistics) == 0 || len(b.Statistics) == 0 {
 		return nil, errors.New("a paired test needs the per-image statistics of both results")
 	}
-	inA, inB := imagesOf(a.Statistics), imagesOf(b.Statistics)
+	inA, inB := base.images, imagesOf(b.Statistics)
 	shared := slices.DeleteFunc(slices.Clone(inA), func(id string) bool {
 		_, found := slices.BinarySearch(inB, id)
 		return !found
@@ -95,52 +132,44 @@ func Paired(a, b *Result, bootstrap Bootstrap) (*Comparison, error) {
 		metrics = slices.DeleteFunc(metrics, func(m Metric) bool { return m == CIDEr })
 		c.Warnings = append(c.Warnings, fmt.Sprintf("the results cover different images (%d and %d): only the %d in both are compared, and not by CIDEr", len(inA), len(inB), len(shared)))
 	}
-	c.Differences = bootstrap.differences(newTable(a.Statistics, shared, metrics), newTable(b.Statistics, shared, metrics))
+	if second := newTable(b.Statistics, shared, metrics); len(shared) == len(inA) {
+		c.Differences = base.whole().differences(second)
+	} else {
+		c.Differences = base.on(shared).differences(second)
+	}
 	if len(c.Differences) == 0 {
 		c.Warnings = append(c.Warnings, "the results have no metric in common")
 	}
 	return c, nil
 }
 
-// differences compares two tables of the same images.
-func (b Bootstrap) differences(first, second *table) map[Metric]Difference {
-	deltas := b.resample(len(first.images), func(draws []float64) map[Metric]float64 {
-		before, deltas := first.scores(first.sum(draws)), make(map[Metric]float64)
-		for m, after := range second.scores(second.sum(draws)) {
-			if _, ok := before[m]; ok {
-				deltas[m] = after - before[m]
+// differences compares with a table of the same images. A draw counts where both have the metric.
+func (first resampled) differences(second *table) map[Metric]Difference {
+	differences, after := make(map[Metric]Difference), second.scores(second.total())
+	for m, samples := range second.resample(first.draws) {
+		var deltas []float64
+		for i, before := range first.samples[m] {
+			if delta := samples[i] - before; !math.IsNaN(delta) {
+				deltas = append(deltas, delta)
 			}
 		}
-		return deltas
-	})
-	before, after := first.scores(first.total()), second.scores(second.total())
-	differences := make(map[Metric]Difference)
-	for m, samples := range deltas {
-		delta := after[m] - before[m]
-		differences[m] = Difference{A: before[m], B: after[m], Delta: delta, Interval: central(samples), P: pValue(delta, samples)}.Settled()
+		if delta := after[m] - first.scores[m]; deltas != nil {
+			differences[m] = Difference{A: first.scores[m], B: after[m], Delta: delta, Interval: central(deltas), P: pValue(delta, deltas)}.Settled()
+		}
 	}
 	return differences
 }
 
-// resample draws images with replacement, again and again, and collects what
-// measure makes of each draw. measure is told how often each image was drawn.
-func (b Bootstrap) resample(images int, measure func(draws []float64) map[Metric]float64) map[Metric][]float64 {
-	if b.Samples <= 0 {
-		b.Samples = 1000
-	}
-	random := rand.New(rand.NewPCG(b.Seed, 0))
-	samples := make(map[Metric][]float64)
-	draws := make([]float64, images)
-	for range b.Samples {
-		clear(draws)
+// draw draws images with replacement, again and again, and says how often each image came in each draw.
+func (b Bootstrap) draw(images int) [][]uint16 {
+	random, draws := rand.New(rand.NewPCG(b.Seed, 0)), make([][]uint16, cmp.Or(max(b.Samples, 0), 1000))
+	for i := range draws {
+		draws[i] = make([]uint16, images)
 		for range images {
-			draws[random.IntN(images)]++
-		}
-		for m, value := range measure(draws) {
-			samples[m] = append(samples[m], value)
+			draws[i][random.IntN(images)]++
 		}
 	}
-	return samples
+	return draws
 }
 
 func central(samples []float64) Interval {

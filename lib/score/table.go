@@ -2,6 +2,7 @@ package score
 
 import (
 	"maps"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -65,33 +66,54 @@ func imagesOf(statistics []Statistic) []string {
 func (t *table) row(i int) []float64 { return t.values[i*t.width:][:t.width] }
 
 // sum adds up the rows, each as many times as it was drawn.
-func (t *table) sum(draws []float64) []float64 {
+func (t *table) sum(draws []uint16) []float64 {
 	sum := make([]float64, t.width)
 	for i, times := range draws {
 		if times == 0 {
 			continue
 		}
-		floats.AddScaled(sum, times, t.row(i))
+		floats.AddScaled(sum, float64(times), t.row(i))
 	}
 	return sum
 }
 
-func (t *table) total() []float64 { return t.sum(slices.Repeat([]float64{1}, len(t.images))) }
+func (t *table) total() []float64 { return t.sum(slices.Repeat([]uint16{1}, len(t.images))) }
 
 // scores computes each metric that a row, or a sum of rows, has statistics for.
 func (t *table) scores(row []float64) map[Metric]float64 {
 	scores := make(map[Metric]float64, len(t.columns))
-	for m, columns := range t.columns {
-		var sum, folds float64
-		for _, c := range columns {
-			if row[c.offset] > 0 {
-				sum += c.score(m, row[c.offset+1:][:c.width])
-				folds++
-			}
-		}
-		if folds > 0 {
-			scores[m] = sum / folds
+	for m := range t.columns {
+		if value := t.score(m, row); !math.IsNaN(value) {
+			scores[m] = value
 		}
 	}
 	return scores
+}
+
+// score is NaN where the row has no statistics for the metric.
+func (t *table) score(m Metric, row []float64) float64 {
+	var sum, folds float64
+	for _, c := range t.columns[m] {
+		if row[c.offset] > 0 {
+			sum += c.score(m, row[c.offset+1:][:c.width])
+			folds++
+		}
+	}
+	return sum / folds
+}
+
+// resample returns each metric's score on each draw.
+func (t *table) resample(draws [][]uint16) map[Metric][]float64 {
+	sums, samples := make([][]float64, len(draws)), make(map[Metric][]float64, len(t.columns))
+	for i, draw := range draws {
+		sums[i] = t.sum(draw)
+	}
+	for m := range t.columns {
+		values := make([]float64, len(draws))
+		for i, sum := range sums {
+			values[i] = t.score(m, sum)
+		}
+		samples[m] = values
+	}
+	return samples
 }

@@ -33,8 +33,30 @@ func (t Tensor) Len() int { return len(t.Data()) / int(t.DType().Size()) }
 
 // Read fills values, which has [Tensor.Len] elements, from single or half
 // precision. In a file with no checksum, NaN and infinity are taken for damage.
-func (t Tensor) Read(values []float32) error {
-	switch data := t.Data(); t.DType() {
+func (t Tensor) Read(values []float32) error { return t.readFrom(0, values) }
+
+// ReadTransposed is [Tensor.Read] for a matrix of [rows, columns], into values of [columns, rows].
+func (t Tensor) ReadTransposed(values []float32) error {
+	const most = 16 // rows that are read side by side, so that each write fills a line of the cache
+	rows, columns := int(t.Shape()[0]), int(t.Shape()[1])
+	band := make([]float32, most*columns)
+	for first := 0; first < rows; first += most {
+		count := min(most, rows-first)
+		if err := t.readFrom(first*columns, band[:count*columns]); err != nil {
+			return err
+		}
+		for column := range columns {
+			line := values[column*rows+first:][:count]
+			for i := range line {
+				line[i] = band[i*columns+column]
+			}
+		}
+	}
+	return nil
+}
+
+func (t Tensor) readFrom(first int, values []float32) error {
+	switch data := t.Data()[first*int(t.DType().Size()):]; t.DType() {
 	case safetensors.F32:
 		for i := range values {
 			values[i] = math.Float32frombits(binary.LittleEndian.Uint32(data[4*i:]))

@@ -111,21 +111,3 @@ func Write[V safetensors.View](path string, tensors map[string]V, notes map[stri
 	all[checksumKey] = label(checksum.Sum32())
 	return fileio.Write(path, func(w io.Writer) error { return safetensors.SerializeToWriter(tensors, all, w) })
 }
-
-// ReadNamed fills values from the tensor of that name and those dimensions, in whichever of the files has it.
-func ReadNamed(paths []string, name string, dims []int, values []float32) error {
-	for _, path := range paths {
-		file, err := Open(path)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		if tensor, ok := file.Tensor(name); ok {
-			if !slices.EqualFunc(tensor.Shape(), dims, func(stored uint64, dim int) bool { return stored == uint64(dim) }) {
-				return fmt.Errorf("%s: tensor %s is %v, and the model needs %v", path, name, tensor.Shape(), dims)
-			}
-			return tensor.Read(values)
-		}
-	}
-	return fmt.Errorf("%s has no tensor %s", strings.Join(paths, " with "), name)
-}

@@ -145,7 +145,8 @@ func (n *pretrained) load(device *nn.Device) error {
 	} else {
 		rest = n.features(n.scope, 0)
 	}
-	if _, err := n.scope.Load(n.files.weights...); err != nil {
+	if err := n.scope.Attach(n.files.weights...); err != nil {
+		n.scope.Release()
 		return err
 	}
 	n.program = nn.NewPredictor(device, func(p *nn.Pass, inputs []*nn.Node) []*nn.Node {

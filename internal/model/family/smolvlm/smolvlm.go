@@ -11,6 +11,7 @@ import (
 	"io"
 
 	"github.com/caplab/caplab/internal/base/fetch"
+	"github.com/caplab/caplab/internal/base/tensorfile"
 	"github.com/caplab/caplab/internal/model"
 	"github.com/caplab/caplab/internal/model/captioner"
 	"github.com/caplab/caplab/internal/model/spec"
@@ -88,6 +89,11 @@ func (f files) Build(scope nn.Scope, e experiment.Experiment, from model.Origin)
 	if from.Published {
 		e.LoRA = experiment.LoRA{}
 	}
+	stored, err := tensorfile.OpenSet(f.tower.Weights()...)
+	if err != nil {
+		return nil, err
+	}
+	scope.OnRelease(stored.Close)
 	net := &captioner.Model{
 		Params: scope, Tokenizer: f.chat.answers, Prompted: true, Fluent: true,
 		Sizes: decoder.Sizes{Vocabulary: f.config.Vocabulary, Positions: max(e.Data.MaxWords, e.Search.MaxWords) + 1},
@@ -95,7 +101,7 @@ func (f files) Build(scope nn.Scope, e experiment.Experiment, from model.Origin)
 		Policy: captioner.BatchPolicy{OneShape: true, OneStep: true, Search: 20},
 	}
 	return net, nn.Try(func() {
-		l := newLlama(f.config, newWeights(scope, f.tower.Weights(), e.LoRA), net.Sizes.Positions, f.chat.opening())
+		l := newLlama(f.config, newWeights(scope, stored, e.LoRA), net.Sizes.Positions, f.chat.opening())
 		net.Prepare, net.Decoder = l.prepare, l
 		if l.fromAnswer {
 			net.Precompute = func(ctx context.Context, device *nn.Device, in captioner.Inputs, status io.Writer) (captioner.Inputs, error) {

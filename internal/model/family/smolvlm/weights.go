@@ -16,14 +16,14 @@ const textModel = "model.text_model."
 // weights makes the language model's parameters: its own from its files, and the adapter's in the scope.
 type weights struct {
 	scope nn.Scope
-	files []string
+	files tensorfile.Set
 	lora  experiment.LoRA
 	all   []projection
 	// Each of these has an operand for each projection: as it was pretrained, and with the adapter added in.
 	pretrained, merged *nn.Derived
 }
 
-func newWeights(scope nn.Scope, files []string, lora experiment.LoRA) *weights {
+func newWeights(scope nn.Scope, files tensorfile.Set, lora experiment.LoRA) *weights {
 	w := &weights{scope: scope, files: files, lora: lora}
 	w.pretrained = scope.Derive(func(p *nn.Pass) (operands []*nn.Node) {
 		for _, l := range w.all {
@@ -43,30 +43,22 @@ func newWeights(scope nn.Scope, files []string, lora experiment.LoRA) *weights {
 	return w
 }
 
-func (w *weights) tensor(name string, dims ...int) *nn.Param {
-	return w.scope.Pretrained(name, func(values []float32) error { return tensorfile.ReadNamed(w.files, name, dims, values) }, dims...)
+// find panics, as other mistakes in building a network do.
+func (w *weights) find(name string, dims ...int) tensorfile.Tensor {
+	stored, err := w.files.Find(name, dims...)
+	if err != nil {
+		panic(err)
+	}
+	return stored
 }
 
-// matrix is [in, out], the transpose of the file's.
-func (w *weights) matrix(name string, in, out int) *nn.Param {
-	return w.scope.Pretrained(name, func(values []float32) error {
-		stored := make([]float32, len(values))
-		err := tensorfile.ReadNamed(w.files, name, []int{out, in}, stored)
-		const band = 16 // rows that are read side by side, so that each write fills a line of the cache
-		for first := 0; first < out; first += band {
-			for i := range in {
-				for o := first; o < min(first+band, out); o++ {
-					values[i*out+o] = stored[o*in+i]
-				}
-			}
-		}
-		return err
-	}, in, out)
+func (w *weights) tensor(name string, dims ...int) *nn.Param {
+	return w.scope.Pretrained(name, w.find(name, dims...).Read, dims...)
 }
 
 // A projection is a pretrained matrix, with LoRA's product of two thin ones added to it (Hu et al., 2021).
 type projection struct {
-	weight *nn.Param
+	weight *nn.Param // [in, out], the transpose of the file's
 	a, b   *nn.Param // [rank, in] and [out, rank]; nil with no adapter
 	owner  *weights
 	index  int
@@ -74,7 +66,8 @@ type projection struct {
 
 // plain returns one that has no adapter. Those that have must all be made before it.
 func (w *weights) plain(name string, in, out int) projection {
-	w.all = append(w.all, projection{weight: w.matrix(name+".weight", in, out), owner: w, index: len(w.all)})
+	weight := w.scope.Pretrained(name+".weight", w.find(name+".weight", out, in).ReadTransposed, in, out)
+	w.all = append(w.all, projection{weight: weight, owner: w, index: len(w.all)})
 	return w.all[len(w.all)-1]
 }
 
