@@ -43,7 +43,7 @@ type Family struct {
 	Published func(e *experiment.Experiment)
 	// IsAdapter reports whether ReadAdapter can give a model the first weights in dir, and so a digest of them.
 	IsAdapter   func(dir string) bool
-	ReadAdapter func(ctx context.Context, dir string, into nn.Scope, e experiment.Experiment) (string, error)
+	ReadAdapter func(ctx context.Context, dir string, into *captioner.Model, e experiment.Experiment) (string, error)
 }
 
 // Files are a network's pretrained files, of which no weights are read until they are needed.

@@ -29,7 +29,7 @@ var inKey = map[string][]string{
 		"search.temperature=2", "search.top_k=3", "search.top_p=0.5", "search.seed=1", "search.consensus=true",
 	},
 	"resnet":  {"encoder.name=vision/testdata/folders/siglip-vision", "encoder.grid=1", "encoder.resize=squash", "encoder.tune=1", "encoder.precision=float32", "encoder.standardize=false"},
-	"smolvlm": {"model.name=OTHER", "model.prompt=Why?", "model.tiles=2", "lora.rank=3", "lora.alpha=1"},
+	"smolvlm": {"model.name=OTHER", "model.prompt=Why?", "model.tiles=2", "lora.rank=3", "lora.alpha=1", "model.detail=fast", "lora.from=answer"},
 }
 
 // These reach a caption only through the files that the key has digests of: the checkpoint, or the pretrained weights.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/caplab/caplab/internal/base/fileio"
 	"github.com/caplab/caplab/internal/run/stored"
+	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/track"
 )
 
@@ -22,7 +23,8 @@ type PackOptions struct {
 // optimiser state, logs, points, captions, commands, source diff or data paths.
 // That of a pretrained captioner is also an adapter in PEFT's layout.
 func (l Lab) Pack(ctx context.Context, run *track.Run, dir string, options PackOptions) (*track.Run, error) {
-	r, err := stored.Open(run, l.begin().log)
+	log := l.begin().log
+	r, err := stored.Open(run, log)
 	if err != nil {
 		return nil, err
 	} else if fileio.Exists(dir) {
@@ -36,6 +38,9 @@ func (l Lab) Pack(ctx context.Context, run *track.Run, dir string, options PackO
 	})
 	if err != nil {
 		return nil, err
+	}
+	if r.Record.Settings.LoRA.From == experiment.FromAnswer {
+		log.Info("its adapter is an activated LoRA, which acts from the answer on, so it cannot be merged into the pretrained weights")
 	}
 	return track.ReadRun(dir)
 }

@@ -71,7 +71,7 @@ func (c *call) plan(ctx context.Context, e experiment.Experiment, family *model.
 		weights, err = c.inherit(p.model, start)
 	} else if e.Train.Init != "" {
 		c.log.Info(fmt.Sprintf("starting from the adapter in %s; caplab cannot tell which images that was trained on", e.Train.Init))
-		p.Adapter, err = family.ReadAdapter(ctx, e.Train.Init, p.model.Net.Params, e)
+		p.Adapter, err = family.ReadAdapter(ctx, e.Train.Init, p.model.Net, e)
 		weights = p.Adapter
 	}
 	if err != nil {

@@ -21,15 +21,20 @@ import (
 	"github.com/caplab/caplab/lib/track"
 )
 
-func TestFineTuningAPretrainedCaptioner(t *testing.T) {
-	l, status := newLab(t)
-	data, base := t.TempDir(), vlmtest.Folder(t)
-	table := "image,caption\n"
-	for i := range 10 {
-		testenv.Write(t, data, fmt.Sprintf("%d.png", i), testenv.PNG(t, i))
+// snow returns a folder of so many images, which all have one caption.
+func snow(t *testing.T, images int) string {
+	dir, table := t.TempDir(), "image,caption\n"
+	for i := range images {
+		testenv.Write(t, dir, fmt.Sprintf("%d.png", i), testenv.PNG(t, i))
 		table += fmt.Sprintf("%d.png,Grey Snow .\n", i)
 	}
-	testenv.Write(t, data, "captions.csv", table)
+	testenv.Write(t, dir, "captions.csv", table)
+	return dir
+}
+
+func TestFineTuningAPretrainedCaptioner(t *testing.T) {
+	l, status := newLab(t)
+	data, base := snow(t, 10), vlmtest.Folder(t)
 	photo := filepath.Join(data, "0.png")
 	settings := func(more ...string) experiment.Experiment {
 		e, err := experiment.Load("your-own", append([]string{
@@ -101,6 +106,42 @@ func TestFineTuningAPretrainedCaptioner(t *testing.T) {
 	require.ErrorContains(t, err, "another kind of model")
 	for _, assignment := range []string{"decoder.layers=2", "encoder.grid=2", "ensemble=2", "search.ban_trigrams=true", "train.word_dropout=0.1"} {
 		require.ErrorContains(t, new(settings()).Set(assignment), "does not apply to a pretrained captioner")
+	}
+}
+
+func TestQuickLearnsAndIsPackedAsAnActivatedLoRA(t *testing.T) {
+	l, status := newLab(t)
+	data, base := snow(t, 10), vlmtest.Folder(t)
+	train := func(more ...string) (*track.Run, error) {
+		e, err := experiment.Load("quick", append([]string{
+			"model.name=" + base, "data.dir=" + data, "data.max_words=12", "data.val_share=0.2", "model.prompt=What?", "lora.rank=8",
+			"train.epochs=30", "train.learning_rate=1e-2", "score.metrics=quick",
+		}, more...)...)
+		require.NoError(t, err)
+		return l.Train(t.Context(), e)
+	}
+	run, err := train()
+	require.NoError(t, err)
+	evaluation, err := results.Of(run, "val")
+	require.NoError(t, err)
+	require.Equal(t, "Grey Snow.", evaluation.Items[0].Caption)
+
+	pack, err := l.Pack(t.Context(), run, filepath.Join(t.TempDir(), "pack"), lab.PackOptions{})
+	require.NoError(t, err)
+	require.Contains(t, status.String(), "cannot be merged")
+	require.NoError(t, os.Remove(filepath.Join(pack.Dir, "run.json")))
+	started, err := train("train.init="+pack.Dir, "train.epochs=0")
+	require.NoError(t, err)
+	require.Equal(t, run.Scores, started.Scores)
+
+	_, err = train("train.init="+pack.Dir, "lora.from=prompt")
+	require.ErrorContains(t, err, "set lora.from=answer")
+	_, err = train("train.init="+run.ID, "lora.from=prompt")
+	require.ErrorContains(t, err, "other lora settings")
+	for tokens, why := range map[string]string{"null": "set lora.from=prompt", "[5, 29]": "caplab reads only [29]"} {
+		testenv.Write(t, pack.Dir, "adapter_config.json", `{"peft_type": "LORA", "alora_invocation_tokens": `+tokens+`}`)
+		_, err = train("train.init=" + pack.Dir)
+		require.ErrorContains(t, err, why)
 	}
 }
 

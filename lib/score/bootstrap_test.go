@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -50,6 +51,18 @@ func TestIntervalOfAProportionIsTheTextbookOne(t *testing.T) {
 	}
 	if got := coinFlips(t, 1, 1, 1).Intervals(score.Bootstrap{}); len(got) > 0 {
 		t.Errorf("one image has intervals %v", got)
+	}
+}
+
+func TestABaselineIsTheSameAfterOtherTests(t *testing.T) {
+	a, bootstrap := coinFlips(t, 60, 0.5, 1), score.Bootstrap{Samples: 100}
+	base := score.NewBaseline(a, bootstrap)
+	for seed, images := range []int{60, 40, 60, 80} {
+		b := coinFlips(t, images, 0.6, uint64(2+seed))
+		got, err := base.Test(b)
+		if want := mustPair(t, a, b, bootstrap); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("with %d images: got %v and %v, want %v", images, got, err, want)
+		}
 	}
 }
 

@@ -63,8 +63,9 @@ var Cases = []Case{
 	{"epoch", "training flickr8k-siglip's decoder on captions of Flickr8k's lengths", trial.epoch},
 	{"beam", "that decoder's beam search, 3 wide and 16 words long", trial.beam},
 	{"vlm-encode", "SmolVLM's tower, from JPEG files to the feature cache", onSmolVLM(smolVLM.encode, model.Origin{})},
-	{"vlm-epoch", "an epoch of LoRA on SmolVLM, on images with five captions each", onSmolVLM(smolVLM.epoch, model.Origin{})},
+	{"vlm-epoch", "an epoch of LoRA on SmolVLM, on images with all their captions", onSmolVLM(smolVLM.epoch, model.Origin{})},
 	{"vlm-caption", "SmolVLM's greedy search, of up to 30 tokens", onSmolVLM(smolVLM.caption, model.Origin{Published: true}, "data.max_words=30")},
+	{"vlm-tuned", "the same with an adapter, which is first trained as in vlm-epoch", onSmolVLM(smolVLM.tuned, model.Origin{}, "data.max_words=30")},
 }
 
 // Find returns the case of a name.

@@ -3,7 +3,6 @@ package bench
 import (
 	"cmp"
 	"context"
-	"math"
 	"slices"
 
 	"github.com/caplab/caplab/internal/model"
@@ -58,7 +57,7 @@ func (s smolVLM) epoch(ctx context.Context) ([]float64, error) {
 			return nil, err
 		}
 	}
-	captions, _ := train.EncodeCaptions(s.images, s.model.Net.Tokenizer, math.MaxInt)
+	captions, _ := train.EncodeCaptions(s.images, s.model.Net.Tokenizer, s.model.Networks[0].Settings.Data.MaxWords)
 	split := train.Split{Images: inputs, Captions: slices.Repeat(captions, 1+s.Repeats)}
 	for range s.Repeats {
 		split.Images = split.Images.Append(inputs)
@@ -73,6 +72,14 @@ func (s smolVLM) caption(ctx context.Context) ([]float64, error) {
 		return nil, err
 	}
 	return s.timeSearch(ctx, s.model.Net, s.model.Networks[0].Settings.Search, inputs)
+}
+
+// tuned has learned where to stop, as a model that is used has.
+func (s smolVLM) tuned(ctx context.Context) ([]float64, error) {
+	if _, err := s.epoch(ctx); err != nil {
+		return nil, err
+	}
+	return s.caption(ctx)
 }
 
 func (s smolVLM) encoded(ctx context.Context) (captioner.Inputs, error) {

@@ -87,6 +87,24 @@ func TestBatchedSearchWithACacheEqualsPlainSearch(t *testing.T) {
 	}
 }
 
+func TestNarrowingABatchChangesNoCandidate(t *testing.T) {
+	model, inputs := randomModel(t, experiment.AttentionLSTM{Embedding: 4, Hidden: 8, Attention: 6})
+	inputs = inputs.Slice(0, 38) // so that the last batch has few images from its start
+	for _, settings := range []experiment.Search{{Beam: 1}, {Beam: 2}} {
+		model.Policy.Search = 0
+		want, err := New(xlatest.CPU(t), model, settings).captions(t, inputs)
+		require.NoError(t, err)
+
+		model.Policy.Search = 6
+		narrowing := New(xlatest.CPU(t), model, settings)
+		narrowing.wasted = patience
+		got, err := narrowing.captions(t, inputs)
+		require.NoError(t, err)
+		require.Greater(t, narrowing.wasted, patience, "some batch was narrowed")
+		require.Equal(t, want, got)
+	}
+}
+
 func TestAttention(t *testing.T) {
 	model, rows := randomModel(t, experiment.AttentionLSTM{Embedding: 4, Hidden: 8, Attention: 6})
 	weights, err := New(xlatest.CPU(t), model, experiment.Search{}).Attention(rows.Slice(2, 3), []int32{4, 6, 5})

@@ -240,6 +240,21 @@ func TestAnEpochHasEveryCaptionOnceInFewShapes(t *testing.T) {
 	}
 }
 
+func TestAFewMoreCaptionsKeepTheShapeOfAModelThatIsSlowToCompile(t *testing.T) {
+	model := &captioner.Model{Tokenizer: wordModel.Tokenizer, Policy: captioner.BatchPolicy{OneShape: true}}
+	model.Sizes.Positions = 65
+	shapes, split := map[[2]int]bool{}, Split{}
+	for i := range 60 {
+		if split.Captions = append(split.Captions, [][]int32{make([]int32, 6+i%7+i/20)}); i >= 30 {
+			p := newPlan(split, model, 4, 5)
+			for _, b := range p.epoch(1, 2) {
+				shapes[[2]int{b.time, p.capacity(b)}] = true
+			}
+		}
+	}
+	require.Len(t, shapes, 1)
+}
+
 // wordModel is as much of a model as a plan needs.
 var wordModel = &captioner.Model{Tokenizer: tokenizer.Placeholder(8)}
 

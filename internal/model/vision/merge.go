@@ -11,7 +11,7 @@ import (
 )
 
 // mergeVersion is part of the pin of a tower that merges, and rises when it does so in another way.
-const mergeVersion = 1
+const mergeVersion = 2
 
 // A merging makes fewer tokens of those that are alike, before a block (Bolya et al., 2023).
 type merging struct {
@@ -69,12 +69,13 @@ func (m merging) assign(keys *nn.Node) *nn.Node {
 // merges those that are alike. At the end each place takes a copy of its token.
 func merged(blocks []vitBlock, side int) layer {
 	return func(p *nn.Pass, x *nn.Node) *nn.Node {
-		var sizes, keys *nn.Node
+		var sizes *nn.Node
 		var assignments []*nn.Node
 		pending := mergings(side)
 		for i, b := range blocks {
 			if len(pending) > 0 && pending[0].block == i {
-				to := pending[0].assign(graph.ReduceMean(keys, 1))
+				// The keys of this block leave the tower's output nearer to the full one's than those of the last block do.
+				to := pending[0].assign(graph.ReduceMean(nn.SplitHeads(b.key.Forward(p, b.norm1.Forward(p, x)), b.heads), 1))
 				weighted := to
 				if sizes != nil {
 					weighted = graph.Mul(to, graph.InsertAxes(sizes, 2))
@@ -83,7 +84,7 @@ func merged(blocks []vitBlock, side int) layer {
 				x = graph.Div(graph.Einsum("itl,itd->ild", weighted, x), graph.InsertAxes(sizes, 2))
 				assignments, pending = append(assignments, to), pending[1:]
 			}
-			x, keys = b.forward(p, x, sizes)
+			x = b.forward(p, x, sizes)
 		}
 		for _, to := range slices.Backward(assignments) {
 			x = graph.Einsum("itl,ild->itd", to, x)

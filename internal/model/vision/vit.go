@@ -168,19 +168,14 @@ func (c vitConfig) block(s nn.Scope, names blockNames) vitBlock {
 	}
 }
 
-func (b vitBlock) layer(p *nn.Pass, x *nn.Node) *nn.Node {
-	y, _ := b.forward(p, x, nil)
-	return y
-}
+func (b vitBlock) layer(p *nn.Pass, x *nn.Node) *nn.Node { return b.forward(p, x, nil) }
 
-// forward also returns the keys, [images, heads, tokens, size]. sizes, unless it
-// is nil, says how many patches each token stands for, [images, tokens].
-func (b vitBlock) forward(p *nn.Pass, x, sizes *nn.Node) (y, keys *nn.Node) {
+// forward takes sizes, unless it is nil, as the number of patches that each token stands for, [images, tokens].
+func (b vitBlock) forward(p *nn.Pass, x, sizes *nn.Node) *nn.Node {
 	normed := b.norm1.Forward(p, x)
 	heads := func(l nn.Linear) *nn.Node { return nn.SplitHeads(l.Forward(p, normed), b.heads) }
-	queries, keys, values := heads(b.query), heads(b.key), heads(b.value)
-	x = graph.Add(x, b.scale1(p, b.out.Forward(p, attend(p, queries, keys, values, sizes))))
-	return graph.Add(x, b.scale2(p, b.mlp(p, b.norm2.Forward(p, x)))), keys
+	x = graph.Add(x, b.scale1(p, b.out.Forward(p, attend(p, heads(b.query), heads(b.key), heads(b.value), sizes))))
+	return graph.Add(x, b.scale2(p, b.mlp(p, b.norm2.Forward(p, x))))
 }
 
 // attend is [nn.Attend], where a key may count as several. The scores of hundreds of tokens overflow a processor's

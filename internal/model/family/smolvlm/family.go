@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/caplab/caplab/internal/model"
-	"github.com/caplab/caplab/internal/model/captioner"
 	"github.com/caplab/caplab/lib/experiment"
 )
 
@@ -27,7 +26,7 @@ func init() {
 		Version:       func(experiment.Experiment) string { return version },
 		WeightsSource: func(e *experiment.Experiment) (name, revision *string) { return &e.Model.Name, &e.Model.Revision },
 		Open:          open,
-		Keep:          func(*captioner.Model, string) error { return nil },
+		Keep:          keepInvocation,
 		Pack:          writeAdapter,
 		Published:     func(e *experiment.Experiment) { e.Search.Beam, e.Data.MaxWords = 1, 64 },
 		IsAdapter:     isAdapter,

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/gomlx/gomlx/pkg/core/graph"
 	"github.com/stretchr/testify/require"
@@ -49,10 +50,10 @@ func asked(t *testing.T, f files, rows *vision.Rows, padding int, prompts ...str
 }
 
 // tiny returns the tiny model with an adapter that is not zero, and the rows of a wide image and a square one.
-func tiny(t *testing.T) (files, *captioner.Model, *vision.Rows) {
+func tiny(t *testing.T, from string) (files, *captioner.Model, *vision.Rows) {
 	m, err := openFolder(t, vlmtest.Folder(t), 2)
 	require.NoError(t, err)
-	net, err := m.Build(nn.NewScope(1), experiment.Experiment{LoRA: experiment.LoRA{Rank: 2, Alpha: 3}, Data: experiment.Data{MaxWords: 4}}, model.Origin{})
+	net, err := m.Build(nn.NewScope(1), experiment.Experiment{LoRA: experiment.LoRA{Rank: 2, Alpha: 3, From: from}, Data: experiment.Data{MaxWords: 4}}, model.Origin{})
 	require.NoError(t, err)
 	for i, param := range net.Params.Trainable() {
 		values := xlatest.Normal(uint64(i), len(param.Floats()))
@@ -76,7 +77,7 @@ func captions() *nn.Tensor {
 }
 
 func TestStepsAgreeWithTheWholePassWhateverThePadding(t *testing.T) {
-	m, net, rows := tiny(t)
+	m, net, rows := tiny(t, "prompt")
 	program := nn.NewProgram(xlatest.CPU(t), func(p *nn.Pass, in []*nn.Node) []*nn.Node {
 		batch, rest := net.Take(in)
 		d, memory := prepared{net.Decoder}, net.Prepare(p, batch)
@@ -94,8 +95,58 @@ func TestStepsAgreeWithTheWholePassWhateverThePadding(t *testing.T) {
 	require.InDeltaSlice(t, tight[:half/2], run(rows.Select([]int{0, 0}), 0, "And why not?")[:half/2], 1e-4, "an image does not depend on its neighbour, nor on what that is asked")
 }
 
+// hidden returns what the model makes of the captions, given these inputs.
+func hidden(t *testing.T, net *captioner.Model, inputs captioner.Inputs, searched bool) (prompt, answer []float32) {
+	batch, err := inputs.Tensors(2)
+	require.NoError(t, err)
+	outputs, err := nn.NewProgram(xlatest.CPU(t), func(p *nn.Pass, in []*nn.Node) []*nn.Node {
+		batch, rest := net.Take(in)
+		batch.Searched = searched
+		memory := net.Prepare(p, batch)
+		return []*nn.Node{memory[len(memory)-1], net.Decoder.Forward(p, memory, rest[0]).Hidden}
+	}).Run(append(batch, captions())...)
+	require.NoError(t, err)
+	return nn.Floats(outputs[0]), nn.Floats(outputs[1])
+}
+
+func TestASearchReadsAPromptAsTrainingDoes(t *testing.T) {
+	for _, from := range []string{"prompt", experiment.FromAnswer} {
+		m, net, rows := tiny(t, from)
+		inputs, err := m.Inputs(rows, []string{"Why?", "And how?"})
+		require.NoError(t, err)
+		_, trained := hidden(t, net, inputs, false)
+		_, searched := hidden(t, net, inputs, true)
+		require.InDeltaSlice(t, trained, searched, 1e-4)
+	}
+}
+
+func TestAnAdapterFromTheAnswerOnLeavesThePromptToTheCache(t *testing.T) {
+	m, net, rows := tiny(t, experiment.FromAnswer)
+	inputs, err := m.Inputs(rows, []string{"Why?", time.Now().String()})
+	require.NoError(t, err)
+	prompt, answer := hidden(t, net, inputs, false)
+
+	cached, err := net.Precompute(t.Context(), xlatest.CPU(t), inputs, nil)
+	require.NoError(t, err)
+	_, fromCache := hidden(t, net, cached, false)
+	require.InDeltaSlice(t, answer, fromCache, 1e-2, "the cache has float16")
+
+	for _, param := range net.Params.Trainable() {
+		param.Set(make([]float32, len(param.Floats())))
+	}
+	plainPrompt, plainAnswer := hidden(t, net, inputs, false)
+	require.Equal(t, plainPrompt, prompt)
+	require.NotEqual(t, plainAnswer, answer)
+
+	net.Decoder.(*llama).blocks = nil // so that no prompt could be read
+	_, err = net.Precompute(t.Context(), xlatest.CPU(t), inputs, nil)
+	require.NoError(t, err)
+	_, err = net.Precompute(t.Context(), xlatest.CPU(t), captioner.Inputs{Rows: rows, Prompts: inputs.Prompts, PromptLength: inputs.PromptLength + 1}, nil)
+	require.Error(t, err)
+}
+
 func TestLoRAsGradientsMatchFiniteDifferences(t *testing.T) {
-	m, net, rows := tiny(t)
+	m, net, rows := tiny(t, "prompt")
 	params := net.Params.Trainable()
 	require.Len(t, params, 2*7*2, "the adapter alone is trained")
 	program := nn.NewProgram(xlatest.CPU(t), func(p *nn.Pass, in []*nn.Node) []*nn.Node {
