@@ -36,7 +36,7 @@ func (s Scope) Load(paths ...string) (notes map[string]string, err error) {
 	}
 	defer files.Close()
 	for _, param := range s.Params() {
-		stored, err := files.Find(strings.TrimPrefix(param.name, s.prefix), param.dims...)
+		stored, err := s.find(files, param)
 		if err != nil {
 			return nil, err
 		}
@@ -54,15 +54,23 @@ func (s Scope) Load(paths ...string) (notes map[string]string, err error) {
 // which are read when a program first needs them. The files stay open until the scope is released.
 func (s Scope) Attach(paths ...string) error {
 	files, err := tensorfile.OpenSet(paths...)
+	if err != nil {
+		return err
+	}
 	s.OnRelease(files.Close)
 	for _, param := range s.Params() {
-		if err == nil {
-			var stored tensorfile.Tensor
-			stored, err = files.Find(strings.TrimPrefix(param.name, s.prefix), param.dims...)
-			param.read = stored.Read
+		stored, err := s.find(files, param)
+		if err != nil {
+			return err
 		}
+		param.read = stored.Read
 	}
-	return err
+	return nil
+}
+
+// find returns a parameter's tensor, which the files name from this scope down.
+func (s Scope) find(files tensorfile.Set, param *Param) (tensorfile.Tensor, error) {
+	return files.Find(strings.TrimPrefix(param.name, s.prefix), param.dims...)
 }
 
 // readPretrained fills those of params that have yet to be read, on all cores. Where the device

@@ -135,8 +135,12 @@ func (s *Searcher) search(ctx context.Context, batch []*nn.Tensor, images []stra
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if live := slices.DeleteFunc(slices.Clone(images), isDone); s.model.Policy.Search > 0 && size > few && len(live) <= few {
-			if s.wasted++; s.wasted > patience {
+		if s.model.Policy.Search > 0 && size > few {
+			live := slices.DeleteFunc(slices.Clone(images), isDone)
+			if len(live) <= few {
+				s.wasted++
+			}
+			if len(live) <= few && s.wasted > patience {
 				if err := s.stepper.keep(held, few, func(i int) int { return slices.Index(images, live[i%len(live)]) }); err != nil {
 					return err
 				}
