@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
@@ -56,7 +55,7 @@ func TestFineTuningAPretrainedCaptioner(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	stopping := l
-	stopping.Status = cancelAt{"epoch 0/30", cancel}
+	stopping.Status = testenv.CancelAt{Text: "epoch 0/30", Cancel: cancel}
 	stopped, err := stopping.Train(ctx, settings())
 	require.ErrorIs(t, err, context.Canceled)
 	run, err := l.Train(t.Context(), settings())
@@ -143,19 +142,6 @@ func TestQuickLearnsAndIsPackedAsAnActivatedLoRA(t *testing.T) {
 		_, err = train("train.init=" + pack.Dir)
 		require.ErrorContains(t, err, why)
 	}
-}
-
-// cancelAt is a status that ends a context when it is told something.
-type cancelAt struct {
-	text   string
-	cancel func()
-}
-
-func (c cancelAt) Write(line []byte) (int, error) {
-	if strings.Contains(string(line), c.text) {
-		c.cancel()
-	}
-	return len(line), nil
 }
 
 func TestCaptioningGoesOnWhereItStopped(t *testing.T) {

@@ -1,7 +1,6 @@
 package lab_test
 
 import (
-	"os"
 	"strings"
 	"testing"
 
@@ -11,15 +10,6 @@ import (
 	"github.com/caplab/caplab/lib/lab"
 	"github.com/caplab/caplab/lib/results"
 )
-
-// secondLab works in a copy of what 7b27983 stored.
-func secondLab(t *testing.T) (lab.Lab, *strings.Builder) {
-	t.Helper()
-	dir, status := t.TempDir(), new(strings.Builder)
-	require.NoError(t, os.CopyFS(dir, os.DirFS("testdata/released-7b27983")))
-	t.Chdir(dir)
-	return lab.Lab{Runs: "runs", Device: "cpu", Status: status}, status
-}
 
 func adapterExperiment(t *testing.T, settings ...string) experiment.Experiment {
 	t.Helper()
@@ -31,7 +21,7 @@ func adapterExperiment(t *testing.T, settings ...string) experiment.Experiment {
 }
 
 func TestRunsOf7b27983AreFoundAgain(t *testing.T) {
-	l, status := secondLab(t)
+	l, status := releasedLab(t, "released-7b27983")
 	for name, e := range map[string]experiment.Experiment{
 		"adapter": adapterExperiment(t),
 		"scratch": releasedExperiment(t, "data.val_share=0.25", "data.test_share=0.2"),
@@ -58,7 +48,7 @@ func TestRunsOf7b27983AreFoundAgain(t *testing.T) {
 }
 
 func TestAnAdapterOf7b27983AndItsPackCaption(t *testing.T) {
-	l, _ := secondLab(t)
+	l, _ := releasedLab(t, "released-7b27983")
 	for _, ref := range []string{"adapter", "pack"} {
 		captioner, err := l.Captioner(t.Context(), find(t, l, ref), lab.Options{Best: 2, Set: []string{"model.name=model"}})
 		require.NoError(t, err)
@@ -77,7 +67,7 @@ func TestAnAdapterOf7b27983AndItsPackCaption(t *testing.T) {
 }
 
 func TestAnAdapterOf7b27983Resumes(t *testing.T) {
-	l, status := secondLab(t)
+	l, status := releasedLab(t, "released-7b27983")
 	stored := find(t, l, "interrupted")
 	run, err := l.Train(t.Context(), adapterExperiment(t, "seed=2", "train.epochs=60"))
 	require.NoError(t, err)
@@ -87,7 +77,7 @@ func TestAnAdapterOf7b27983Resumes(t *testing.T) {
 }
 
 func TestStoredEvaluationsAreGivenTheirOverrides(t *testing.T) {
-	l, _ := secondLab(t)
+	l, _ := releasedLab(t, "released-7b27983")
 	run := find(t, l, "adapter")
 	all, err := results.List(run.Dir)
 	require.NoError(t, err)

@@ -19,11 +19,11 @@ import (
 	"github.com/caplab/caplab/lib/track"
 )
 
-// releasedLab works in a copy of what the first release stored.
-func releasedLab(t *testing.T) (lab.Lab, *strings.Builder) {
+// releasedLab works in a copy of what a release stored, which is a folder of testdata.
+func releasedLab(t *testing.T, folder string) (lab.Lab, *strings.Builder) {
 	t.Helper()
 	dir, status := t.TempDir(), new(strings.Builder)
-	require.NoError(t, os.CopyFS(dir, os.DirFS("testdata/released")))
+	require.NoError(t, os.CopyFS(dir, os.DirFS(filepath.Join("testdata", folder))))
 	t.Chdir(dir)
 	return lab.Lab{Runs: "runs", Device: "cpu", Status: status}, status
 }
@@ -45,7 +45,7 @@ func find(t *testing.T, l lab.Lab, ref string) *track.Run {
 }
 
 func TestReleasedRunsAreFoundAgain(t *testing.T) {
-	l, _ := releasedLab(t)
+	l, _ := releasedLab(t, "released")
 	registerSum(graph.Tanh)
 	for fingerprint, settings := range map[string][]string{
 		"c55be07f56a31516fc49a6b4ac6e6c1cb0cb070033dcf1b7fd9330eef0ec9f19": {"name=finished"},
@@ -63,7 +63,7 @@ func TestReleasedRunsAreFoundAgain(t *testing.T) {
 
 // A built-in model is known by its name and version, so these change only with those.
 func TestTheFingerprintOfEachBuiltInDecoderHolds(t *testing.T) {
-	l, _ := releasedLab(t)
+	l, _ := releasedLab(t, "released")
 	for settings, fingerprint := range map[string]string{
 		"encoder.grid=0":    "34aef04f9a90023a058248c85e4678d0f30e94df86b9c7276d2e1fb8c388d1fe",
 		"decoder.name=lstm": "a2a1e2f08b069f792a23c3102b97e5a4c9898eecb3caf2bc8a1de03545b51970",
@@ -80,7 +80,7 @@ func TestTheFingerprintOfEachBuiltInDecoderHolds(t *testing.T) {
 }
 
 func TestAReleasedRunAndItsPackCaption(t *testing.T) {
-	l, _ := releasedLab(t)
+	l, _ := releasedLab(t, "released")
 	for _, ref := range []string{"finished", "pack"} {
 		captioner, err := l.Captioner(t.Context(), find(t, l, ref), lab.Options{})
 		require.NoError(t, err)
@@ -93,7 +93,7 @@ func TestAReleasedRunAndItsPackCaption(t *testing.T) {
 }
 
 func TestAReleasedRunResumes(t *testing.T) {
-	l, status := releasedLab(t)
+	l, status := releasedLab(t, "released")
 	stored := find(t, l, "interrupted")
 	require.Equal(t, track.Interrupted, stored.Status)
 	run, err := l.Train(t.Context(), releasedExperiment(t, "seed=2"))
@@ -108,7 +108,7 @@ func TestAReleasedRunResumes(t *testing.T) {
 }
 
 func TestAReleasedRunsLaterEvaluationsOpen(t *testing.T) {
-	l, _ := releasedLab(t)
+	l, _ := releasedLab(t, "released")
 	run := find(t, l, "finished")
 	greedy, err := results.Pick(run, "test-fa9")
 	require.NoError(t, err)
@@ -125,7 +125,7 @@ func TestAReleasedRunsLaterEvaluationsOpen(t *testing.T) {
 }
 
 func TestAReleasedRunLearnsWhatItTrainedOn(t *testing.T) {
-	l, _ := releasedLab(t)
+	l, _ := releasedLab(t, "released")
 	require.NoError(t, os.CopyFS("other", os.DirFS("data")))
 	var names []string
 	for i := range 30 {
@@ -151,7 +151,7 @@ func TestAReleasedRunLearnsWhatItTrainedOn(t *testing.T) {
 }
 
 func TestAReleasedRunRefusesEditedCodeAndADamagedCheckpoint(t *testing.T) {
-	l, _ := releasedLab(t)
+	l, _ := releasedLab(t, "released")
 	registerSum(graph.Sigmoid)
 	_, err := l.Captioner(t.Context(), find(t, l, "own-decoder"), lab.Options{})
 	require.ErrorContains(t, err, "the code of decoder sum has changed")
@@ -171,7 +171,7 @@ func TestAReleasedRunRefusesEditedCodeAndADamagedCheckpoint(t *testing.T) {
 }
 
 func TestAReleasedRunOnChineseIsScoredAgainByCharacter(t *testing.T) {
-	l, _ := releasedLab(t)
+	l, _ := releasedLab(t, "released")
 	run := find(t, l, "chinese")
 	require.Less(t, run.Scores["val"]["bleu1"], 1e-6)
 	_, err := l.Evaluate(t.Context(), run, "val", lab.Options{})

@@ -30,7 +30,7 @@ func TestANameMeansAFinishedRun(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
 		var stdout bytes.Buffer
-		require.Equal(t, exitInterrupted, execute(ctx, s.trainArgs(append(args, "--json", "--set", "train.epochs=50")...), &stdout, cancelAt{"epoch 0/", cancel}))
+		require.Equal(t, exitInterrupted, execute(ctx, s.trainArgs(append(args, "--json", "--set", "train.epochs=50")...), &stdout, testenv.CancelAt{Text: "epoch 0/", Cancel: cancel}))
 		require.NoError(t, json.Unmarshal(stdout.Bytes(), &run))
 		return run
 	}
@@ -56,19 +56,6 @@ func TestANameMeansAFinishedRun(t *testing.T) {
 	}
 	stop("--set", "name=only", "--set", "seed=3")
 	require.Contains(t, fails(t, "caption", "only", "D"), `none of the 2 runs named "only" has finished`)
-}
-
-// cancelAt is a status that ends a context when it is told something.
-type cancelAt struct {
-	text   string
-	cancel func()
-}
-
-func (c cancelAt) Write(line []byte) (int, error) {
-	if strings.Contains(string(line), c.text) {
-		c.cancel()
-	}
-	return len(line), nil
 }
 
 // splitsByPhoto returns the splits that each photo's files are in, where a file's name is its photo's and then a dash.
