@@ -53,6 +53,9 @@ func OpenSeveral(ctx context.Context, request string, count int, status io.Write
 // Kind is the plugin's platform, such as "cpu" or "cuda".
 func (d *Device) Kind() string { return d.client.Kind }
 
+// IsCPU reports whether the device is the processor itself, and not an accelerator.
+func (d *Device) IsCPU() bool { return d.Kind() == device.CPU }
+
 // Plugin is the path of the plugin's file.
 func (d *Device) Plugin() string { return d.client.Path }
 

@@ -31,7 +31,7 @@ type Pass struct {
 }
 
 func newPass(d *Device, name string) *Pass {
-	return &Pass{device: d, graph: graph.NewGraph(d.client.Backend, name), precision: d.precision, onCPU: d.Kind() == device.CPU, nodes: map[*Param]*Node{}, derived: map[*Derived][]*Node{}}
+	return &Pass{device: d, graph: graph.NewGraph(d.client.Backend, name), precision: d.precision, onCPU: d.IsCPU(), nodes: map[*Param]*Node{}, derived: map[*Derived][]*Node{}}
 }
 
 // Value returns a parameter as it is when the computation starts.

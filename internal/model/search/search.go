@@ -89,8 +89,8 @@ func (s *Searcher) ChunkSize() int {
 	return (images + size - 1) / size * size
 }
 
-// batchSize has few answers, since each is compiled. A hundred slots or so keep
-// the products efficient, and a handful of images need no more than one.
+// batchSize has few answers, since each is compiled. A hundred slots or so keep a CPU's products efficient,
+// and a handful of images need no more than one. A GPU takes as long over a hundred as over a thousand.
 func (s *Searcher) batchSize(images int) int {
 	switch most := s.model.Policy.Search; {
 	case most > 0 && images >= fewImages:
@@ -99,6 +99,8 @@ func (s *Searcher) batchSize(images int) int {
 		return 1
 	case s.settings.Sampling():
 		return max(1, 160/s.settings.Width()) // a training batch, with five samples an image
+	case images >= 256 && !s.stepper.device.IsCPU():
+		return max(1, min(512, 1536/s.settings.Width()))
 	}
 	return max(1, 96/s.settings.Width())
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/gomlx/gomlx/pkg/core/graph"
 
-	"github.com/caplab/caplab/internal/base/device"
 	"github.com/caplab/caplab/internal/model/captioner"
 	"github.com/caplab/caplab/internal/model/tokenizer"
 	"github.com/caplab/caplab/lib/decoder"
@@ -46,7 +45,7 @@ func newStepper(on *nn.Device, model *captioner.Model, settings experiment.Searc
 		}
 		return kept
 	}).Named("search narrowing")
-	if on.Kind() != device.CPU { // where Go reads the whole vocabulary in place, sooner than XLA sorts it
+	if !on.IsCPU() { // where Go reads the whole vocabulary in place, sooner than XLA sorts it
 		s.shortlist = shortlist(settings, model.Sizes.Vocabulary)
 	}
 	return s

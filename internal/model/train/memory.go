@@ -22,7 +22,7 @@ func CheckDevice(on *nn.Device, model *captioner.Model, settings experiment.Trai
 	if settings.Average > 0 {
 		copies++
 	}
-	if on.Kind() == device.CPU {
+	if on.IsCPU() {
 		copies *= 2 * float64(on.Count()) // a step writes them all to new memory
 	}
 	count := model.Params.Count()

@@ -23,7 +23,7 @@ const stepsInACall = 16
 // StepsInACall is the most that a small model takes in one call on a device.
 // A GPU takes less time over such a step than Go does to start it.
 func StepsInACall(on *nn.Device) int {
-	if on.Kind() == device.CPU {
+	if on.IsCPU() {
 		return 1
 	}
 	return stepsInACall

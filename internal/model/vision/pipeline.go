@@ -99,16 +99,21 @@ func (e *Encoder) encodeBatch(ctx context.Context, device *nn.Device, batch []pr
 	return rows, nil
 }
 
-// batchSize keeps to few sizes, since each is compiled. A CPU gains nothing
-// from large batches, and pays in full for padding.
-func (e *Encoder) batchSize(device *nn.Device, count int) int {
-	switch {
-	case e.tiles > 0: // one square of a tower is work enough for a device
-		return device.Count()
+// batchSize keeps to few sizes, since each is compiled. A CPU gains nothing from large batches, and
+// pays in full for padding. A GPU waits for the cores that prepare its images, each of which needs one to work on.
+func (e *Encoder) batchSize(on *nn.Device, count int) int {
+	each := 64
+	switch tower := e.tiles > 0; {
+	case tower && (on.IsCPU() || count < 4):
+		each = 1
+	case tower:
+		each = 16
 	case count < 8:
 		return 1
-	case device.Kind() == "cpu" || count < 256:
-		return 4 * device.Count()
+	case on.IsCPU():
+		each = 4
+	case count < 256:
+		each = 32
 	}
-	return 64 * device.Count()
+	return each * on.Count()
 }
