@@ -15,12 +15,15 @@ import (
 	"github.com/caplab/caplab/internal/model/captioner"
 	"github.com/caplab/caplab/internal/model/search"
 	"github.com/caplab/caplab/internal/model/spec"
+	"github.com/caplab/caplab/lib/experiment"
 )
 
 // A Candidate is one of the captions that a search found for an image.
 type Candidate struct {
 	Caption string  `json:"caption"`
 	LogProb float64 `json:"log_prob"`
+	// Confidence is the mean log-probability of the tokens that the model chose. It is a weak sign of a right caption.
+	Confidence float64 `json:"confidence"`
 	// Score ranks it: LogProb under the length penalty or, with consensus, its
 	// CIDEr-D against the others.
 	Score float64 `json:"score"`
@@ -45,8 +48,9 @@ type Engine struct {
 	key    spec.Key
 	status io.Writer
 	cache  *captionCache
+	runDir string
 
-	mu       sync.Mutex
+	mu       *sync.Mutex // of the model
 	model    *model.Model
 	searcher *search.Searcher
 }
@@ -56,12 +60,30 @@ const padding = 32
 
 // New returns an engine for the model of the run in runDir, which is empty if it has none. status may be nil.
 func New(m *model.Model, key spec.Key, runDir string, status io.Writer) (e *Engine, err error) {
-	e = &Engine{Usual: key.Prompt, key: key, status: status, model: m}
+	e = &Engine{Usual: key.Prompt, key: key, status: status, runDir: runDir, mu: new(sync.Mutex), model: m}
 	if e.cache, err = openCache(key); err != nil {
 		return nil, err
 	}
 	e.searcher, err = m.Searcher(key.Search, runDir)
 	return e, err
+}
+
+// Under returns an engine that takes turns with this one at its model, under another search.
+func (e *Engine) Under(settings experiment.Search) (*Engine, error) {
+	key := e.key
+	settings.MaxWords = cmp.Or(settings.MaxWords, key.Search.MaxWords)
+	key.Search = settings
+	other, err := New(e.model, key, e.runDir, e.status)
+	if err == nil {
+		other.Usual, other.mu = e.Usual, e.mu
+	}
+	return other, err
+}
+
+// Has reports whether the cache answers a request, which must have its hash.
+func (e *Engine) Has(r model.Request) bool {
+	r.Prompt = cmp.Or(r.Prompt, e.key.Prompt)
+	return e.cache.get([]model.Request{r})[0] != nil
 }
 
 // Close frees the compiled code. The model stays open.
@@ -155,7 +177,7 @@ func (e *Engine) search(ctx context.Context, all []model.Request, chunk []int, f
 	if slices.ContainsFunc(requests, func(r model.Request) bool { return r.Prompt != e.Usual }) {
 		inputs.PromptLength = (inputs.PromptLength + padding - 1) / padding * padding
 	}
-	candidates, err := Search(ctx, e.searcher, e.model.Net, inputs)
+	candidates, err := Search(ctx, e.searcher, inputs)
 	if err != nil {
 		return err
 	}
@@ -166,14 +188,14 @@ func (e *Engine) search(ctx context.Context, all []model.Request, chunk []int, f
 }
 
 // Search returns the different captions of each image, the best first. It keeps none, so it serves weights that are still changing.
-func Search(ctx context.Context, searcher *search.Searcher, net *captioner.Model, inputs captioner.Inputs) ([][]Candidate, error) {
+func Search(ctx context.Context, searcher *search.Searcher, inputs captioner.Inputs) ([][]Candidate, error) {
 	found, err := searcher.Candidates(ctx, inputs)
 	all := make([][]Candidate, len(found))
 	for i, ranked := range found {
 		seen := map[string]bool{}
 		for _, c := range ranked {
-			if caption := net.Tokenizer.Decode(searcher.Kept(c)); !seen[caption] {
-				all[i], seen[caption] = append(all[i], Candidate{Caption: caption, LogProb: c.LogProb, Score: c.Score}), true
+			if caption := searcher.Caption(c); !seen[caption] {
+				all[i], seen[caption] = append(all[i], Candidate{Caption: caption, LogProb: c.LogProb, Confidence: c.Confidence, Score: c.Score}), true
 			}
 		}
 	}

@@ -27,6 +27,7 @@ var inKey = map[string][]string{
 		"decoder.dropout=0", "decoder.feature_dropout=0", "decoder.norm=post", "decoder.activation=relu", "decoder.positions=sinusoidal", "decoder.tied=false",
 		"decoder.init_range=1", "search.beam=2", "search.length_penalty=1", "search.max_words=5", "search.ban_trigrams=true", "search.samples=2",
 		"search.temperature=2", "search.top_k=3", "search.top_p=0.5", "search.seed=1", "search.consensus=true",
+		"search.prefix=A", "search.ban_words=dog", "search.sentences=1", "search.max_chars=40",
 	},
 	"resnet":  {"encoder.name=vision/testdata/folders/siglip-vision", "encoder.grid=1", "encoder.resize=squash", "encoder.tune=1", "encoder.precision=float32", "encoder.standardize=false"},
 	"smolvlm": {"model.name=OTHER", "model.prompt=Why?", "model.tiles=2", "lora.rank=3", "lora.alpha=1", "model.detail=fast", "lora.from=answer"},
@@ -49,7 +50,8 @@ func TestEverySettingIsInTheKeyOrListedAsNotChangingCaptions(t *testing.T) {
 		listed = append(listed, key)
 	}
 	e := experiment.Default()
-	e.Model.Name, e.LoRA.Rank = "any", 1 // so that every section is there
+	e.Model.Name, e.LoRA.Rank = "any", 1                                                                 // so that every section is there
+	e.Search.Prefix, e.Search.BanWords, e.Search.Sentences, e.Search.MaxChars = "A", []string{"a"}, 1, 1 // which are stored only if they are set
 	stored, err := json.Marshal(e)
 	require.NoError(t, err)
 	var sections map[string]json.RawMessage

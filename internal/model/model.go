@@ -98,7 +98,9 @@ func (m *Model) resolved(settings experiment.Search) experiment.Search {
 // Searcher returns a search with the model of the run in runDir, which is empty if it has none.
 func (m *Model) Searcher(settings experiment.Search, runDir string) (s *search.Searcher, err error) {
 	s = search.New(m.Device, m.Net, m.resolved(settings))
-	if settings.Consensus && runDir == "" {
+	if err := s.Check(); err != nil {
+		return nil, err
+	} else if settings.Consensus && runDir == "" {
 		return nil, errors.New("search.consensus needs the training captions of a run")
 	} else if settings.Consensus {
 		s.Frequencies, err = score.ReadFrequencies(filepath.Join(runDir, FrequenciesFile))

@@ -35,6 +35,8 @@ type origin struct {
 	givenSplit string
 	// onlyRevised says that all of its captions are from files that hold drafts.
 	onlyRevised bool
+	// reviewed says that its caption is from reviews.jsonl, which may have it heldOut, or else not say and let it follow a twin.
+	reviewed, heldOut, mayFollowTwin bool
 }
 
 type rowCount struct {

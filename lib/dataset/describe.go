@@ -24,6 +24,7 @@ func (d *Dataset) describe(style string) error {
 	d.described = true
 	for i, image := range d.Images {
 		switch groups := groupByClass(image.Objects); {
+		case d.origins[image.ID].reviewed:
 		case len(groups) == 0:
 			d.Images[i].Captions = nil
 		case style == "baseline":

@@ -73,7 +73,7 @@ func (l *loader) divert(file *annotationFile) bool {
 func (l *loader) hasCorrections() bool { return slices.ContainsFunc(l.revised, l.isUsed) }
 
 func (l *loader) isUsed(file *annotationFile) bool {
-	return l.settings.Drafts == experiment.UseDrafts || slices.ContainsFunc(file.annotations, func(a annotation) bool { return a.by.Author != drafts.Model })
+	return file == l.log || l.settings.Drafts == experiment.UseDrafts || slices.ContainsFunc(file.annotations, func(a annotation) bool { return a.by.Author != drafts.Model })
 }
 
 // locateRevised gives splits to files such as train.csv and val.csv, of which some hold drafts.
@@ -99,6 +99,9 @@ func (l *loader) joinRevised(ctx context.Context, j *joiner) error {
 				return err
 			}
 			for i, c := range claims {
+				if j.isReviewed[c.path()] {
+					continue
+				}
 				a, earlier := &file.annotations[i], j.byKey[c.key()]
 				captioned := earlier != nil && len(earlier.Captions) > 0
 				if author == drafts.Model {

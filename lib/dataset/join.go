@@ -3,6 +3,7 @@ package dataset
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"path/filepath"
@@ -50,12 +51,16 @@ type joiner struct {
 	all       []*joined
 	byKey     map[string]*joined
 	// drafted has the files of the images whose drafts are not used.
-	drafted map[string]bool
+	drafted    map[string]bool
+	isReviewed map[string]bool
 }
 
 // join turns the annotations into d's images.
 func (l *loader) join(ctx context.Context, d *Dataset, objects, captions []*annotationFile, lists splitLists) error {
-	j := joiner{Dataset: d, imagesDir: l.images.dir, byKey: map[string]*joined{}, drafted: map[string]bool{}}
+	j := joiner{Dataset: d, imagesDir: l.images.dir, byKey: map[string]*joined{}, drafted: map[string]bool{}, isReviewed: map[string]bool{}}
+	for _, r := range l.reviewed {
+		j.isReviewed[r.path] = true
+	}
 	for _, file := range slices.Concat(objects, captions, l.revised) {
 		if err := d.admit(ctx, file); err != nil {
 			return err
@@ -76,8 +81,9 @@ func (l *loader) join(ctx context.Context, d *Dataset, objects, captions []*anno
 	if err := l.joinRevised(ctx, &j); err != nil {
 		return err
 	}
+	l.joinReviews(&j)
 	for _, path := range l.finder.paths {
-		if j.byKey[path] == nil && !j.drafted[path] && imagefile.Is(path) {
+		if j.byKey[path] == nil && !j.drafted[path] && !j.isReviewed[path] && imagefile.Is(path) {
 			d.UnusedImages = append(d.UnusedImages, inside(l.images.dir, path))
 		}
 	}
@@ -135,15 +141,13 @@ func (j *joiner) add(a *annotation, c *claim, file *annotationFile, authority in
 	}
 	rows := a.rows
 	for _, caption := range a.captions {
-		switch caption = singleSpaced(caption); {
-		case !tokenizer.HasWords(caption):
-			j.skip(Skip{a.place.String(), "a caption of " + a.name + " has no words"}, false)
-		case strings.Count(caption, " ") >= maxWords || len(caption) > maxBytes:
-			j.skip(Skip{a.place.String(), fmt.Sprintf("a caption of %s is over the limit of %d words or %d bytes", a.name, maxWords, maxBytes)}, false)
-		default:
+		caption = singleSpaced(caption)
+		err := CheckCaption(caption)
+		if err == nil {
 			one.Captions = append(one.Captions, caption)
 			continue
 		}
+		j.skip(Skip{a.place.String(), fmt.Sprint("a caption of ", a.name, " ", err)}, false)
 		if a.rows >= len(a.captions) { // the caption was its row's only one
 			rows--
 		}
@@ -154,6 +158,17 @@ func (j *joiner) add(a *annotation, c *claim, file *annotationFile, authority in
 		one.rows = append(one.rows, rowCount{file.Source, rows})
 	}
 	return one
+}
+
+// CheckCaption says why a data set would skip a caption, as the end of a sentence about it.
+func CheckCaption(caption string) error {
+	switch {
+	case !tokenizer.HasWords(caption):
+		return errors.New("has no words")
+	case strings.Count(caption, " ") >= maxWords || len(caption) > maxBytes:
+		return fmt.Errorf("is over the limit of %d words or %d bytes", maxWords, maxBytes)
+	}
+	return nil
 }
 
 // singleSpaced copies a caption only if it must, since a large data set has many.

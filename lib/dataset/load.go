@@ -14,6 +14,7 @@ import (
 	"github.com/caplab/caplab/internal/base/drafts"
 	"github.com/caplab/caplab/internal/base/fileio"
 	"github.com/caplab/caplab/internal/base/records"
+	"github.com/caplab/caplab/internal/base/reviews"
 	"github.com/caplab/caplab/internal/base/secret"
 	"github.com/caplab/caplab/lib/experiment"
 )
@@ -28,7 +29,10 @@ func Load(settings experiment.Data) (*Dataset, error) {
 // LoadContext is [Load] that stops when ctx ends. The first read of data whose
 // images are inside its files takes as long as copying them does.
 func LoadContext(ctx context.Context, settings experiment.Data) (*Dataset, error) {
-	l := loader{settings: settings, imagesOptional: settings.Features != ""}
+	return (&loader{settings: settings, imagesOptional: settings.Features != ""}).openAndLoad(ctx)
+}
+
+func (l *loader) openAndLoad(ctx context.Context) (*Dataset, error) {
 	if err := l.openFolders(); err != nil {
 		return nil, err
 	}
@@ -46,11 +50,10 @@ func References(ctx context.Context, path, imageField, captionField string) (*Da
 // LoadReferences is [References] for the folder or file in settings.Dir, under any other settings.
 func LoadReferences(ctx context.Context, settings experiment.Data) (*Dataset, error) {
 	l := loader{settings: settings, purpose: records.References, imagesOptional: true}
-	if fileio.IsFile(settings.Dir) {
-		l.settings.Captions, l.settings.Dir = settings.Dir, ""
-	} else if err := l.openFolders(); err != nil {
-		return nil, err
+	if !fileio.IsFile(settings.Dir) || reviews.Is(settings.Dir) {
+		return l.openAndLoad(ctx)
 	}
+	l.settings.Captions, l.settings.Dir = settings.Dir, ""
 	return l.load(ctx)
 }
 
@@ -59,12 +62,16 @@ type loader struct {
 	settings       experiment.Data
 	purpose        records.Purpose
 	imagesOptional bool
+	withoutReviews bool
 	root, images   folder
 
 	finder *finder
 	ledger *drafts.Ledger
 	// revised are the files that hold drafts.
 	revised []*annotationFile
+	// log stands among them for the folder's reviews, and is nil if it has none.
+	log      *annotationFile
+	reviewed []reviewed
 	// unused has, by path, why a file that was tried is not used.
 	unused   map[string]string
 	warnings []string
@@ -86,6 +93,9 @@ func (l *loader) openFolders() (err error) {
 		if strings.EqualFold(filepath.Base(absolute(settings.Dir)), "annotations") { // COCO keeps its images beside this folder
 			settings.Dir = filepath.Dir(absolute(settings.Dir))
 		}
+	}
+	if reviews.Is(settings.Captions) && absolute(filepath.Dir(settings.Captions)) == absolute(settings.Dir) { // which is read anyway
+		settings.Captions = ""
 	}
 	if settings.Dir = cmp.Or(settings.Dir, settings.Images); settings.Dir == "" {
 		return errors.New("no data was named; " + advice.For("pass --data DIR, or set data.dir", "set data.dir"))
@@ -110,6 +120,9 @@ func (l *loader) absent() error {
 func (l *loader) load(ctx context.Context) (*Dataset, error) {
 	l.finder, l.unused = newFinder(l.images, l.settings.Images == ""), map[string]string{}
 	l.ledger = drafts.NewLedger()
+	if err := l.readReviews(ctx); err != nil {
+		return nil, err
+	}
 	objects, captions, err := l.readAnnotations()
 	err = cmp.Or(l.ledger.Err(), err)
 	if err != nil {

@@ -56,6 +56,7 @@ func (d *Dataset) divide(lists splitLists) error {
 	if err := d.applyLists(lists); err != nil {
 		return err
 	}
+	d.holdOut()
 	count := map[string]int{}
 	for _, image := range d.Images {
 		count[image.Split]++

@@ -62,7 +62,7 @@ func (d *Dataset) DropLeaks() {
 	if d.forgetKinds(groups) {
 		groups = d.findTwins()
 	}
-	if d.settings.Twins != experiment.ExactTwins && slices.ContainsFunc(groups, isParted) {
+	if d.holdOutTwins(groups) || d.settings.Twins != experiment.ExactTwins && slices.ContainsFunc(groups, isParted) {
 		d.draw(groups)
 	}
 	for _, group := range groups {

@@ -1,6 +1,10 @@
 package experiment
 
-import "cmp"
+import (
+	"cmp"
+
+	"github.com/caplab/caplab/internal/model/house"
+)
 
 // An Experiment is everything that decides a run. Each field's json tag is its
 // key in YAML and for [Experiment.Set], and its validate tag gives its range.
@@ -190,7 +194,16 @@ type Search struct {
 	// Consensus picks, of the samples or the beams, the caption that agrees most
 	// with the others by CIDEr-D, and not the likeliest.
 	Consensus bool `json:"consensus"`
+	// These are house rules. Every caption starts with Prefix, has none of BanWords, which may
+	// be phrases, and has at most so many Sentences and MaxChars. Each does nothing at its zero value.
+	Prefix    string   `json:"prefix,omitempty" validate:"max=1000"`
+	BanWords  []string `json:"ban_words,omitempty" validate:"max=1000"`
+	Sentences int      `json:"sentences,omitempty" validate:"gte=0"`
+	MaxChars  int      `json:"max_chars,omitempty" validate:"gte=0"`
 }
+
+// Rules returns the house rules, as search applies them.
+func (s Search) Rules() house.Rules { return house.New(s.Prefix, s.BanWords, s.Sentences, s.MaxChars) }
 
 // Sampling reports whether captions are drawn at random.
 func (s Search) Sampling() bool {

@@ -65,6 +65,9 @@ func (e Experiment) validateValues() error {
 	if _, err := e.Score.Selected(); err != nil {
 		return fmt.Errorf("score.metrics cannot be used: %w", err)
 	}
+	if err := e.Search.Rules().Check(); err != nil {
+		return err
+	}
 	switch {
 	case e.Data.ValShare+e.Data.TestShare >= 1:
 		return errors.New("data.val_share and data.test_share leave nothing to train on")

@@ -8,6 +8,7 @@ import (
 	"image"
 	"io"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/caplab/caplab/internal/base/imagefile"
@@ -26,6 +27,9 @@ type Captioner struct {
 	model    *model.Model
 	engine   *infer.Engine
 	asked    atomic.Pointer[string]
+
+	mu    sync.Mutex
+	wider map[int]*infer.Engine // by their number of beams
 }
 
 type (
@@ -34,7 +38,7 @@ type (
 	Request = model.Request
 	// A Result has the best Caption with its LogProb, all the Candidates, and any Gazes.
 	Result = infer.Result
-	// A Candidate is a Caption that the search found, with its LogProb and the Score that ranks it.
+	// A Candidate is a Caption that the search found, with its LogProb, its Confidence and the Score that ranks it.
 	// [Options.Best] makes it look for more.
 	Candidate = infer.Candidate
 	// A Gaze has the Weights over the image's grid, row by row, with which the decoder chose a Word.
@@ -47,6 +51,10 @@ func (c *Captioner) Name() string { return c.name }
 // Stream answers any number of requests, and calls done with the results from first on, in order, as the work goes
 // on. The captions of files are kept in the cache, so a call that was interrupted goes on where it stopped.
 func (c *Captioner) Stream(ctx context.Context, requests []Request, done func(first int, results []Result) error) error {
+	return c.stream(ctx, c.engine, requests, done)
+}
+
+func (c *Captioner) stream(ctx context.Context, engine *infer.Engine, requests []Request, done func(first int, results []Result) error) error {
 	requests = slices.Clone(requests)
 	asked, checked := *cmp.Or(c.asked.Load(), new("")), map[string]bool{"": true}
 	for i, r := range requests {
@@ -57,7 +65,7 @@ func (c *Captioner) Stream(ctx context.Context, requests []Request, done func(fi
 		}
 		requests[i].Prompt, checked[r.Prompt] = cmp.Or(r.Prompt, asked), true
 	}
-	return c.engine.Stream(ctx, requests, done)
+	return engine.Stream(ctx, requests, done)
 }
 
 // Answer is [Captioner.Stream] for all the results at once.
@@ -67,6 +75,41 @@ func (c *Captioner) Answer(ctx context.Context, requests ...Request) (all []Resu
 		return nil
 	})
 	return all, err
+}
+
+// Alternatives returns up to count captions of one image, the best first, as [Options.Best] would.
+func (c *Captioner) Alternatives(ctx context.Context, request Request, count int) (candidates []Candidate, err error) {
+	engine, err := c.widened(count)
+	if err != nil {
+		return nil, err
+	}
+	err = c.stream(ctx, engine, []Request{request}, func(_ int, results []Result) error {
+		candidates = results[0].Candidates[:min(count, len(results[0].Candidates))]
+		return nil
+	})
+	return candidates, err
+}
+
+func (c *Captioner) widened(count int) (*infer.Engine, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.wider[count] != nil {
+		return c.wider[count], nil
+	}
+	e := c.settings
+	if err := ensureBeamWidth(&e, count); err != nil {
+		return nil, err
+	}
+	engine, err := c.engine.Under(e.Search)
+	if err == nil {
+		c.wider[count] = engine
+	}
+	return engine, err
+}
+
+// Cached reports whether the caption of the file with a SHA-256 is in the cache, and so would come at once.
+func (c *Captioner) Cached(hash string) bool {
+	return c.engine.Has(Request{Hash: hash, Prompt: *cmp.Or(c.asked.Load(), new(""))})
 }
 
 // Ask changes what a pretrained captioner is asked in later calls, where a request has no prompt of its own.
@@ -195,5 +238,8 @@ func (c *Captioner) TrainedOn(ctx context.Context, paths ...string) ([]bool, err
 // Close frees the weights and the compiled code. The captioner cannot be used after.
 func (c *Captioner) Close() {
 	c.engine.Close()
+	for _, engine := range c.wider {
+		engine.Close()
+	}
 	c.model.Close()
 }

@@ -72,7 +72,7 @@ func fit(ctx context.Context, p plan, job train.Job, writer *track.Writer) error
 	items := dataset.Items(p.data.Split(dataset.Val))
 	job.Run = writer
 	job.Validate = func(ctx context.Context, epoch int) (map[string]float64, error) {
-		found, err := infer.Search(ctx, greedy, p.model.Net, job.Val.Images)
+		found, err := infer.Search(ctx, greedy, job.Val.Images)
 		if err != nil {
 			return nil, err
 		}

@@ -19,16 +19,24 @@ import (
 
 // Load returns a captioner by what a user calls it: a run, a pack, or a pretrained captioner's hub name or folder.
 func (l Lab) Load(ctx context.Context, name string, options Options) (*Captioner, error) {
-	run, err := l.Store().Find(name)
-	if err == nil {
+	run, err := l.FindModel(name)
+	if err != nil {
+		return nil, err
+	} else if run != nil {
 		return l.Captioner(ctx, run, options)
 	}
+	return l.Pretrained(ctx, name, options)
+}
+
+// FindModel returns the run or the pack that [Lab.Load] would load, or nil for a pretrained captioner. It downloads nothing.
+func (l Lab) FindModel(name string) (*track.Run, error) {
+	run, err := l.Store().Find(name)
 	owner, _, _ := strings.Cut(name, "/")
 	onHub := fetch.IsHubName(name) && !fileio.Exists(owner) // a mistyped path must not be sent there
-	if !onHub && !fileio.IsFile(filepath.Join(name, "config.json")) {
-		return nil, err
+	if err != nil && (onHub || fileio.IsFile(filepath.Join(name, "config.json"))) {
+		return nil, nil
 	}
-	return l.Pretrained(ctx, name, options)
+	return run, err
 }
 
 // Captioner loads a run. It needs the run's folder and its encoder, and not its data.
@@ -95,6 +103,6 @@ func (c *call) start(ctx context.Context, captioner *Captioner, usual, checkpoin
 		captioner.model.Close()
 		return nil, err
 	}
-	captioner.engine.Usual = usual
+	captioner.engine.Usual, captioner.wider = usual, map[int]*infer.Engine{}
 	return captioner, nil
 }

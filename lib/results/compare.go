@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"reflect"
 	"runtime"
 	"slices"
 	"strings"
@@ -12,7 +13,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/caplab/caplab/internal/run"
-	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/score"
 	"github.com/caplab/caplab/lib/track"
 )
@@ -108,7 +108,7 @@ func (e Entry) unseenOverrides() string {
 
 // asEvaluated returns the entry with a copy of its run whose settings are those of its evaluation.
 func (e Entry) asEvaluated() Entry {
-	if e.Run == nil || e.Evaluation.Source.Search == (experiment.Search{}) {
+	if e.Run == nil || reflect.ValueOf(e.Evaluation.Source.Search).IsZero() {
 		return e
 	}
 	if settings, err := Settings(e.Run); err == nil {

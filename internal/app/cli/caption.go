@@ -14,9 +14,10 @@ import (
 )
 
 type captioned struct {
-	Image   string  `json:"image"`
-	Caption string  `json:"caption"`
-	LogProb float64 `json:"log_prob"`
+	Image      string  `json:"image"`
+	Caption    string  `json:"caption"`
+	LogProb    float64 `json:"log_prob"`
+	Confidence float64 `json:"confidence"`
 	// Status and TrainedOn keep a file of these from passing for a person's, or for unseen images.
 	Status    string          `json:"status,omitempty"`
 	TrainedOn bool            `json:"trained_on,omitempty"`
@@ -68,7 +69,7 @@ func (a *app) captionFiles(ctx context.Context, model string, args []string, c c
 	if err != nil {
 		return err
 	}
-	out, err := drafts.Open(paths, c.files)
+	out, err := drafts.Open(ctx, paths, c.files)
 	if err != nil {
 		return err
 	}
@@ -103,7 +104,7 @@ func draft(ctx context.Context, captioner *lab.Captioner, paths []string, c capt
 			d := drafts.Draft{Path: paths[first+i], Caption: r.Caption, Content: r.Hash, TrainedOn: trainedOn[first+i]}
 			batch[i] = d
 			all = append(all, captioned{
-				Image: d.Path, Caption: d.Caption, LogProb: r.LogProb, Status: records.Draft, TrainedOn: d.TrainedOn,
+				Image: d.Path, Caption: d.Caption, LogProb: r.LogProb, Confidence: r.Confidence, Status: records.Draft, TrainedOn: d.TrainedOn,
 				Attention: r.Gazes, Best: r.Candidates[:min(c.options.Best, len(r.Candidates))],
 			})
 		}

@@ -22,6 +22,9 @@ func (a *app) closeDrafts(ctx context.Context, out *drafts.Output, options draft
 	if options.Sidecars {
 		lines = append(lines, tally(sidecars, "text files beside their images", "text files"))
 	}
+	if out.Excluded > 0 {
+		lines = append(lines, fmt.Sprintf("left out %d photos that are excluded in reviews.jsonl\n", out.Excluded))
+	}
 	if err := errors.Join(err, closeErr); err != nil {
 		fmt.Fprint(a.lab.Status, strings.Join(lines, ""))
 		return err
@@ -37,6 +40,9 @@ func (a *app) closeDrafts(ctx context.Context, out *drafts.Output, options draft
 
 func tally(t drafts.Tally, written, kept string) string {
 	line := fmt.Sprintf("wrote %d %s, as drafts\n", t.Written, written)
+	if t.Approved > 0 {
+		line += fmt.Sprintf("wrote %d more as they are approved in reviews.jsonl\n", t.Approved)
+	}
 	if len(t.Kept) > 0 {
 		line += fmt.Sprintf("kept %d %s that a person wrote or approved, such as that of %s\n", len(t.Kept), kept, t.Kept[0])
 	}

@@ -95,7 +95,7 @@ func (a *app) root() *cobra.Command {
 	flags.StringVar(&a.lab.Device, "device", "", "cpu, cuda or a PJRT plugin's path (default $CAPLAB_DEVICE, else cuda where there is an NVIDIA GPU, else cpu)")
 	flags.IntVar(&a.lab.Devices, "devices", 1, "encode and train on `N` devices, each with a part of every batch")
 	flags.StringVar((*string)(&a.lab.Precision), "precision", "", "of matrix products: float32 or bfloat16 (default $CAPLAB_PRECISION, else bfloat16 on a GPU that has it, else float32)")
-	addGroup(root, "Models", a.demo(), a.train(), a.caption(), a.eval(), a.pack(), a.score(), a.importPredictions(), a.data(), a.embed())
+	addGroup(root, "Models", a.demo(), a.review(), a.train(), a.caption(), a.eval(), a.pack(), a.score(), a.importPredictions(), a.data(), a.embed())
 	addGroup(root, "Runs", a.runs(), a.export(), a.sweep())
 	addGroup(root, "Views", a.compare(), a.mistakes(), a.report(), a.serve(), a.plot())
 	root.AddCommand(a.notebooks(), a.bench(), a.doctor(), a.cache(), a.slurmTrial())

@@ -13,7 +13,7 @@ import (
 const grace = time.Second
 
 // waitedFor are the commands that have something to save or to clear away, however long that takes.
-var waitedFor = []string{"train", "sweep", "demo", "pack", "export", "lab", "serve", "bench", "doctor", "rm", slurm.Command}
+var waitedFor = []string{"train", "sweep", "demo", "pack", "export", "lab", "serve", "review", "bench", "doctor", "rm", slurm.Command}
 
 // stopPromptly makes the other commands under parent end soon after their
 // context does, even in the middle of reading or computing.

@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/caplab/caplab/internal/base/imagefile"
+	"github.com/caplab/caplab/internal/base/loopback"
 	"github.com/caplab/caplab/internal/view/captionview"
 	"github.com/caplab/caplab/internal/view/runview"
 	"github.com/caplab/caplab/lib/track"
@@ -107,7 +108,5 @@ func (s *server) image(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "the run's data has no such image", http.StatusNotFound)
 		return
 	}
-	w.Header().Set("Content-Type", "image/jpeg")
-	w.Header().Set("Cache-Control", "private, max-age=3600")
-	_, _ = w.Write(jpeg) // which fails only if the browser has gone
+	loopback.JPEG(w, jpeg)
 }

@@ -2,17 +2,14 @@ package dashboard
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"math"
-	"net"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 
+	"github.com/caplab/caplab/internal/base/loopback"
 	"github.com/caplab/caplab/internal/view/captionview"
 	"github.com/caplab/caplab/internal/view/web"
 	"github.com/caplab/caplab/lib/track"
@@ -21,20 +18,7 @@ import (
 // Serve shows a store's runs until ctx ends, to this machine alone. where is as
 // for [track.Where], and port 0 means any that is free. It calls ready with the page's address.
 func Serve(ctx context.Context, store track.Store, where string, port uint16, ready func(address string) error) error {
-	listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
-	if err != nil {
-		return fmt.Errorf("cannot serve on port %d, so try another with --port: %w", port, err)
-	}
-	defer listener.Close()
-	if err := ready("http://" + listener.Addr().String()); err != nil {
-		return err
-	}
-	server := &http.Server{Handler: newServer(store, where), ReadHeaderTimeout: time.Minute}
-	defer context.AfterFunc(ctx, func() { _ = server.Close() })() // it writes nothing, so nothing can be lost
-	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-		return err
-	}
-	return nil
+	return loopback.Serve(ctx, port, newServer(store, where), ready)
 }
 
 // mistakesTab is not in a report, which could hold it for only one pair of runs.
@@ -49,7 +33,7 @@ type server struct {
 func newServer(store track.Store, where string) *server {
 	s := &server{catalog: catalog{dir: store.Dir(), where: where}}
 	s.routes.HandleFunc("GET /{$}", s.page)
-	s.routes.HandleFunc("GET /api/runs", func(w http.ResponseWriter, r *http.Request) { reply(w, s.catalog.since(r.FormValue("since"))) })
+	s.routes.HandleFunc("GET /api/runs", func(w http.ResponseWriter, r *http.Request) { loopback.JSON(w, s.catalog.since(r.FormValue("since"))) })
 	s.routes.HandleFunc("GET /api/where", s.where)
 	s.routes.HandleFunc("GET /api/curves", ofRuns(s, web.MaxCharted, curves))
 	s.routes.HandleFunc("GET /api/details", ofRuns(s, web.MaxCharted, allDetails))
@@ -65,35 +49,13 @@ func newServer(store track.Store, where string) *server {
 	return s
 }
 
-// ServeHTTP answers only to this machine's own names. Any other is a site that
-// has pointed its name here, to read the runs through a visitor's browser.
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if name := (&url.URL{Host: r.Host}).Hostname(); !slices.Contains([]string{"localhost", "127.0.0.1", "::1"}, strings.ToLower(name)) {
-		http.Error(w, "this server answers only to localhost and 127.0.0.1", http.StatusForbidden)
-		return
-	}
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	w.Header().Set("Cross-Origin-Resource-Policy", "same-origin")
-	w.Header().Set("Content-Security-Policy", "default-src 'none'; sandbox")
-	w.Header().Set("Cache-Control", "no-store")
-	s.routes.ServeHTTP(w, r)
+	loopback.Guard(&s.routes).ServeHTTP(w, r)
 }
 
 func (s *server) page(w http.ResponseWriter, _ *http.Request) {
-	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	w.Header().Set("Content-Security-Policy", "frame-ancestors 'none'") // the page holds the rest of its policy
 	site := web.Site{Title: "caplab", Tabs: web.Tabs(append(slices.Clip(captionTabs), mistakesTab)...), Options: web.Options{Headlines: captionview.Headlines}, Live: true}
-	_ = site.Write(w) // which fails only if the browser has gone
-}
-
-func reply[T any](w http.ResponseWriter, value T) {
-	body, err := json.Marshal(value)
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusInternalServerError)
-		return
-	}
-	w.Header().Set("Content-Type", "application/json")
-	_, _ = w.Write(body) // which fails only if the browser has gone
+	loopback.Page(w, site.Write)
 }
 
 // find returns a listed run, or says that there is none and returns nil.
@@ -118,7 +80,7 @@ func (s *server) where(w http.ResponseWriter, r *http.Request) {
 	for _, run := range runs {
 		answer.IDs = append(answer.IDs, run.ID)
 	}
-	reply(w, answer)
+	loopback.JSON(w, answer)
 }
 
 func ofRuns[T any](s *server, limit int, answer func([]*track.Run, url.Values) (T, error)) http.HandlerFunc {
@@ -137,7 +99,7 @@ func ofRuns[T any](s *server, limit int, answer func([]*track.Run, url.Values) (
 		if value, err := answer(runs, r.Form); err != nil {
 			http.Error(w, err.Error(), http.StatusInternalServerError)
 		} else {
-			reply(w, value)
+			loopback.JSON(w, value)
 		}
 	}
 }

@@ -17,6 +17,8 @@ type Verdict struct {
 	Author Author
 	// Edited says that the caption was once a draft, and has been changed.
 	Edited bool
+	// Delivered says that it is a person's caption as caplab copied it from their review, so that a later review may replace it.
+	Delivered bool
 	// Model wrote the draft, and TrainedOn says that it had learned from the image.
 	Model     string
 	TrainedOn bool
@@ -25,7 +27,11 @@ type Verdict struct {
 // unnamed is the model of a draft that has no record.
 const unnamed = "an unnamed model"
 
+// verdict is that of a caption which is as the entry has it, if author is Model, and otherwise has been edited.
 func (e *entry) verdict(author Author) Verdict {
+	if e.Approved {
+		return Verdict{Author: Person, Edited: true, Delivered: author == Model}
+	}
 	return Verdict{Author: author, Edited: author == Person, Model: e.batch.Model, TrainedOn: e.TrainedOn}
 }
 

@@ -48,6 +48,8 @@ type entry struct {
 	// Content starts the SHA-256 of the image's file.
 	Content   string `json:"content,omitempty"`
 	TrainedOn bool   `json:"trained_on,omitempty"`
+	// Approved says that it is no draft, but a copy of a review's caption.
+	Approved bool `json:"approved,omitempty"`
 
 	batch *batch
 }
@@ -74,7 +76,7 @@ func captionDigest(caption string) string {
 func newEntry(image, caption string, d Draft) entry {
 	return entry{
 		Name: nameDigest(image), Stem: stemDigest(image), Caption: captionDigest(caption),
-		Content: d.Content[:min(len(d.Content), digestLength)], TrainedOn: d.TrainedOn,
+		Content: d.Content[:min(len(d.Content), digestLength)], TrainedOn: d.TrainedOn, Approved: d.Approved,
 	}
 }
 

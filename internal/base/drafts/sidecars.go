@@ -18,9 +18,10 @@ import (
 // sidecars writes each draft to a text file beside its image.
 type sidecars struct {
 	Tally
-	force  bool
-	ledger *Ledger
-	wanted map[string]bool
+	force    bool
+	ledger   *Ledger
+	wanted   map[string]bool
+	approved map[string]bool
 	// failed counts the files that could not be written, and failure is why the first could not.
 	failed  int
 	failure error
@@ -28,8 +29,8 @@ type sidecars struct {
 
 func sidecarOf(image string) string { return imagename.Sidecars(image)[0] }
 
-func openSidecars(images []string, force bool) (*sidecars, error) {
-	s := &sidecars{force: force, ledger: NewLedger(), wanted: map[string]bool{}}
+func openSidecars(images []string, approved map[string]bool, force bool) (*sidecars, error) {
+	s := &sidecars{force: force, ledger: NewLedger(), wanted: map[string]bool{}, approved: approved}
 	files, owners, writable := locator{}, map[string]string{}, map[string]bool{}
 	for _, image := range images {
 		text := sidecarOf(files.locate(image))
@@ -81,6 +82,9 @@ func (s *sidecars) isOpen(image string) bool {
 		return s.force && s.ledger.folder(filepath.Dir(absolute(image))).latest[stemDigest(image)] == nil
 	}
 	return !slices.ContainsFunc(texts, func(text Sidecar) bool {
+		if text.Delivered {
+			return !s.approved[image]
+		}
 		return text.Author == Person && strings.TrimSpace(text.Content) != "" && (text.Edited || !s.force)
 	})
 }
@@ -137,7 +141,7 @@ func (s *sidecars) write(d Draft) {
 			return
 		}
 	}
-	s.Written++
+	s.count(d)
 }
 
 func (s *sidecars) err() error {

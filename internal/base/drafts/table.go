@@ -22,10 +22,11 @@ import (
 // again, since a person may be correcting it while the model works.
 type table struct {
 	Tally
-	path   string
-	force  bool
-	names  *names
-	wanted map[string]bool
+	path     string
+	force    bool
+	names    *names
+	wanted   map[string]bool
+	approved map[string]bool
 
 	model   string
 	pending []Draft
@@ -45,7 +46,7 @@ type tableState struct {
 	bom, crlf bool
 }
 
-func openTable(path string, images []string, force bool) (t *table, warnings []string, err error) {
+func openTable(path string, images []string, approved map[string]bool, force bool) (t *table, warnings []string, err error) {
 	if !slices.Contains([]string{".csv", ".json", ".jsonl"}, strings.ToLower(filepath.Ext(path))) {
 		return nil, nil, fmt.Errorf("%s should end in .csv, .json or .jsonl", path)
 	}
@@ -55,7 +56,7 @@ func openTable(path string, images []string, force bool) (t *table, warnings []s
 	} else if exists && !force && !fileio.Writable(path) {
 		return nil, nil, fmt.Errorf("cannot write %s: %w", path, fs.ErrPermission)
 	}
-	t = &table{path: path, force: force, names: newNames(path, images), wanted: map[string]bool{}}
+	t = &table{path: path, force: force, names: newNames(path, images), wanted: map[string]bool{}, approved: approved}
 	state, err := t.read()
 	if err != nil {
 		return nil, nil, err
@@ -89,7 +90,7 @@ func (t *table) read() (*tableState, error) {
 	}
 	s.listed = history.listed
 	for i, image := range t.names.resolve(s.Rows, s.latest) {
-		if !s.isOpen(s.Rows[i]) {
+		if !s.isOpen(s.Rows[i]) && !(t.approved[image] && s.isDelivered(s.Rows[i])) {
 			s.taken[image] = true
 		} else if _, earlier := s.open[image]; !earlier {
 			s.open[image] = i
@@ -125,6 +126,11 @@ func (s *tableState) isOpen(row records.Row) bool {
 		v := s.Of(row, caption)
 		return strings.TrimSpace(caption) != "" && (v.Author != Model || v.Edited)
 	})
+}
+
+// isDelivered reports whether a row is still as it was copied from a review.
+func (s *tableState) isDelivered(row records.Row) bool {
+	return len(row.Captions) == 1 && row.Withdrawn == 0 && s.Of(row, row.Captions[0]).Delivered
 }
 
 // patience is how many times longer than a write the wait for the next is, so that
@@ -171,7 +177,7 @@ func (t *table) flush(ctx context.Context) error {
 		if !exists {
 			row = -1
 		}
-		edits = append(edits, records.Edit{Row: row, Image: t.names.of[d.Path], Caption: d.Caption})
+		edits = append(edits, records.Edit{Row: row, Image: t.names.of[d.Path], Caption: d.Caption, Approved: d.Approved})
 		return false
 	})
 	text, edited, err := s.Apply(edits)
@@ -190,7 +196,9 @@ func (t *table) flush(ctx context.Context) error {
 	if err := fileio.Copy(t.path, strings.NewReader(text)); err != nil {
 		return err
 	}
-	t.Written += len(edits)
+	for _, d := range pending {
+		t.count(d)
+	}
 	return nil
 }
 

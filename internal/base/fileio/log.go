@@ -9,8 +9,11 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
+	"slices"
+	"unicode/utf8"
 )
 
 // A Log is a file of lines that only grows. A crash or a full disk may tear its last
@@ -40,11 +43,19 @@ func Append[T any](l *Log, values ...T) error {
 	}
 	file := l.lock.file
 	end, err := endOfLines(file)
-	if err == nil {
-		_, err = file.WriteAt(lines.Bytes(), end)
+	if err != nil {
+		return cannotWrite(l.path, err)
+	}
+	added := lines.Bytes()
+	last, err := io.ReadAll(io.NewSectionReader(file, end, math.MaxInt64-end))
+	if json.Valid(bytes.TrimPrefix(last, bom)) { // it lacks only its line break, as an editor may leave it
+		added = slices.Concat(last, []byte("\n"), added)
 	}
 	if err == nil {
-		err = cmp.Or(file.Truncate(end+int64(lines.Len())), file.Sync())
+		_, err = file.WriteAt(added, end)
+	}
+	if err == nil {
+		err = cmp.Or(file.Truncate(end+int64(len(added))), file.Sync())
 	}
 	return cannotWrite(l.path, err)
 }
@@ -66,6 +77,8 @@ func endOfLines(file *os.File) (int64, error) {
 // Close lets others write.
 func (l *Log) Close() error { return l.lock.Close() }
 
+var bom = []byte("\ufeff")
+
 // ReadLog returns the value on each whole line of a log, and none if there is no log.
 // A line that cannot be read is left out, and named in the error.
 func ReadLog[T any](path string) (values []T, damage error) {
@@ -74,12 +87,19 @@ func ReadLog[T any](path string) (values []T, damage error) {
 		return nil, err
 	}
 	number := 0
-	for line := range bytes.Lines(content[:bytes.LastIndexByte(content, '\n')+1]) {
+	for line := range bytes.Lines(bytes.TrimPrefix(content, bom)) {
+		number++
+		if torn := !bytes.HasSuffix(line, []byte("\n")) && !json.Valid(line); torn || len(bytes.TrimSpace(line)) == 0 {
+			continue
+		}
 		var value T
-		if number++; json.Unmarshal(line, &value) == nil {
+		if err = json.Unmarshal(line, &value); !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
+			err = errors.New("it is not UTF-8")
+		}
+		if err == nil {
 			values = append(values, value)
 		} else if damage == nil {
-			damage = fmt.Errorf("%s is damaged at line %d", path, number)
+			damage = fmt.Errorf("%s is damaged at line %d: %w", path, number, err)
 		}
 	}
 	return values, damage

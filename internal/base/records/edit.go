@@ -25,10 +25,18 @@ type Editable struct {
 }
 
 // An Edit gives a caption to the row at a position or, if that is -1, to a new row for Image.
-// A table that has a status gets [Draft] there.
+// A table that has a status gets [Draft] there, unless the caption is approved.
 type Edit struct {
 	Row            int
 	Image, Caption string
+	Approved       bool
+}
+
+func (e Edit) status() string {
+	if e.Approved {
+		return Approved
+	}
+	return Draft
 }
 
 // ParseEditable reads CSV, a JSON list of records or JSON Lines, by the extension of path. text may be empty.
@@ -99,13 +107,13 @@ func (e *Editable) isList() bool { return strings.HasPrefix(strings.TrimSpace(e.
 // Apply returns the edited text, and how it reads. New rows follow the others, in order.
 // It fails if any row that was there would then be read differently.
 func (e *Editable) Apply(edits []Edit) (text string, edited *Editable, err error) {
-	captions := map[int]string{}
+	captions := map[int]Edit{}
 	var added []Edit
 	for _, edit := range edits {
 		if edit.Row < 0 {
 			added = append(added, edit)
 		} else {
-			captions[edit.Row] = edit.Caption
+			captions[edit.Row] = edit
 		}
 	}
 	if e.table.Form == Delimited {
@@ -130,15 +138,15 @@ func (e *Editable) Apply(edits []Edit) (text string, edited *Editable, err error
 	return text, edited, nil
 }
 
-func (e *Editable) editDelimited(captions map[int]string, added []Edit) (string, error) {
+func (e *Editable) editDelimited(captions map[int]Edit, added []Edit) (string, error) {
 	var out strings.Builder
 	l, writer := e.table.layout, csv.NewWriter(&out)
 	writer.Comma = l.separator
-	write := func(values []string, caption string) {
+	write := func(values []string, edit Edit) {
 		values = append(values, make([]string, len(l.names)-len(values))...)
-		values[slices.Index(l.names, e.Fields.Captions[0])] = texttable.Guard(caption)
+		values[slices.Index(l.names, e.Fields.Captions[0])] = texttable.Guard(edit.Caption)
 		if e.Fields.Status != "" {
-			values[slices.Index(l.names, e.Fields.Status)] = Draft
+			values[slices.Index(l.names, e.Fields.Status)] = edit.status()
 		}
 		_ = writer.Write(values) // Error reports it
 		writer.Flush()
@@ -149,9 +157,9 @@ func (e *Editable) editDelimited(captions map[int]string, added []Edit) (string,
 		if row.number <= l.header {
 			continue
 		}
-		if caption, changed := captions[position]; changed {
+		if edit, changed := captions[position]; changed {
 			out.WriteString(e.text[copied:row.start])
-			write(l.fit(row.values, spill), caption)
+			write(l.fit(row.values, spill), edit)
 			copied = row.end
 		}
 		position++
@@ -161,12 +169,12 @@ func (e *Editable) editDelimited(captions map[int]string, added []Edit) (string,
 	for _, edit := range added {
 		values := make([]string, len(l.names))
 		values[slices.Index(l.names, e.Fields.Image[0])] = texttable.Guard(edit.Image)
-		write(values, edit.Caption)
+		write(values, edit)
 	}
 	return out.String(), writer.Error()
 }
 
-func (e *Editable) editJSON(captions map[int]string, added []Edit) (string, error) {
+func (e *Editable) editJSON(captions map[int]Edit, added []Edit) (string, error) {
 	var faults error
 	set := func(record, field, value string) string {
 		record, err := sjson.SetRaw(record, gjson.Escape(field), value)
@@ -174,12 +182,13 @@ func (e *Editable) editJSON(captions map[int]string, added []Edit) (string, erro
 		return record
 	}
 	inLists := len(e.Rows) > 0 && strings.HasPrefix(e.Rows[0].JSON(e.Fields.Captions[0]), "[")
-	withCaption := func(record, caption string) string {
-		if caption = quote(caption); inLists {
+	withCaption := func(record string, edit Edit) string {
+		caption := quote(edit.Caption)
+		if inLists {
 			caption = "[" + caption + "]"
 		}
 		if record = set(record, e.Fields.Captions[0], caption); e.Fields.Status != "" {
-			record = set(record, e.Fields.Status, quote(Draft))
+			record = set(record, e.Fields.Status, quote(edit.status()))
 		}
 		return record
 	}
@@ -188,8 +197,8 @@ func (e *Editable) editJSON(captions map[int]string, added []Edit) (string, erro
 	for i, r := range e.table.records {
 		record := strings.TrimSpace(r.json)
 		before, after, _ := strings.Cut(rest, record)
-		if caption, changed := captions[i]; changed {
-			record = withCaption(record, caption)
+		if edit, changed := captions[i]; changed {
+			record = withCaption(record, edit)
 		}
 		out.WriteString(before + record)
 		rest = after
@@ -201,7 +210,7 @@ func (e *Editable) editJSON(captions map[int]string, added []Edit) (string, erro
 		out.WriteString("[")
 	}
 	for i, edit := range added {
-		switch record := withCaption(set("{}", e.Fields.Image[0], quote(edit.Image)), edit.Caption); {
+		switch record := withCaption(set("{}", e.Fields.Image[0], quote(edit.Image)), edit); {
 		case !e.isList():
 			out.WriteString(record + "\n")
 		case len(e.Rows)+i == 0:

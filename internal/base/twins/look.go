@@ -73,6 +73,13 @@ const (
 
 func (l *look) distance(other *look) int { return bits.OnesCount64(l.hash ^ other.hash) }
 
+// Alike reports whether two looks are the same, or those of twins.
+func Alike(a, b string) bool {
+	first, firstOK := parse(a)
+	second, secondOK := parse(b)
+	return a == b || firstOK && secondOK && first.distance(&second) <= farthest && first.isTwin(&second)
+}
+
 // isTwin confirms a candidate.
 func (l *look) isTwin(other *look) bool {
 	noise := 0

@@ -19,6 +19,7 @@ func newBeam(width int, r rules) *beam {
 
 type continuation struct {
 	parent  int
+	index   int // of the token, among the parent's values
 	token   int32
 	logProb float64
 }
@@ -26,6 +27,9 @@ type continuation struct {
 func (b *beam) advance(next prediction) {
 	previous := b.live
 	chosen := b.top(next)
+	for b.strike(next, chosen) {
+		chosen = b.top(next)
+	}
 	b.live = nil
 	for _, c := range chosen {
 		if h, goesOn := b.extend(previous[c.parent], c.token, c.logProb); goesOn {
@@ -36,6 +40,16 @@ func (b *beam) advance(next prediction) {
 	if len(b.live) == 0 && len(b.done) == 0 { // the model allows no token at all
 		b.finish(previous[0], false)
 	}
+}
+
+// strike takes out of a prediction those of the chosen that break a house rule, and reports whether any did.
+func (b *beam) strike(next prediction, chosen []continuation) (struck bool) {
+	for _, c := range chosen {
+		if !b.allows(b.live[c.parent].tokens, c.token) {
+			next.of(next.logProbs, c.parent)[c.index], struck = float32(math.Inf(-1)), true
+		}
+	}
+	return struck
 }
 
 // top returns the likeliest continuations, the best first, one for each open slot.
@@ -51,7 +65,7 @@ func (b *beam) top(next prediction) []continuation {
 				for rank > 0 && top[rank-1].logProb < total {
 					rank--
 				}
-				if top = slices.Insert(top, rank, continuation{parent, next.token(parent, i), total}); len(top) >= open {
+				if top = slices.Insert(top, rank, continuation{parent: parent, index: i, token: next.token(parent, i), logProb: total}); len(top) >= open {
 					top, floor = top[:open], top[open-1].logProb
 				}
 			}

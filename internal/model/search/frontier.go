@@ -3,8 +3,6 @@ package search
 import (
 	"math"
 	"slices"
-
-	"github.com/caplab/caplab/internal/model/tokenizer"
 )
 
 // A strategy chooses the words of one image's captions.
@@ -43,29 +41,6 @@ type hypothesis struct {
 	parent  int // the slot whose state it continues
 }
 
-// rules are what all strategies obey.
-type rules struct {
-	special       tokenizer.Special
-	maxTokens     int
-	lengthPenalty float64
-	banTrigrams   bool
-}
-
-// forbidden returns the words that may not follow these: the reserved ones,
-// the end of an empty caption, and any that repeats a trigram.
-func (r rules) forbidden(tokens []int32) []int32 {
-	words := slices.Clip(r.special.Reserved)
-	if len(tokens) == 0 {
-		words = append(words, r.special.End)
-	}
-	for i := 2; r.banTrigrams && i < len(tokens); i++ {
-		if slices.Equal(tokens[i-2:i], tokens[len(tokens)-2:]) {
-			words = append(words, tokens[i])
-		}
-	}
-	return words
-}
-
 // A frontier is one image's captions: those being written, each in the slot of
 // its index, and those that are done.
 type frontier struct {
@@ -76,19 +51,41 @@ type frontier struct {
 
 func (f *frontier) state() *frontier { return f }
 
-// extend returns h with one more word, unless that word ends it or there is no room.
+// extend returns h with one more token, unless that ends it or there is no room.
 func (f *frontier) extend(h hypothesis, token int32, logProb float64) (_ hypothesis, goesOn bool) {
-	switch {
-	case token == f.special.End:
+	longer := hypothesis{tokens: append(slices.Clip(h.tokens), token), logProb: logProb}
+	switch text := f.judged(longer.tokens); {
+	case token == f.special.End || f.house.TooManySentences(text):
 		f.finish(hypothesis{tokens: h.tokens, logProb: logProb}, true)
+	case f.house.TooLong(text):
+		f.finish(longer, false)
 	case len(h.tokens) == f.maxTokens:
 		f.finish(h, false)
 	default:
-		return hypothesis{tokens: append(slices.Clip(h.tokens), token), logProb: logProb}, true
+		return longer, true
 	}
 	return h, false
 }
 
+// dictate adds the prefix's next token to each live caption, if any is left. The model
+// does not choose it, so it is no part of their probability.
+func (f *frontier) dictate() bool {
+	at := len(f.live[0].tokens)
+	if at >= len(f.prefix) {
+		return false
+	}
+	for slot := range f.live {
+		f.live[slot] = hypothesis{tokens: f.prefix[:at+1], parent: slot}
+	}
+	return true
+}
+
 func (f *frontier) finish(h hypothesis, ended bool) {
-	f.done = append(f.done, Candidate{h.tokens, ended, h.logProb, h.logProb / math.Pow(float64(len(h.tokens)+1), f.lengthPenalty)})
+	chosen := len(h.tokens) - len(f.prefix)
+	c := Candidate{Tokens: h.tokens, Ended: ended, LogProb: h.logProb, Score: h.logProb / math.Pow(float64(chosen+1), f.lengthPenalty)}
+	if ended {
+		chosen++
+	}
+	c.Confidence = h.logProb / float64(max(chosen, 1))
+	f.done = append(f.done, c)
 }

@@ -14,6 +14,8 @@ type Candidate struct {
 	// Ended is false if the caption was cut at the limit of words.
 	Ended   bool
 	LogProb float64
+	// Confidence is the mean log-probability of the tokens that the model chose.
+	Confidence float64
 	// Score ranks it. That is LogProb under the length penalty or, with
 	// consensus, its CIDEr-D with all of the candidates as references.
 	Score float64

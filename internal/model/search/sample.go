@@ -40,6 +40,10 @@ func (s *sampler) advance(next prediction) {
 			weights[token] = 0
 		}
 		token, ok := s.draw(weights)
+		for ok && !s.allows(h.tokens, token) {
+			weights[token] = 0
+			token, ok = s.draw(weights)
+		}
 		if !ok {
 			s.finish(h, false)
 		} else if h, goesOn := s.extend(h, token, h.logProb+float64(next.of(next.logProbs, slot)[token])); goesOn {

@@ -19,6 +19,7 @@ type Searcher struct {
 	Frequencies *score.Frequencies
 
 	settings experiment.Search
+	rules    rules
 	model    *captioner.Model
 	stepper  *stepper
 	attend   *nn.Program
@@ -30,19 +31,20 @@ type Searcher struct {
 func New(device *nn.Device, model *captioner.Model, settings experiment.Search) *Searcher {
 	longest := model.Sizes.Positions - 1
 	settings.MaxWords = min(cmp.Or(settings.MaxWords, longest), longest)
-	return &Searcher{settings: settings, model: model, stepper: newStepper(device, model, settings), attend: attentionProgram(device, model)}
+	return &Searcher{
+		settings: settings, rules: newRules(model.Tokenizer, settings), model: model,
+		stepper: newStepper(device, model, settings), attend: attentionProgram(device, model),
+	}
 }
 
 // Reseed changes what sampling draws from now on.
 func (s *Searcher) Reseed(seed uint64) { s.settings.Seed = seed }
 
-// Kept returns a candidate's tokens, or those that are worth keeping if it was cut.
-func (s *Searcher) Kept(c Candidate) []int32 {
-	if c.Ended {
-		return c.Tokens
-	}
-	return s.model.Tokenizer.Trim(c.Tokens)
-}
+// Caption returns a candidate's text, or what is worth keeping of it if it was cut.
+func (s *Searcher) Caption(c Candidate) string { return s.rules.caption(c) }
+
+// Check refuses settings under which the model can write nothing.
+func (s *Searcher) Check() error { return s.rules.check() }
 
 // Candidates returns each image's finished beams or its samples, the best first. Samples may repeat.
 func (s *Searcher) Candidates(ctx context.Context, inputs captioner.Inputs) (all [][]Candidate, err error) {
@@ -106,18 +108,17 @@ func (s *Searcher) batchSize(images int) int {
 }
 
 func (s *Searcher) strategies(inputs captioner.Inputs) ([]strategy, error) {
-	r := rules{s.model.Tokenizer.Special(), s.settings.MaxWords, s.settings.LengthPenalty, s.settings.BanTrigrams}
 	images := make([]strategy, inputs.Len())
 	for i := range images {
 		if !s.settings.Sampling() {
-			images[i] = newBeam(s.settings.Width(), r)
+			images[i] = newBeam(s.settings.Width(), s.rules)
 			continue
 		}
 		features, err := inputs.Rows.Floats(i)
 		if err != nil {
 			return nil, err
 		}
-		images[i] = newSampler(s.settings.Width(), s.settings.TopK, s.settings.TopP, r, s.settings.Seed, features)
+		images[i] = newSampler(s.settings.Width(), s.settings.TopK, s.settings.TopP, s.rules, s.settings.Seed, features)
 	}
 	return images, nil
 }
@@ -163,7 +164,7 @@ func (s *Searcher) search(ctx context.Context, batch []*nn.Tensor, images []stra
 			return err
 		}
 		for i, image := range images {
-			if next.first = i * width; isLive(image) {
+			if next.first = i * width; isLive(image) && !image.state().dictate() {
 				image.advance(next)
 			}
 		}

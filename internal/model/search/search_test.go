@@ -195,7 +195,7 @@ func TestAShortlistFromTheDeviceGivesTheSameCandidates(t *testing.T) {
 func (s *Searcher) captions(t *testing.T, inputs captioner.Inputs) (best [][]int32, err error) {
 	found, err := s.Candidates(t.Context(), inputs)
 	for _, ranked := range found {
-		best = append(best, s.Kept(ranked[0]))
+		best = append(best, ranked[0].Tokens)
 	}
 	return best, err
 }

@@ -51,10 +51,10 @@ func newStepper(on *nn.Device, model *captioner.Model, settings experiment.Searc
 	return s
 }
 
-// shortlist is long enough to fill a beam after all that the rules may forbid. Sampling needs every token.
+// shortlist is long enough to fill a beam after all that the rules may forbid. Sampling and house rules may need any token.
 func shortlist(settings experiment.Search, vocabulary int) int {
 	switch {
-	case settings.Sampling():
+	case settings.Sampling() || !settings.Rules().None():
 		return 0
 	case settings.BanTrigrams:
 		return min(settings.Width()+1+settings.MaxWords, vocabulary)

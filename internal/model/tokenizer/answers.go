@@ -54,27 +54,10 @@ func (a Answers) Len() int { return a.size }
 // Special implements [Tokenizer].
 func (a Answers) Special() Special { return a.special }
 
-var (
-	// A full stop after a digit may be a decimal point, or number an item of a list.
-	wholeSentences = regexp.MustCompile(`^(.*(?:\PN[.!?]["'”’)]*(?: |$)|[。！？]))`)
-	wholeClauses   = regexp.MustCompile(`^(.+)[,;:](?: |$)`)
-	wholeWords     = regexp.MustCompile(`^(.+) `)
-	dangling       = regexp.MustCompile(`(?i)(?:[,;:]? (?:an?|the|and|or|but|of|with|in|on|at|to|for|from|into|onto|near|beside|under|while|as|` +
-		`that|which|is|are|has|have|its|their|his|including|includes?|such as|like|featuring|containing|namely))+$`)
-)
-
-// Trim ends an answer at its last whole sentence. One that has none, as when a
-// model lists things, ends at its last whole clause or word, less any words that
-// promise more. It gets no full stop, since the model wrote none.
+// Trim ends an answer as [Shorten] does.
 func (a Answers) Trim(tokens []int32) []int32 {
-	text := a.Decode(tokens)
-	if kept := wholeSentences.FindStringSubmatch(text); kept != nil {
-		return a.Encode(kept[1])
-	}
-	for _, whole := range []*regexp.Regexp{wholeClauses, wholeWords} {
-		if kept := whole.FindStringSubmatch(text); kept != nil {
-			return a.Encode(dangling.ReplaceAllString(kept[1], ""))
-		}
+	if kept := Shorten(a.Decode(tokens), 0); kept != "" {
+		return a.Encode(kept)
 	}
 	return tokens
 }

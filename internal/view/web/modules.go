@@ -17,7 +17,7 @@ import (
 var (
 	//go:embed loader.js
 	loader string
-	//go:embed core views page echarts/echarts.min.js
+	//go:embed core views page review echarts/echarts.min.js
 	sources embed.FS
 	// packed holds each module by its path, as gzipping ECharts for every view would be slow.
 	packed sync.Map

@@ -101,9 +101,7 @@ func packedJSON[T echart.Curves | []echart.Scored](drawings T) (json.RawMessage,
 	return json.Marshal(packed)
 }
 
-// Write writes the site as one page. Its policy lets only the loader and the
-// modules that it makes run, and lets nothing load from anywhere but a live
-// page's own server.
+// Write writes the site as one page.
 func (s *Site) Write(w io.Writer) error {
 	site, err := json.Marshal(s)
 	if err != nil {
@@ -113,16 +111,27 @@ func (s *Site) Write(w io.Writer) error {
 	for _, tab := range s.Tabs {
 		entries = append(entries, tab.Kind.module())
 	}
+	return application(w, s.Title, s.Live, site, entries...)
+}
+
+// WriteReview writes the page on which a folder's drafts are corrected.
+func WriteReview(w io.Writer, title string) error {
+	return application(w, title, true, []byte("null"), "review/review.js")
+}
+
+// application writes a page that calls its first module's openPage with data and the other modules. Its policy lets
+// only the loader and the modules that it makes run, and lets nothing load from anywhere but a live page's own server.
+func application(w io.Writer, title string, live bool, data []byte, entries ...string) error {
 	start := fmt.Sprintf(`%s
 importBundle(%s).then(([{ openPage }, ...views]) =>
   openPage(document.querySelector("[data-caplab]"), JSON.parse(document.getElementById("site").textContent), views.map((view) => view.default)));`, loader, bundleJSON(entries...))
 	policy := "default-src 'none'; style-src 'unsafe-inline'; script-src blob: " + digest(start) + "; img-src data:"
-	if s.Live {
+	if live {
 		policy += " 'self'; connect-src 'self'"
 	}
-	return document(w, s.Title, policy, "margin: 0", fmt.Sprintf(`<div data-caplab><noscript>This page is drawn by a script.</noscript></div>
+	return document(w, title, policy, "margin: 0", fmt.Sprintf(`<div data-caplab><noscript>This page is drawn by a script.</noscript></div>
 <script type="application/json" id="site">%s</script>
-<script>%s</script>`, site, start))
+<script>%s</script>`, data, start))
 }
 
 // CheckPath refuses a name that says that its file is something other than a page.

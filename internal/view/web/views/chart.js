@@ -9,7 +9,10 @@ import { Plot } from "../core/plot.js";
 const functionKeys = ["formatter", "valueFormatter", "renderItem", "position"];
 const dataKeys = ["value", "dataset"];
 
-/** @type {View<Chart<{tooltip?: object}>>} */
+/**
+ * @param {HTMLElement} root
+ * @returns {ReturnType<View<Chart<{tooltip?: object}>>>}
+ */
 export default function chartView(root) {
   const plot = new Plot();
   root.append(plot.element);

@@ -1,0 +1,175 @@
+package review
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"math"
+	"slices"
+	"sync/atomic"
+
+	"github.com/caplab/caplab/internal/base/fileio"
+	"github.com/caplab/caplab/lib/lab"
+)
+
+// A draft is what the model of a round wrote.
+type draft struct {
+	caption, model string
+	confidence     float64
+	round          int
+}
+
+// A drafter holds the latest round's model. Its users take turns, and a person's wish cuts a batch of drafts short.
+type drafter struct {
+	turn      chan struct{}
+	captioner *lab.Captioner
+	round     int
+	cancel    atomic.Pointer[context.CancelFunc]
+}
+
+func (d *drafter) interrupt() {
+	if cancel := d.cancel.Load(); cancel != nil {
+		(*cancel)()
+	}
+}
+
+func (d *drafter) unload() {
+	if d.captioner != nil {
+		d.captioner.Close()
+		d.captioner = nil
+	}
+}
+
+// withDrafter waits for its turn, and calls use with the latest round's model.
+func (r *Review) withDrafter(ctx context.Context, use func(*lab.Captioner, int) error) (err error) {
+	d := &r.drafter
+	select {
+	case d.turn <- struct{}{}:
+		defer func() { <-d.turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	rounds := r.Rounds()
+	if latest := rounds[len(rounds)-1]; d.captioner == nil || d.round != latest.Number {
+		d.unload()
+		if d.captioner, err = r.load(ctx, latest); err != nil {
+			return err
+		}
+		d.round = latest.Number
+	}
+	return use(d.captioner, d.round)
+}
+
+// isOutdated reports whether a photo lacks a draft of the latest round. It needs the lock.
+func (r *Review) isOutdated(p *photo) bool { return p.draft == nil || p.draft.round != len(r.rounds)-1 }
+
+// undrafted returns those that still need the latest round's draft, in the order of drafting.
+func (r *Review) undrafted(among []*photo) (photos []*photo) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if among == nil {
+		among = r.photos
+	}
+	for _, p := range among {
+		if status := r.state(p).Status; (status == Waiting || status == Draft) && r.isOutdated(p) {
+			photos = append(photos, p)
+		}
+	}
+	slices.SortFunc(photos, func(a, b *photo) int { return cmp.Compare(a.lot, b.lot) })
+	if i := slices.Index(photos, r.wanted); i > 0 {
+		photos[0], photos[i] = photos[i], photos[0]
+	}
+	return photos
+}
+
+// DraftAll drafts every photo that has no person's caption, with the latest round's model.
+func (r *Review) DraftAll(ctx context.Context) error {
+	for {
+		if more, err := r.DraftSome(ctx, math.MaxInt); err != nil || !more {
+			return err
+		}
+	}
+}
+
+// DraftSome takes all the drafts that the cache has, or else writes up to count. more is false once there was nothing to do.
+func (r *Review) DraftSome(ctx context.Context, count int) (more bool, err error) {
+	if r.undrafted(nil) == nil {
+		return false, nil
+	}
+	return true, r.withDrafter(ctx, func(captioner *lab.Captioner, round int) error {
+		batch, cancel := context.WithCancel(ctx)
+		defer cancel()
+		r.drafter.cancel.Store(&cancel)
+		err := r.draft(batch, captioner, round, r.nextBatch(captioner, count))
+		if batch.Err() != nil {
+			return ctx.Err()
+		}
+		return err
+	})
+}
+
+func (r *Review) nextBatch(captioner *lab.Captioner, count int) []*photo {
+	all := r.undrafted(nil)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if cached := slices.DeleteFunc(slices.Clone(all), func(p *photo) bool { return p.hash == "" || !captioner.Cached(p.hash) }); len(cached) > 0 {
+		return cached
+	} else if len(all) > 0 && all[0] == r.wanted {
+		return all[:1]
+	}
+	return all[:min(count, len(all))]
+}
+
+func (r *Review) draft(ctx context.Context, captioner *lab.Captioner, round int, photos []*photo) error {
+	if err := r.inspect(ctx, photos); err != nil || len(photos) == 0 {
+		return err
+	}
+	photos = r.undrafted(photos) // their hashes may show that they have been reviewed under other names
+	requests := make([]lab.Request, len(photos))
+	for i, p := range photos {
+		requests[i].Path = p.path
+	}
+	err := captioner.Stream(ctx, requests, func(first int, results []lab.Result) error {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		for i, result := range results {
+			photos[first+i].draft = &draft{caption: result.Caption, model: captioner.Name(), confidence: result.Confidence, round: round}
+		}
+		return nil
+	})
+	if errors.Is(err, fs.ErrNotExist) && slices.ContainsFunc(photos, func(p *photo) bool { return !fileio.Exists(p.path) }) { // it has just been renamed
+		return r.Scan(ctx)
+	}
+	return err
+}
+
+// Hurry has a photo drafted before the others, if it is waiting.
+func (r *Review) Hurry(name string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if p := r.named(name); p != nil && p != r.wanted && r.state(p).Status == Waiting {
+		r.wanted = p
+		r.drafter.interrupt()
+	}
+}
+
+// alternatives is the width of the search for them.
+const alternatives = 4
+
+// Alternatives returns the latest round's likeliest captions of a photo.
+func (r *Review) Alternatives(ctx context.Context, name string) (captions []string, err error) {
+	photo, err := r.Photo(name)
+	if err != nil {
+		return nil, err
+	}
+	r.drafter.interrupt()
+	err = r.withDrafter(ctx, func(captioner *lab.Captioner, _ int) error {
+		candidates, err := captioner.Alternatives(ctx, lab.Request{Path: photo.Path}, alternatives)
+		for _, c := range candidates {
+			captions = append(captions, c.Caption)
+		}
+		return err
+	})
+	return captions, err
+}
