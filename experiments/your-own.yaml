@@ -1,5 +1,5 @@
 # A few dozen to a few hundred captions of your own, on the pretrained captioner.
-# Notebook 6 goes through it.
+# caplab review trains it on a GPU.
 #
 #   caplab train your-own --data my-photos
 extends: smolvlm

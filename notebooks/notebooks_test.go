@@ -55,18 +55,23 @@ func TestFlickr8k(t *testing.T) {
 	require.Contains(t, outcomes[len(outcomes)-1].html, "bertscore_f1")
 }
 
-func TestYourOwnImagesNeedNoEarlierRun(t *testing.T) {
+func TestYourOwnImagesNeedNoCaptionsAndNoEarlierRun(t *testing.T) {
 	p := newProject(t)
-	captions := "image,caption\n"
-	for i := range 7 {
+	corrections := ""
+	for i := range 20 {
 		testenv.Write(t, p.dir, fmt.Sprintf("data/mine/%d.png", i), testenv.PNG(t, i))
-		captions += fmt.Sprintf("%d.png,a grey blizzard\n", i)
+		if i < 16 {
+			corrections += fmt.Sprintf(`"%d.png": "a grey blizzard", `, i)
+		}
 	}
-	testenv.Write(t, p.dir, "data/mine/captions.csv", captions)
 	testenv.Write(t, p.dir, "data/new/unseen.png", testenv.PNG(t, 99))
-	outcomes := p.pass(p.edit("6-your-own-images.ipynb", `"train.epochs=4"`, fmt.Sprintf(`"train.epochs=1", %q`, "model.name="+vlmtest.Folder(t))))
-	require.Contains(t, outcomes[1].html, "epoch 0/1")
-	require.Contains(t, outcomes[2].html, "unseen.png")
+	outcomes := p.pass(p.edit("6-your-own-images.ipynb", `Set: []string{"train.epochs=4"}`, fmt.Sprintf(`Model: %q, Set: []string{"train.epochs=1"}`, vlmtest.Folder(t)),
+		`// "beach.jpg"`, corrections+"//"))
+	require.Contains(t, outcomes[1].text, "Approved:16")
+	require.Contains(t, outcomes[2].html, "epoch 0/1")
+	require.Contains(t, outcomes[3].text, "Too few to tell")
+	require.Contains(t, outcomes[4].html, "unseen.png")
+	require.FileExists(t, filepath.Join(filepath.Dir(p.write()), "export", "captions.csv"))
 }
 
 func TestCompare(t *testing.T) {

@@ -2,7 +2,6 @@ package review
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -119,7 +118,7 @@ func (r *Review) heldOut(ctx context.Context) ([]dataset.Image, error) {
 // captionsOf returns a round's captions by the images' IDs, and adds to seen those that it has learned from.
 func (r *Review) captionsOf(ctx context.Context, round Round, images []dataset.Image, seen map[string]bool) (map[string]string, error) {
 	captions := map[string]string{}
-	caption := func(captioner *lab.Captioner) error {
+	return captions, r.withModel(ctx, round, func(captioner *lab.Captioner) error {
 		trainedOn, err := captioner.TrainedOn(ctx, dataset.Paths(images)...)
 		if err != nil {
 			return err
@@ -128,28 +127,8 @@ func (r *Review) captionsOf(ctx context.Context, round Round, images []dataset.I
 			captions[images[i].ID], seen[images[i].ID] = caption, seen[images[i].ID] || trainedOn[i]
 			return nil
 		})
-	}
-	err := errNotLoaded
-	if round.Number == len(r.Rounds())-1 {
-		err = r.withDrafter(ctx, func(captioner *lab.Captioner, number int) error {
-			if number != round.Number {
-				return errNotLoaded
-			}
-			return caption(captioner)
-		})
-	}
-	if !errors.Is(err, errNotLoaded) {
-		return captions, err
-	}
-	captioner, err := r.load(ctx, round)
-	if err != nil {
-		return nil, err
-	}
-	defer captioner.Close()
-	return captions, caption(captioner)
+	})
 }
-
-var errNotLoaded = errors.New("the drafter has another round's model")
 
 func test(before, after *score.Result) *Test {
 	t := &Test{Delta: after.Scores[score.CIDEr] - before.Scores[score.CIDEr], Verdict: TooFew}
@@ -205,8 +184,11 @@ func (c Comparison) Table() [][]string {
 	rows := [][]string{{"model", "CIDEr", "words to change", "against the first", "against the one before"}}
 	for _, s := range c.Rounds {
 		row := []string{s.Label(), fmt.Sprintf("%.2f", s.CIDEr), fmt.Sprintf("%.0f%%", 100*s.ToChange), "", ""}
-		if s.AgainstFirst != nil {
-			row[3], row[4] = s.AgainstFirst.String(), s.AgainstPrevious.String()
+		if s.Number > 0 {
+			row[3] = s.AgainstFirst.String()
+		}
+		if s.Number > 1 {
+			row[4] = s.AgainstPrevious.String()
 		}
 		rows = append(rows, row)
 	}

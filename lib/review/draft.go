@@ -20,7 +20,7 @@ type draft struct {
 	round          int
 }
 
-// A drafter holds the latest round's model. Its users take turns, and a person's wish cuts a batch of drafts short.
+// A drafter holds one round's model. Its users take turns, and a person's wish cuts a batch of drafts short.
 type drafter struct {
 	turn      chan struct{}
 	captioner *lab.Captioner
@@ -41,28 +41,48 @@ func (d *drafter) unload() {
 	}
 }
 
-// withDrafter waits for its turn, and calls use with the latest round's model.
-func (r *Review) withDrafter(ctx context.Context, use func(*lab.Captioner, int) error) (err error) {
-	d := &r.drafter
+// hold waits for the drafter's turn, and calls use.
+func (d *drafter) hold(ctx context.Context, use func() error) error {
 	select {
 	case d.turn <- struct{}{}:
 		defer func() { <-d.turn }()
+		return use()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	rounds := r.Rounds()
-	if latest := rounds[len(rounds)-1]; d.captioner == nil || d.round != latest.Number {
+}
+
+// release frees the model's memory. It loads again if it is needed.
+func (d *drafter) release(ctx context.Context) error {
+	d.interrupt()
+	return d.hold(ctx, func() error {
 		d.unload()
-		if d.captioner, err = r.load(ctx, latest); err != nil {
-			return err
+		return nil
+	})
+}
+
+// withModel calls use with a round's model. Only one is loaded at a time, since each takes gigabytes.
+func (r *Review) withModel(ctx context.Context, round Round, use func(*lab.Captioner) error) error {
+	d := &r.drafter
+	return d.hold(ctx, func() (err error) {
+		if d.captioner == nil || d.round != round.Number {
+			d.unload()
+			if d.captioner, err = r.load(ctx, round); err != nil {
+				return err
+			}
+			d.round = round.Number
 		}
-		d.round = latest.Number
-	}
-	return use(d.captioner, d.round)
+		return use(d.captioner)
+	})
 }
 
 // isOutdated reports whether a photo lacks a draft of the latest round. It needs the lock.
 func (r *Review) isOutdated(p *photo) bool { return p.draft == nil || p.draft.round != len(r.rounds)-1 }
+
+func (r *Review) needsDraft(p *photo) bool {
+	status := r.state(p).Status
+	return (status == Waiting || status == Draft) && r.isOutdated(p)
+}
 
 // undrafted returns those that still need the latest round's draft, in the order of drafting.
 func (r *Review) undrafted(among []*photo) (photos []*photo) {
@@ -72,7 +92,7 @@ func (r *Review) undrafted(among []*photo) (photos []*photo) {
 		among = r.photos
 	}
 	for _, p := range among {
-		if status := r.state(p).Status; (status == Waiting || status == Draft) && r.isOutdated(p) {
+		if r.needsDraft(p) {
 			photos = append(photos, p)
 		}
 	}
@@ -97,11 +117,12 @@ func (r *Review) DraftSome(ctx context.Context, count int) (more bool, err error
 	if r.undrafted(nil) == nil {
 		return false, nil
 	}
-	return true, r.withDrafter(ctx, func(captioner *lab.Captioner, round int) error {
+	round := r.Latest()
+	return true, r.withModel(ctx, round, func(captioner *lab.Captioner) error {
 		batch, cancel := context.WithCancel(ctx)
 		defer cancel()
 		r.drafter.cancel.Store(&cancel)
-		err := r.draft(batch, captioner, round, r.nextBatch(captioner, count))
+		err := r.draft(batch, captioner, round.Number, r.nextBatch(captioner, count))
 		if batch.Err() != nil {
 			return ctx.Err()
 		}
@@ -144,11 +165,11 @@ func (r *Review) draft(ctx context.Context, captioner *lab.Captioner, round int,
 	return err
 }
 
-// Hurry has a photo drafted before the others, if it is waiting.
+// Hurry has a photo drafted before the others, if it needs that.
 func (r *Review) Hurry(name string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if p := r.named(name); p != nil && p != r.wanted && r.state(p).Status == Waiting {
+	if p := r.named(name); p != nil && p != r.wanted && r.needsDraft(p) {
 		r.wanted = p
 		r.drafter.interrupt()
 	}
@@ -164,7 +185,7 @@ func (r *Review) Alternatives(ctx context.Context, name string) (captions []stri
 		return nil, err
 	}
 	r.drafter.interrupt()
-	err = r.withDrafter(ctx, func(captioner *lab.Captioner, _ int) error {
+	err = r.withModel(ctx, r.Latest(), func(captioner *lab.Captioner) error {
 		candidates, err := captioner.Alternatives(ctx, lab.Request{Path: photo.Path}, alternatives)
 		for _, c := range candidates {
 			captions = append(captions, c.Caption)

@@ -109,11 +109,6 @@ func (r *Review) Broken(caption string) []string {
 }
 
 // Close frees the model.
-func (r *Review) Close() {
-	r.drafter.interrupt()
-	r.drafter.turn <- struct{}{}
-	r.drafter.unload()
-	<-r.drafter.turn
-}
+func (r *Review) Close() { _ = r.drafter.release(context.Background()) } // which only a context's end fails
 
 func singleSpaced(caption string) string { return strings.Join(strings.Fields(caption), " ") }

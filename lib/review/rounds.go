@@ -47,6 +47,12 @@ func (r *Review) Rounds() []Round {
 	return slices.Clip(r.rounds)
 }
 
+// Latest is the round that drafts.
+func (r *Review) Latest() Round {
+	rounds := r.Rounds()
+	return rounds[len(rounds)-1]
+}
+
 // historyFile has a line for each change of a folder's options, and for each round.
 const historyFile = ".caplab.rounds"
 
@@ -194,13 +200,16 @@ func (r *Review) Train(ctx context.Context) (Round, error) {
 	if err != nil {
 		return Round{}, err
 	}
+	if err := r.drafter.release(ctx); err != nil {
+		return Round{}, err
+	}
 	run, err := r.lab.Train(ctx, e)
 	if err != nil {
 		return Round{}, err
 	}
-	rounds := r.Rounds()
-	round := roundOf(len(rounds), run)
-	if latest := rounds[len(rounds)-1]; latest.Model == round.Model {
+	latest := r.Latest()
+	round := roundOf(latest.Number+1, run)
+	if latest.Model == round.Model {
 		return latest, nil
 	} else if err := r.remember(ctx, round.Source); err != nil {
 		return Round{}, err

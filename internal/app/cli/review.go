@@ -64,8 +64,7 @@ func (a *app) review() *cobra.Command {
 
 func (a *app) reviewInPage(ctx context.Context, dir string, f reviewFlags) error {
 	return desk.Serve(ctx, a.lab, dir, f.options, f.port, func(r *review.Review, address string) error {
-		rounds := r.Rounds()
-		fmt.Fprintf(a.lab.Status, "reviewing %d photos in %s with %s; Ctrl-C stops\n", r.Counts().Photos, r.Dir(), rounds[len(rounds)-1].Model)
+		fmt.Fprintf(a.lab.Status, "reviewing %d photos in %s with %s; Ctrl-C stops\n", r.Counts().Photos, r.Dir(), r.Latest().Model)
 		if set := r.Options().Set; set != nil {
 			fmt.Fprintln(a.lab.Status, "settings:", strings.Join(set, ", "))
 		}

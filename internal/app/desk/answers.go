@@ -25,10 +25,9 @@ const queued = 4
 
 func (d *desk) state(context.Context, none) (state, error) {
 	err := d.review.Refresh()
-	rounds := d.review.Rounds()
 	return state{
 		Folder: filepath.Base(d.review.Dir()), Counts: d.review.Counts(), Queue: d.review.Queue(queued),
-		Round: rounds[len(rounds)-1], Rules: d.review.Rules(), status: d.work.status(),
+		Round: d.review.Latest(), Rules: d.review.Rules(), status: d.work.status(),
 	}, err
 }
 
@@ -92,14 +91,14 @@ func (d *desk) progress(context.Context, none) (p progress, _ error) {
 		if err != nil {
 			return p, err
 		}
-		chart.Title = "Share of words that you changed, by the model that drafted"
+		chart.Title = "Words that you changed in the drafts"
 		p.Efforts, p.EffortTable = &chart, efforts.Table()
 	}
-	rounds := d.review.Rounds()
-	name := rounds[len(rounds)-1].Source
+	latest := d.review.Latest()
+	name := latest.Source
 	if d.work.status().Training {
 		name = d.review.NextName()
-	} else if len(rounds) == 1 {
+	} else if latest.Number == 0 {
 		return p, nil
 	}
 	if run, err := d.runs.Find(name); err == nil { // a round has no run until its photos are encoded

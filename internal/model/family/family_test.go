@@ -3,9 +3,14 @@ package family_test
 import (
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
+
+	"github.com/caplab/caplab/internal/model/house"
+	"github.com/caplab/caplab/internal/model/tokenizer"
 
 	"github.com/gomlx/gomlx/pkg/core/graph"
 	"github.com/stretchr/testify/require"
@@ -74,6 +79,7 @@ func TestConformance(t *testing.T) {
 			"it is chosen, and says which settings apply": checkSettings,
 			"its steps agree with its whole pass":         checkPasses,
 			"it learns, and its run and its pack caption": checkLife,
+			"its search keeps to house rules":             checkRules,
 		} {
 			t.Run(family.Name+": "+name, func(t *testing.T) { check(t, family, specimens[family.Name](t)) })
 		}
@@ -178,4 +184,40 @@ func checkLife(t *testing.T, _ *model.Family, s specimen) {
 		require.Negative(t, result.LogProb)
 		require.InDelta(t, result.LogProb, answers[1][i].LogProb, 1e-4)
 	}
+}
+
+// checkRules bans what a barely trained model likes to say, under seeded limits and every kind of search.
+func checkRules(t *testing.T, _ *model.Family, s specimen) {
+	e, photos := s.settings(t)
+	table := "image,caption\n"
+	for i := range photos {
+		table += fmt.Sprintf("%d.png,Grey snow falls. A cold day%s\n", i, strings.Repeat(" on a hill", i%3))
+	}
+	testenv.Write(t, e.Data.Dir, "captions.csv", table)
+	require.NoError(t, e.Set("train.epochs=12", "data.max_words=40"))
+	l, random := lab.Lab{Runs: t.TempDir(), Device: "cpu", Status: io.Discard}, rand.New(rand.NewPCG(1, 2))
+	run, err := l.Train(t.Context(), e)
+	require.NoError(t, err)
+	candidates := func(set ...string) (all []lab.Candidate) {
+		loaded, err := l.Captioner(t.Context(), run, lab.Options{Set: set})
+		require.NoError(t, err)
+		defer loaded.Close()
+		found, err := loaded.Answer(t.Context(), photos[:2]...)
+		require.NoError(t, err)
+		return append(found[0].Candidates, found[1].Candidates...)
+	}
+	liked := tokenizer.Tokenize(candidates()[0].Caption)[0]
+	for _, search := range []string{"search.beam=2", "search.samples=2"} {
+		for _, prefix := range []string{"", "Ohwx day,", "Cold"} {
+			limit := 14 + random.IntN(20)
+			set := []string{search, "search.prefix=" + prefix, "search.ban_words=" + liked + ",a hill", "search.sentences=1", fmt.Sprint("search.max_chars=", limit)}
+			for _, c := range candidates(set...) {
+				require.Empty(t, house.New(prefix, []string{liked, "a hill"}, 1, limit).Broken(c.Caption), "%q under %q", c.Caption, set)
+				require.NotEmpty(t, c.Caption)
+				require.True(t, c.LogProb <= c.Confidence && c.Confidence < 0, c)
+			}
+		}
+	}
+	_, err = l.Captioner(t.Context(), run, lab.Options{Set: []string{"search.prefix=" + strings.Repeat("a ", 50)}})
+	require.ErrorContains(t, err, "leaves no room")
 }

@@ -158,3 +158,18 @@ func TestTheBestCaptionsComeInOrderWithTheirProbabilities(t *testing.T) {
 		}
 	}
 }
+
+func TestConfidenceIsTheMeanOfTheChosenTokens(t *testing.T) {
+	l := randomLanguage(3)
+	for _, c := range l.run(newBeam(4, rules{special: special, maxTokens: tinyMaxWords})) {
+		chosen := slices.Clone(c.Tokens)
+		if c.Ended {
+			chosen = append(chosen, endID)
+		}
+		sum := 0.0
+		for i, token := range chosen {
+			sum += float64(l(chosen[:i])[token])
+		}
+		require.InDelta(t, sum/float64(len(chosen)), c.Confidence, 1e-6)
+	}
+}

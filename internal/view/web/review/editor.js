@@ -206,14 +206,27 @@ export function editorView(desk) {
       el("button", { ariaPressed: String(offer === text.value), onclick: () => take(offer) }, offer === photo?.twin && el("small", {}, "Yours, for a near-equal photo"), offer))));
   }
 
+  /**
+   * Takes a newer draft. Text never changes under a person's eyes, where their next key might approve it.
+   * @param {Photo} now
+   */
+  function renew(now) {
+    if (text.value === photo?.caption && (element.hidden || !text.value)) {
+      show(now);
+    } else if (!offers.includes(now.caption)) {
+      offers.unshift(now.caption);
+      drawOffers();
+    }
+  }
+
   function update() {
     const { counts, queue, rules: settings } = desk.state;
     rules.textContent = settings ? `House rules: ${settings.map((rule) => rule.replace("search.", "")).join("; ")}` : "";
     if (!photo && queue && !resuming) {
       show(queue[0]);
-    } else if (photo?.status === "waiting") {
-      const waiting = photo;
-      call("photo", photo.name).then((now) => waiting === photo && now.status !== "waiting" && !text.value && show(now), () => {}); // the frame reports a lost server
+    } else if (photo?.status === "waiting" || (photo?.status === "draft" && photo.model !== desk.state.round.model)) {
+      const shown = photo;
+      call("photo", photo.name).then((now) => shown === photo && now.model !== shown.model && renew(now), () => {}); // the frame reports a lost server
     }
     fetchAhead();
     empty.hidden = Boolean(photo);

@@ -37,8 +37,8 @@ function chartBox() {
  */
 export function progressView(desk) {
   const summary = el("p", { className: "summary", role: "status" });
-  const compare = el("button", { name: "compare", onclick: () => desk.attempt(() => call("compare", null)) });
-  const [comparison, efforts] = [box("comparison"), box("efforts")];
+  const compare = el("button", { name: "compare", hidden: true, onclick: () => desk.attempt(() => call("compare", null)) });
+  const [comparison, efforts] = [box("rounds"), box("efforts")];
   const [effortChart, curve] = [chartBox(), chartBox()];
   let drawn = "";
 

@@ -131,7 +131,9 @@ export async function openPage(element) {
     const doing = training ? `Training round ${round.number + 1}` : comparing ? "Comparing the rounds" : scanning ? "Reading the folder" : undrafted > 0 ? `${formatCount(undrafted)} to draft` : "";
     activity.textContent = [doing, !desk.state.activity.startsWith("captioning") && desk.state.activity].filter(Boolean).join(" · ");
     drawFaults();
-    panes[open].update?.();
+    for (const pane of new Set([editor, panes[open]])) {
+      pane.update?.();
+    }
   }
 
   root.append(box("desk",
