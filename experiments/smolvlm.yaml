@@ -7,7 +7,6 @@ model:
 data:
   dir: data/mine
   source: your own images, in a folder with a captions.csv whose columns are image and caption
-  max_words: 64 # tokens, of which a word has one or more
 train:
   epochs: 2
   batch: 4

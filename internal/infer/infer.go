@@ -5,9 +5,12 @@ package infer
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"slices"
 	"sync"
+
+	"github.com/caplab/caplab/internal/base/records"
 
 	"github.com/caplab/caplab/internal/base/cache"
 	"github.com/caplab/caplab/internal/base/progress"
@@ -54,9 +57,6 @@ type Engine struct {
 	model    *model.Model
 	searcher *search.Searcher
 }
-
-// padding is the multiple of tokens to which other prompts are padded, so that those of about one length share their code.
-const padding = 32
 
 // New returns an engine for the model of the run in runDir, which is empty if it has none. status may be nil.
 func New(m *model.Model, key spec.Key, runDir string, status io.Writer) (e *Engine, err error) {
@@ -142,6 +142,9 @@ func (e *Engine) complete(ctx context.Context, requests []model.Request) ([]mode
 		if r.Attend && e.gridSide() == 0 {
 			return nil, search.ErrNoAttention
 		}
+		if r.Prompt == "" && records.FieldsIn(e.key.Prompt) != nil {
+			return nil, fmt.Errorf("the model's prompt, %q, has fields, so each request needs a prompt of its own; dataset.Prompts fills them in", e.key.Prompt)
+		}
 		requests[i].Prompt = cmp.Or(r.Prompt, e.key.Prompt)
 		if r.Hash == "" && r.Path != "" {
 			unhashed, paths = append(unhashed, i), append(paths, r.Path)
@@ -175,7 +178,7 @@ func (e *Engine) search(ctx context.Context, all []model.Request, chunk []int, f
 		return err
 	}
 	if slices.ContainsFunc(requests, func(r model.Request) bool { return r.Prompt != e.Usual }) {
-		inputs.PromptLength = (inputs.PromptLength + padding - 1) / padding * padding
+		inputs = inputs.Padded()
 	}
 	candidates, err := Search(ctx, e.searcher, inputs)
 	if err != nil {

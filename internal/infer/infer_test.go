@@ -70,6 +70,8 @@ func changes(key spec.Key) map[string]spec.Key {
 	visit = func(name string, value reflect.Value) {
 		before := reflect.ValueOf(value.Interface())
 		switch value.Kind() {
+		case reflect.Slice:
+			value.Set(reflect.ValueOf([]string{"dog"}))
 		case reflect.Struct:
 			for field, inner := range value.Fields() {
 				visit(name+"."+field.Name, inner)

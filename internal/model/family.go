@@ -52,6 +52,8 @@ type Files interface {
 	Encoder() *vision.Encoder
 	// Inputs joins each row to its prompt.
 	Inputs(rows *vision.Rows, prompts []string) (captioner.Inputs, error)
+	// Lengths counts the tokens of each caption. Its room is the limit for captions that all fit in that.
+	Lengths(captions []string) (lengths []int, room int)
 	// Build adds an untrained network to scope.
 	Build(scope nn.Scope, e experiment.Experiment, from Origin) (*captioner.Model, error)
 	// Key has all but the precision, prompt and search of a network that holds a checkpoint, given by its hash.
@@ -66,6 +68,8 @@ type Origin struct {
 	RunDir string
 	// Captions are those that it is about to learn from.
 	Captions []string
+	// MaxTokens is the limit of the run that it starts from, if any.
+	MaxTokens int
 }
 
 const configFile = "config.json"

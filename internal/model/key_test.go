@@ -35,7 +35,7 @@ var inKey = map[string][]string{
 
 // These reach a caption only through the files that the key has digests of: the checkpoint, or the pretrained weights.
 const throughWeights = `seed ensemble model.revision encoder.revision encoder.width
-	data.dir data.images data.captions data.image_field data.caption_field data.features data.style data.drafts data.twins data.train_list data.val_list
+	data.dir data.images data.captions data.image_field data.caption_field data.prompt_field data.features data.style data.drafts data.twins data.train_list data.val_list
 	data.test_list data.val_share data.test_share data.split_seed data.train_limit data.val_limit data.min_count
 	train.init train.epochs train.batch train.captions train.learning_rate train.warmup train.schedule train.encoder_learning_rate train.weight_decay
 	train.beta1 train.beta2 train.clip_norm train.label_smoothing train.word_dropout train.flip train.average train.best_by train.patience train.stop_by
@@ -50,7 +50,8 @@ func TestEverySettingIsInTheKeyOrListedAsNotChangingCaptions(t *testing.T) {
 		listed = append(listed, key)
 	}
 	e := experiment.Default()
-	e.Model.Name, e.LoRA.Rank = "any", 1                                                                 // so that every section is there
+	e.Model.Name, e.LoRA.Rank = "any", 1 // so that every section is there
+	e.Data.PromptField = "a"
 	e.Search.Prefix, e.Search.BanWords, e.Search.Sentences, e.Search.MaxChars = "A", []string{"a"}, 1, 1 // which are stored only if they are set
 	stored, err := json.Marshal(e)
 	require.NoError(t, err)

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"path/filepath"
 	"reflect"
+	"slices"
 
 	"github.com/caplab/caplab/internal/base/cache"
 	"github.com/caplab/caplab/internal/model/captioner"
@@ -33,13 +34,21 @@ type Model struct {
 
 // Build makes networks like those that the source was opened for, with untrained weights. Each has an origin, or all share one.
 func (s *Source) Build(networks []spec.Network, origins ...Origin) (*Model, error) {
-	m, whole := &Model{Source: s, Device: s.device, Networks: networks}, nn.NewScope(networks[0].Settings.Seed)
+	m, whole := &Model{Source: s, Device: s.device, Networks: slices.Clone(networks)}, nn.NewScope(networks[0].Settings.Seed)
 	for i, network := range networks {
 		scope, p := whole, s.parts[i]
 		if len(networks) > 1 {
 			scope = whole.At("members", i)
 		}
-		net, err := p.Build(scope, network.Settings, origins[i%len(origins)])
+		origin := origins[i%len(origins)]
+		if network.Settings.Data.MaxWords == 0 {
+			limit, err := limitFor(p.Files, origin)
+			if err != nil {
+				return nil, err
+			}
+			m.Networks[i].Settings.Data.MaxWords = limit
+		}
+		net, err := p.Build(scope, m.Networks[i].Settings, origin)
 		if err != nil {
 			return nil, err
 		}
@@ -53,6 +62,27 @@ func (s *Source) Build(networks []spec.Network, origins ...Origin) (*Model, erro
 		m.Net = captioner.NewEnsemble(whole, m.Members)
 	}
 	return m, nil
+}
+
+// longestCaption is the most tokens that a limit follows the data to.
+const longestCaption = 1024
+
+// limitFor returns the data.max_words that follows the training captions. It has some room to spare, so that a search writes
+// such captions whole. A few strays in a large data set, one in a thousand at most, do not raise it.
+func limitFor(files Files, origin Origin) (int, error) {
+	lengths, room := files.Lengths(origin.Captions)
+	if room = max(room, origin.MaxTokens); len(lengths) == 0 {
+		return room, nil
+	}
+	slices.Sort(lengths)
+	longest := lengths[len(lengths)-1]
+	switch {
+	case lengths[len(lengths)-1-len(lengths)/1000] <= room:
+		return room, nil
+	case longest > longestCaption:
+		return 0, fmt.Errorf("a training caption has %d tokens, and the most that can be learned is %d; shorten it, or set data.max_words to have it cut", longest, longestCaption)
+	}
+	return min((longest+longest/4+31)/32*32, longestCaption), nil
 }
 
 // Close frees the weights.

@@ -29,10 +29,10 @@ type Request struct {
 	ID, Hash string
 }
 
-// Requests asks a prompt about each of a data set's images.
+// Requests asks each of a data set's images its own prompt, or else this one.
 func Requests(images []dataset.Image, prompt string) (requests []Request) {
 	for _, image := range images {
-		requests = append(requests, Request{Path: image.Path, ID: image.ID, Hash: image.Hash, Prompt: prompt})
+		requests = append(requests, Request{Path: image.Path, ID: image.ID, Hash: image.Hash, Prompt: cmp.Or(image.Prompt, prompt)})
 	}
 	return requests
 }

@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/caplab/caplab/internal/base/records"
+
 	"github.com/tidwall/gjson"
 
 	"github.com/caplab/caplab/internal/model/spec"
@@ -34,6 +36,8 @@ type Record struct {
 	Objective string `json:"objective,omitempty"`
 	// Adapter is a digest of the PEFT folder that the run started from.
 	Adapter string `json:"adapter,omitempty"`
+	// Read says which files and fields the data came from.
+	Read []Reading `json:"read,omitempty"`
 	// Drafts counts, by the model that wrote them, the drafts among the run's captions.
 	Drafts map[string]int `json:"drafts,omitempty"`
 	// Parents are the run that this one started from, or an ensemble's runs.
@@ -45,6 +49,13 @@ type Record struct {
 	Picked      bool              `json:"picked,omitempty"`
 	// ExactTwins says that the run's splits keep only exact copies together, though its settings do not say so.
 	ExactTwins bool `json:"-"`
+}
+
+// A Reading is how one of a data set's files was read.
+type Reading struct {
+	File   string         `json:"file"`
+	Format string         `json:"format"`
+	Fields records.Fields `json:"fields,omitzero"`
 }
 
 // Read returns the record of any run.

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/caplab/caplab/internal/base/imagefile"
+
 	"github.com/caplab/caplab/internal/base/records"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/score"
@@ -31,6 +33,8 @@ type Source struct {
 type origin struct {
 	score.Alias
 	rows []rowCount
+	// picture is the ID that it shares with those that ask it other things, or "" if there are none.
+	picture string
 	// givenSplit is its split before any is drawn.
 	givenSplit string
 	// onlyRevised says that all of its captions are from files that hold drafts.
@@ -80,6 +84,9 @@ func (d *Dataset) Summary() (lines []string) {
 	if n := len(d.UnusedImages); n > 0 {
 		lines = append(lines, fmt.Sprintf("images that no annotation names: %d, such as %s", n, d.UnusedImages[0]))
 	}
+	if d.UnreadImages != nil {
+		lines = append(lines, imagefile.DescribeUnread(d.UnreadImages))
+	}
 	if people, drafts := d.Authors(); drafts > 0 && d.settings.Drafts != experiment.UseDrafts {
 		lines = append(lines, fmt.Sprintf("using %d people's captions, and not %d drafts (%s)", people, drafts, DescribeDrafts(d.Drafts)))
 	}
@@ -103,7 +110,9 @@ func (d *Dataset) accountForFiles(root folder, read []*annotationFile, lists spl
 		used[absolute(list.path)] = true
 	}
 	for _, file := range root.files {
-		if path := root.path(file); mayBeAnnotations(file) && !used[path] {
+		if imagefile.Unread(file) != nil {
+			d.UnreadImages = append(d.UnreadImages, file)
+		} else if path := root.path(file); mayBeAnnotations(file) && !used[path] {
 			d.UnusedFiles = append(d.UnusedFiles, Skip{path, cmp.Or(why[path], "other annotations come first")})
 		}
 	}

@@ -15,9 +15,11 @@ type annotation struct {
 	name  string // the image, as the file has it
 	near  string // the folder in which to look for it first
 	path  string // its copy in the cache, if it was inside the file
+	text  string // the sidecar that it was read from
 	// id is the file's own way to refer to the image, and secondID another.
 	id, secondID string
 	split        string
+	prompt       string
 	captions     []string
 	objects      []Object
 	// rows is how many of the file's rows this stands for.
@@ -60,7 +62,7 @@ func (f *annotationFile) add(a annotation) {
 func (a *annotation) absorb(row annotation) bool {
 	sound := row.by.Author == drafts.Person && len(row.captions) == 1 && len(row.captions[0]) <= maxWords && tokenizer.HasWords(row.captions[0]) &&
 		(row.split == "" || imagename.Split(row.split) != "")
-	if !sound || row.id != a.id || row.split != a.split || row.objects != nil || row.by != a.by || a.rows != len(a.captions) {
+	if !sound || row.id != a.id || row.prompt != a.prompt || row.split != a.split || row.objects != nil || row.by != a.by || a.rows != len(a.captions) {
 		return false
 	}
 	a.captions, a.rows = append(a.captions, row.captions[0]), a.rows+1

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/caplab/caplab/internal/base/imagefile"
+
 	"github.com/caplab/caplab/internal/base/cache"
 	"github.com/caplab/caplab/internal/base/imagename"
 )
@@ -62,7 +64,7 @@ func (l *loader) settleClaims(ctx context.Context, files []*annotationFile) (eac
 	for _, c := range claims {
 		if c.confined = files[0].perImage || len(nears) > 1; c.first.path != "" {
 			c.found = []string{c.first.path}
-		} else {
+		} else if imagefile.Unread(c.name) == nil {
 			c.found = l.finder.findAmong(c.query, folders)
 		}
 	}

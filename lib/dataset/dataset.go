@@ -38,6 +38,8 @@ type Dataset struct {
 	// image files that no annotation names.
 	UnusedFiles  []Skip
 	UnusedImages []string
+	// UnreadImages are photos in formats that caplab does not read, such as camera RAW.
+	UnreadImages []string
 	// Drafts counts the captions that are still as a model wrote them, whether or not they are used, by model.
 	Drafts map[string]int
 	// Twins has the IDs of each group of images that are one picture, or all but. [Dataset.Verify] sets it.
@@ -64,7 +66,10 @@ type Image struct {
 	Split string
 	// Drawn says that the seeded draw decided Split, and not the data's lists,
 	// annotations or folders alone. It may then change as images are added.
-	Drawn    bool
+	Drawn bool
+	// Prompt is what the data asks about it, if anything. A picture that is asked several
+	// things is an Image for each, whose ID ends in # and a digest of its prompt.
+	Prompt   string
 	Captions []string
 	// DraftedBy names the model that wrote Captions if they are drafts, which takes data.drafts=use.
 	DraftedBy string
@@ -128,7 +133,7 @@ func FindImages(paths ...string) ([]string, error) { return imagefile.Expand(pat
 func Items(images []Image) []score.Item {
 	items := make([]score.Item, len(images))
 	for i, image := range images {
-		items[i] = score.Item{ID: image.ID, References: image.Captions, AnnotationID: image.AnnotationID}
+		items[i] = score.Item{ID: image.ID, References: image.Captions, AnnotationID: image.AnnotationID, Prompt: image.Prompt}
 		if image.Objects != nil {
 			items[i].Objects = []string{}
 		}

@@ -59,7 +59,7 @@ func TestMissingAndUnreadableImagesAreSkippedUpToALimit(t *testing.T) {
 	require.Len(t, d.Images, 38)
 	require.Equal(t, []Skip{
 		{dir + "/captions.txt:40", "image 2258277193_586949ec62.jpg.1 not found"},
-		{"7.jpg", "not a JPEG, PNG, WebP, GIF, BMP or TIFF image"},
+		{"7.jpg", "not a JPEG, PNG, WebP, HEIC, AVIF, GIF, BMP or TIFF image"},
 		{dir + "/captions.txt:42", "a caption of 1.jpg has no words"},
 		{dir + "/captions.txt:43", "a caption of 2.jpg is over the limit of 400 words or 4000 bytes"},
 	}, d.Skipped)

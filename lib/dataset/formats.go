@@ -37,6 +37,7 @@ var (
 		{name: "table", find: shallowest(`captions\.(csv|tsv)`)},
 		{name: "json", find: shallowest(`captions\.jsonl?`)},
 		sidecarFormat,
+		{name: "texts", find: textsFolder, readOne: (*loader).readFromTextsFolder},
 	}
 	sidecarFormat = format{name: "sidecar", find: sidecars, readOne: (*loader).readSidecar}
 	objectFormats = []format{
@@ -53,7 +54,7 @@ func (l *loader) readFirst(formats []format) (_ []*annotationFile, passed error)
 	for _, f := range formats {
 		files := f.find(l.root)
 		switch {
-		case len(files) == 0, f.name == "sidecar" && l.settings.ImageField+l.settings.CaptionField != "":
+		case len(files) == 0, (f.name == "sidecar" || f.name == "texts") && l.settings.ImageField+l.settings.CaptionField != "":
 			continue
 		case f.readOne != nil:
 			if all := l.readEach(f, files); !l.divert(all) {
@@ -97,6 +98,12 @@ func (l *loader) readEach(f format, files []string) *annotationFile {
 			all.damaged = append(all.damaged, skipFor(l.root.path(file), err))
 		}
 	}
+	if all.joinTags() {
+		l.warnings = append(l.warnings, "the text files have a tag on each line, so each was read as one caption, with commas between its tags")
+	}
+	if shared := all.sharedTexts(); shared != nil {
+		l.warnings = append(l.warnings, fmt.Sprintf("images that share a text file with another, and so its caption: %d; %s; to tell them apart, replace it with a NAME.EXT.txt for each", len(shared), shared[0]))
+	}
 	if all.paragraphs > 0 {
 		l.warnings = append(l.warnings, fmt.Sprintf("%d text files are in paragraphs, and each was read as one caption; for a caption on each line, remove their blank lines", all.paragraphs))
 	}
@@ -108,7 +115,8 @@ func (l *loader) readNamed(path string) ([]*annotationFile, error) {
 	if info, err := os.Stat(path); err != nil {
 		return nil, fmt.Errorf("captions file %s: %w", path, errors.Unwrap(err))
 	} else if info.IsDir() {
-		return nil, fmt.Errorf("captions file %s is a folder; give a folder as data.dir", path)
+		texts, err := l.readTexts(path)
+		return []*annotationFile{texts}, err
 	}
 	name, alone := "", folder{dir: filepath.Dir(path), files: []string{filepath.Base(path)}}
 	if i := slices.IndexFunc(captionFormats, func(f format) bool { return len(f.find(alone)) > 0 }); i >= 0 {

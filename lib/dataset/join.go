@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/caplab/caplab/internal/base/imagefile"
 	"github.com/caplab/caplab/internal/base/imagename"
@@ -37,6 +38,8 @@ type joined struct {
 	Image
 	origin
 	claim *claim // the first
+	// prompts has that of each caption, or is nil if none has one.
+	prompts []string
 	// label is the split as it was written, and authority says by what.
 	label     string
 	authority int
@@ -82,6 +85,9 @@ func (l *loader) join(ctx context.Context, d *Dataset, objects, captions []*anno
 		return err
 	}
 	l.joinReviews(&j)
+	if err := l.joinPrompts(ctx, &j); err != nil {
+		return err
+	}
 	for _, path := range l.finder.paths {
 		if j.byKey[path] == nil && !j.drafted[path] && !j.isReviewed[path] && imagefile.Is(path) {
 			d.UnusedImages = append(d.UnusedImages, inside(l.images.dir, path))
@@ -111,6 +117,8 @@ func (d *Dataset) admit(ctx context.Context, file *annotationFile) error {
 			file.damaged = append(file.damaged, Skip{a.place.String(), "it has no image"})
 		case a.split != "" && imagename.Split(a.split) == "":
 			file.damaged = append(file.damaged, Skip{a.place.String(), fmt.Sprintf("split %q is not train, val or test", a.split)})
+		case len(a.prompt) > maxPrompt && utf8.RuneCountInString(a.prompt) > maxPrompt:
+			file.damaged = append(file.damaged, Skip{a.place.String(), fmt.Sprintf("its prompt is over the limit of %d characters", maxPrompt)})
 		default:
 			return false
 		}
@@ -144,7 +152,7 @@ func (j *joiner) add(a *annotation, c *claim, file *annotationFile, authority in
 		caption = singleSpaced(caption)
 		err := CheckCaption(caption)
 		if err == nil {
-			one.Captions = append(one.Captions, caption)
+			one.addCaption(caption, a.prompt)
 			continue
 		}
 		j.skip(Skip{a.place.String(), fmt.Sprint("a caption of ", a.name, " ", err)}, false)
@@ -203,6 +211,9 @@ func (j *joiner) dropFileless(hasObjects bool, lists splitLists) {
 		expected := !hasObjects || one.annotated
 		if len(lists) > 0 {
 			expected = lists.has(one.claim.parsed)
+		}
+		if err := imagefile.Unread(one.claim.name); err != nil {
+			one.claim.doubt = fmt.Sprint(one.claim.name, ": ", err)
 		}
 		j.skip(Skip{one.claim.first.place.String(), cmp.Or(one.claim.doubt, "image "+one.claim.name+" not found")}, expected)
 		return true
@@ -290,7 +301,14 @@ func (j *joiner) name() {
 		if _, taken := j.origins[one.ID]; taken {
 			one.ID = fmt.Sprintf("%d/%s", i+1, one.ID)
 		}
-		j.Images, j.origins[one.ID] = append(j.Images, one.Image), one.origin
+		images := one.byPrompt()
+		if len(images) > 1 {
+			one.picture = one.ID
+		}
+		for _, image := range images {
+			j.Images, j.origins[image.ID] = append(j.Images, image), one.origin
+			one.rows = nil // they are counted once
+		}
 	}
 	slices.SortFunc(j.Images, func(a, b Image) int { return cmp.Compare(a.ID, b.ID) })
 }

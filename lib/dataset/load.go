@@ -72,6 +72,7 @@ type loader struct {
 	// log stands among them for the folder's reviews, and is nil if it has none.
 	log      *annotationFile
 	reviewed []reviewed
+	takeout  *annotationFile // nil unless Google Takeout's records have captions
 	// unused has, by path, why a file that was tried is not used.
 	unused   map[string]string
 	warnings []string
@@ -88,7 +89,7 @@ func (l *loader) openFolders() (err error) {
 		}
 		settings.Dir = ""
 	}
-	if settings.Dir == "" && settings.Captions != "" {
+	if settings.Dir == "" && settings.Captions != "" && settings.Captions != experiment.EmbeddedCaptions {
 		settings.Dir = filepath.Dir(settings.Captions)
 		if strings.EqualFold(filepath.Base(absolute(settings.Dir)), "annotations") { // COCO keeps its images beside this folder
 			settings.Dir = filepath.Dir(absolute(settings.Dir))
@@ -123,7 +124,10 @@ func (l *loader) load(ctx context.Context) (*Dataset, error) {
 	if err := l.readReviews(ctx); err != nil {
 		return nil, err
 	}
-	objects, captions, err := l.readAnnotations()
+	objects, captions, err := l.readAnnotations(ctx)
+	if errors.Is(err, records.ErrNoCaptions) && l.settings.Captions == "" && !l.withoutReviews {
+		err = l.adviseEmbedded(ctx, err)
+	}
 	err = cmp.Or(l.ledger.Err(), err)
 	if err != nil {
 		return nil, err
@@ -151,7 +155,7 @@ func (l *loader) load(ctx context.Context) (*Dataset, error) {
 	case len(d.Skipped) == 0:
 		return nil, fmt.Errorf("%s lists no images", name)
 	default:
-		return nil, fmt.Errorf("no image in %s can be used; %s: %s", name, d.Skipped[0].Where, d.Skipped[0].Why)
+		return nil, unusableError{fmt.Errorf("no image in %s can be used; %s: %s", name, d.Skipped[0].Where, d.Skipped[0].Why)}
 	}
 	if used := UsedDrafts(d.Images); len(used) > 0 {
 		d.warn("data.drafts=use, so a model's drafts count as captions: %s", DescribeDrafts(used))
@@ -162,12 +166,23 @@ func (l *loader) load(ctx context.Context) (*Dataset, error) {
 	return d, nil
 }
 
+// An unusableError is for annotations of which none can be used, so it matches [records.ErrNoCaptions].
+type unusableError struct{ error }
+
+func (unusableError) Is(target error) bool { return target == records.ErrNoCaptions }
+
 // readAnnotations finds at least one file, which may be among l.revised, or returns an error.
-func (l *loader) readAnnotations() (objects, captions []*annotationFile, err error) {
+func (l *loader) readAnnotations(ctx context.Context) (objects, captions []*annotationFile, err error) {
 	if objects, err = l.readFirst(objectFormats); err != nil && !errors.Is(err, records.ErrNoCaptions) {
 		return nil, nil, err
 	}
 	switch {
+	case l.settings.Captions == experiment.EmbeddedCaptions:
+		embedded, err := l.readEmbedded(ctx)
+		if l.readCorrectedSidecars(); err == nil {
+			err = l.readRecorded()
+		}
+		return objects, []*annotationFile{embedded}, err
 	case l.settings.Captions != "":
 		captions, err = l.readNamed(l.settings.Captions)
 		if err == nil && l.divert(captions[0]) {
@@ -177,6 +192,7 @@ func (l *loader) readAnnotations() (objects, captions []*annotationFile, err err
 	case l.settings.Style != "" && objects != nil:
 		return objects, nil, nil
 	}
+	l.takeTakeout()
 	if err := l.readRecorded(); err != nil {
 		return nil, nil, err
 	}
@@ -185,7 +201,10 @@ func (l *loader) readAnnotations() (objects, captions []*annotationFile, err err
 		l.root = l.root.withSavedData()
 		captions, err = l.readCaptions(false)
 	}
-	if captions != nil && !captions[0].perImage {
+	if captions == nil && l.takeout != nil && (err == nil || errors.Is(err, records.ErrNoCaptions)) {
+		captions, err = []*annotationFile{l.takeout}, nil
+	}
+	if captions != nil && (!captions[0].perImage || captions[0].Format != sidecarFormat.name) {
 		l.readCorrectedSidecars()
 	}
 	l.locateRevised(captions)
@@ -197,7 +216,7 @@ func (l *loader) readAnnotations() (objects, captions []*annotationFile, err err
 	case len(l.root.files)+len(l.root.outputs) == 0:
 		return nil, nil, l.absent()
 	}
-	return nil, nil, fmt.Errorf("%w: %s holds no captions or objects in a layout that caplab knows (see docs/data.md); name the captions file with data.captions",
+	return nil, nil, fmt.Errorf("%w: %s holds no captions or objects in a layout that caplab knows (see docs/data.md); name their file or folder with data.captions, or write some with caplab review",
 		records.ErrNoCaptions, l.root.dir)
 }
 

@@ -1,12 +1,12 @@
 package dataset
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
 	"slices"
 
-	"github.com/caplab/caplab/internal/base/imagefile"
 	"github.com/caplab/caplab/internal/base/imagename"
 	"github.com/caplab/caplab/internal/base/reviews"
 	"github.com/caplab/caplab/lib/experiment"
@@ -40,7 +40,7 @@ func (l *loader) readReviews(ctx context.Context) error {
 	if err != nil || book.Standing() == nil {
 		return err
 	}
-	paths := slices.DeleteFunc(slices.Clone(l.finder.paths), func(path string) bool { return !imagefile.Is(path) })
+	paths := l.presentImages()
 	hashes, err := book.Identify(ctx, paths)
 	if err != nil {
 		return err
@@ -76,10 +76,13 @@ func (l *loader) joinReviews(j *joiner) {
 			continue
 		}
 		captioned := one != nil && len(one.Captions) > 0
-		if one != nil {
-			one.Captions, one.rows = nil, nil
-		}
 		a := &annotation{place: at(l.log.Path), name: name, captions: []string{r.Caption}}
+		if one != nil {
+			a.prompt, one.rows = one.dropAnswers(r.Prompt), nil
+		}
+		if l.settings.PromptField == "" { // a field that is named has the prompt as it is now
+			a.prompt = cmp.Or(a.prompt, r.Prompt)
+		}
 		if !counted[r.SHA256] {
 			a.rows, counted[r.SHA256] = 1, true
 		}

@@ -24,6 +24,7 @@ type entry struct {
 	FileName string   `json:"file_name"`
 	ID       string   `json:"image_id,omitempty"`
 	Split    string   `json:"split,omitempty"`
+	Question string   `json:"question,omitempty"`
 	Captions []string `json:"captions"`
 	Status   string   `json:"status,omitempty"`
 	Objects  []Object `json:"objects,omitzero"`
@@ -45,7 +46,7 @@ func (d *Dataset) WriteMetadata(w io.Writer, dir string) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
 	for _, image := range d.Images {
-		e := entry{FileName: cmp.Or(inside(dir, image.Path), image.Path, image.ID), Split: image.Split, Captions: image.Captions, Objects: image.Objects}
+		e := entry{FileName: cmp.Or(inside(dir, image.Path), image.Path, d.Picture(image)), Question: image.Prompt, Split: image.Split, Captions: image.Captions, Objects: image.Objects}
 		if image.DraftedBy != "" {
 			e.Status = records.Draft
 		}

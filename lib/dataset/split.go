@@ -72,7 +72,7 @@ func (d *Dataset) divide(lists splitLists) error {
 		}
 		d.origins[image.ID] = o
 	}
-	d.draw(nil)
+	d.draw(d.askedAgain())
 	return nil
 }
 
@@ -158,7 +158,7 @@ func (d *Dataset) shuffled(split, seed string) (images []*Image) {
 	rank := map[*Image][]byte{}
 	for i := range d.Images {
 		if image := &d.Images[i]; image.Split == split {
-			sum := sha256.Sum256([]byte(seed + " " + stem(image.ID)))
+			sum := sha256.Sum256([]byte(seed + " " + stem(d.Picture(*image))))
 			rank[image], images = sum[:], append(images, image)
 		}
 	}

@@ -20,7 +20,7 @@ func (l *loader) readTable(source *records.Source, into *annotationFile) error {
 	near := absolute(filepath.Dir(source.Path))
 	fields, err := table.Choose(records.Request{
 		Purpose: l.purpose, Image: l.settings.ImageField, Caption: l.settings.CaptionField,
-		Exists: func(name string) bool { return len(l.finder.find(query{name: name, near: near})) > 0 },
+		Prompt: l.settings.PromptField, Exists: l.exists(near),
 	})
 	if err != nil {
 		return err
@@ -32,15 +32,15 @@ func (l *loader) readTable(source *records.Source, into *annotationFile) error {
 	}
 	into.revised, l.warnings = judge.Recorded(), append(l.warnings, judge.Warnings...)
 	var positions []int
-	severalImages, latest := 0, map[string]int{} // each name's annotation
+	severalImages, laterTurns, latest := 0, 0, map[string]int{} // each name's annotation
 	for i, row := range table.Rows(fields) {
 		if into.passOver(row) {
 			continue
 		}
-		if row.MoreImages > 0 {
+		if laterTurns += row.LaterTurns; row.MoreImages > 0 {
 			severalImages++
 		}
-		a := annotation{place: row.Place, name: row.Image, near: near, id: row.ID, split: row.Split, captions: row.Captions, objects: objectsIn(row)}
+		a := annotation{place: row.Place, name: row.Image, near: near, id: row.ID, split: row.Split, prompt: row.Prompt, captions: row.Captions, objects: objectsIn(row)}
 		a.captions, a.by = judge.Sort(row)
 		if earlier, ok := latest[a.name]; !ok || fields.Bytes != "" || !into.annotations[earlier].absorb(a) {
 			positions, latest[a.name] = append(positions, i), len(into.annotations)
@@ -49,6 +49,9 @@ func (l *loader) readTable(source *records.Source, into *annotationFile) error {
 	}
 	if severalImages > 0 {
 		l.warnings = append(l.warnings, fmt.Sprintf("%d rows of %s name several images, and only the first of each is used", severalImages, source.Path))
+	}
+	if laterTurns > 0 {
+		into.Notes = append(into.Notes, fmt.Sprintf("%d later turns are unused, since only each chat's first question and answer are read", laterTurns))
 	}
 	if fields.ID != "" && !idsNameImages(into.annotations) {
 		into.Fields.ID = ""
@@ -60,6 +63,11 @@ func (l *loader) readTable(source *records.Source, into *annotationFile) error {
 		into.extract = func(ctx context.Context) error { return extract(ctx, table, into, positions) }
 	}
 	return nil
+}
+
+// exists returns a test of whether a table in the folder near names an image that is there.
+func (l *loader) exists(near string) func(name string) bool {
+	return func(name string) bool { return len(l.finder.find(query{name: name, near: near})) > 0 }
 }
 
 // passOver records what of a row cannot be used, and reports whether that is all of it.

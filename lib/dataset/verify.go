@@ -102,9 +102,11 @@ func (d *Dataset) findTwins() (groups [][]*Image) {
 	for _, group := range groups {
 		var ids []string
 		for _, image := range group {
-			ids = append(ids, image.ID)
+			ids = append(ids, d.Picture(*image))
 		}
-		d.Twins = append(d.Twins, ids)
+		if ids = slices.Compact(ids); len(ids) > 1 {
+			d.Twins = append(d.Twins, ids)
+		}
 	}
 	return groups
 }

@@ -201,7 +201,7 @@ func (f field) setList(node *yaml.Node, text string) error {
 // resolve makes a path absolute, so that a run finds it from any folder. A
 // field whose path tag is "maybe" holds a path only if a folder is there.
 func resolve(text, tag, base string) (string, error) {
-	if tag == "" || text == "" {
+	if tag == "" || text == "" || tag == "captions" && text == EmbeddedCaptions {
 		return text, nil
 	}
 	path := text

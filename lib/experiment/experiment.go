@@ -3,6 +3,8 @@ package experiment
 import (
 	"cmp"
 
+	"github.com/caplab/caplab/internal/base/records"
+
 	"github.com/caplab/caplab/internal/model/house"
 )
 
@@ -38,13 +40,16 @@ type Data struct {
 	// Dir is the data set's folder, in which the rest is found unless named.
 	Dir string `json:"dir" path:"true"`
 	// Source tells a user who lacks the data where to get it.
-	Source   string `json:"source"`
-	Images   string `json:"images" path:"true"`
-	Captions string `json:"captions" path:"true"`
+	Source string `json:"source"`
+	Images string `json:"images" path:"true"`
+	// Captions is a file, a folder of texts, or [EmbeddedCaptions].
+	Captions string `json:"captions" path:"captions"`
 	// ImageField and CaptionField name a table's fields, where its own names and
 	// values leave a doubt. CaptionField may name several, with commas between them.
 	ImageField   string `json:"image_field"`
 	CaptionField string `json:"caption_field"`
+	// PromptField holds each image's own prompt, or is "none". Empty means the question, in records that have one.
+	PromptField string `json:"prompt_field,omitempty"`
 	// Features stands in for the encoder: a .npy file beside its .ids.txt, or a
 	// folder with a .npy for each image.
 	Features string `json:"features" path:"true"`
@@ -75,8 +80,9 @@ type Data struct {
 	ValLimit   int `json:"val_limit" validate:"gte=0"`
 	// MinCount is how often the training split must use a word for it to be learned.
 	MinCount int `json:"min_count" validate:"gte=1"`
-	// MaxWords is where longer captions are cut, for training only. A pretrained captioner counts tokens.
-	MaxWords int `json:"max_words" validate:"gte=1,lte=500"`
+	// MaxWords is where longer captions are cut, for training only. A pretrained captioner counts
+	// tokens. Zero follows the data, and a run stores the limit that it came to.
+	MaxWords int `json:"max_words" validate:"gte=0,lte=1024"`
 }
 
 // The values of [Data.Drafts] and [Data.Twins] that are not the default.
@@ -84,6 +90,20 @@ const (
 	UseDrafts  = "use"
 	ExactTwins = "exact"
 )
+
+// EmbeddedCaptions is the [Data.Captions] that reads them from the photos' own XMP, IPTC or EXIF.
+const EmbeddedCaptions = "embedded"
+
+// Reading returns the data's settings as this experiment's model reads it. One from scratch
+// takes no prompts, and a prompt with fields in braces is filled in for each image.
+func (e Experiment) Reading() Data {
+	if !e.namesModel() && e.Data.PromptField == "" {
+		e.Data.PromptField = records.NoPrompts
+	} else if records.FieldsIn(e.Model.Prompt) != nil {
+		e.Data.PromptField = e.Model.Prompt
+	}
+	return e.Data
+}
 
 // ConvEncoder names the small convolutional encoder that is trained from scratch.
 const ConvEncoder = "conv"
@@ -179,7 +199,7 @@ type Search struct {
 	// log-probability is divided. Higher favours longer captions.
 	LengthPenalty float64 `json:"length_penalty" validate:"gte=0,lte=10"`
 	// MaxWords ends a caption. 0 means Data.MaxWords, which only a pretrained captioner can exceed.
-	MaxWords int `json:"max_words" validate:"gte=0,lte=500"`
+	MaxWords int `json:"max_words" validate:"gte=0,lte=1024"`
 	// BanTrigrams stops a caption from using three words in a row twice.
 	BanTrigrams bool `json:"ban_trigrams"`
 	// Samples is how many captions are drawn at random, in place of beam search.
@@ -233,7 +253,7 @@ func Default() Experiment {
 	return Experiment{
 		Name: "experiment",
 		Seed: 1,
-		Data: Data{MaxLost: 0.05, ValShare: 0.1, TestShare: 0.1, MinCount: 1, MaxWords: 30},
+		Data: Data{MaxLost: 0.05, ValShare: 0.1, TestShare: 0.1, MinCount: 1},
 		Encoder: Encoder{
 			Name: "google/siglip-base-patch16-224", Grid: 4, Precision: "float16", Standardize: true,
 			Size: 48, Width: 64,

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"image"
 	"io"
+	"log/slog"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -22,6 +23,7 @@ import (
 // and keeps the code until it is closed. It is safe for concurrent use.
 type Captioner struct {
 	name     string
+	log      *slog.Logger
 	settings experiment.Experiment
 	run      *stored.Run // nil for a pretrained captioner as it is
 	model    *model.Model
@@ -107,9 +109,10 @@ func (c *Captioner) widened(count int) (*infer.Engine, error) {
 	return engine, err
 }
 
-// Cached reports whether the caption of the file with a SHA-256 is in the cache, and so would come at once.
-func (c *Captioner) Cached(hash string) bool {
-	return c.engine.Has(Request{Hash: hash, Prompt: *cmp.Or(c.asked.Load(), new(""))})
+// Cached reports whether the answer to a request, which has its file's SHA-256 as its Hash, is in the cache and so would come at once.
+func (c *Captioner) Cached(request Request) bool {
+	request.Prompt = cmp.Or(request.Prompt, *cmp.Or(c.asked.Load(), new("")))
+	return c.engine.Has(request)
 }
 
 // Ask changes what a pretrained captioner is asked in later calls, where a request has no prompt of its own.

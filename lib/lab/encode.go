@@ -32,7 +32,7 @@ func (l Lab) Encode(ctx context.Context, experiments ...experiment.Experiment) e
 			continue
 		}
 		done[key] = true
-		data, err := c.readCorpus(ctx, e.Data)
+		data, err := c.readCorpus(ctx, e.Reading())
 		if err != nil {
 			return err
 		}
@@ -56,6 +56,9 @@ func (c *call) encode(ctx context.Context, source *model.Source, data corpus.Cor
 		images = append(images, data.Split(dataset.Test)...)
 	}
 	all, err = source.Inputs(ctx, model.Requests(images, e.Model.Prompt), c.status())
+	if dataset.HasPrompts(images) {
+		all = all.Padded()
+	}
 	if err == nil && e.Train.Flip {
 		flipped, err = source.Flipped().Inputs(ctx, model.Requests(data.Split(dataset.Train), e.Model.Prompt), c.status())
 	}

@@ -82,6 +82,7 @@ func (l Lab) trainEnsemble(ctx context.Context, e experiment.Experiment, again b
 	if err != nil {
 		return nil, err
 	}
+	e.Data.MaxWords = members[0].Record.Settings.Data.MaxWords
 	p, err := c.planEnsemble(ctx, e, members)
 	if err != nil {
 		return nil, err
@@ -117,7 +118,7 @@ func (c *call) openMembers(runs []*track.Run) (members []stored.Run, err error) 
 // planEnsemble returns a plan that has its members, its data and all that they remember, but no model yet.
 func (c *call) planEnsemble(ctx context.Context, e experiment.Experiment, members []stored.Run) (p plan, err error) {
 	p.Settings, p.Family = e, members[0].Family.Name
-	if p.data, err = c.readCorpus(ctx, e.Data); err != nil {
+	if p.data, err = c.readCorpus(ctx, e.Reading()); err != nil {
 		return p, err
 	}
 	for _, member := range members {

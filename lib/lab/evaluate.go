@@ -3,6 +3,7 @@ package lab
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -37,9 +38,12 @@ func (l Lab) Evaluate(ctx context.Context, tracked *track.Run, split string, opt
 	}
 
 	// Read the data, and load the model.
-	data, err := c.readCorpus(ctx, e.Data)
+	data, err := c.readCorpus(ctx, e.Reading())
 	if err != nil {
 		return nil, err
+	}
+	if e.Model.Prompt != r.Record.Settings.Model.Prompt && e.Reading().PromptField == e.Data.PromptField && dataset.HasPrompts(data.Images) {
+		return nil, errors.New("the data asks each image a prompt of its own; to ask another of them all, add data.prompt_field=none")
 	}
 	m, checkpoint, err := c.load(ctx, r, e, data.Features, options.Checkpoint)
 	if err != nil {

@@ -46,6 +46,9 @@ func (c *call) newJob(ctx context.Context, p plan) (job train.Job, err error) {
 		return job, err
 	}
 	c.log.Info(fmt.Sprintf("model: %d parameters, and a vocabulary of %d; training captions cut at data.max_words (%d): %d", p.Parameters, net.Tokenizer.Len(), e.Data.MaxWords, cut))
+	if all := len(dataset.Captions(p.data.Split(dataset.Train))); cut > all/1000 {
+		c.log.Warn(fmt.Sprintf("%d of the %d training captions are cut at %d tokens; data.max_words=0 keeps them whole", cut, all, e.Data.MaxWords))
+	}
 	return job, nil
 }
 

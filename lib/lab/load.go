@@ -103,6 +103,6 @@ func (c *call) start(ctx context.Context, captioner *Captioner, usual, checkpoin
 		captioner.model.Close()
 		return nil, err
 	}
-	captioner.engine.Usual, captioner.wider = usual, map[int]*infer.Engine{}
+	captioner.log, captioner.engine.Usual, captioner.wider = c.log, usual, map[int]*infer.Engine{}
 	return captioner, nil
 }

@@ -29,9 +29,9 @@ type Options struct {
 
 // These are the settings that can still change for each use of a model.
 var (
-	captioning = []string{"search.*", "model.prompt", "model.name", "model.revision", "encoder.name", "encoder.revision"}
+	captioning = []string{"search.*", "model.prompt", "data.prompt_field", "model.name", "model.revision", "encoder.name", "encoder.revision"}
 	evaluating = slices.Concat(captioning, []string{"data.*", "score.protocol", "score.metrics"})
-	published  = []string{"search.*", "model.prompt", "model.revision", "model.tiles", "model.detail", "data.max_words"}
+	published  = []string{"search.*", "model.prompt", "data.prompt_field", "model.revision", "model.tiles", "model.detail", "data.max_words"}
 )
 
 // apply returns a model's settings as the options change them.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"path/filepath"
 	"slices"
 
 	"github.com/caplab/caplab/internal/base/advice"
@@ -42,10 +43,10 @@ func (c *call) plan(ctx context.Context, e experiment.Experiment, family *model.
 		if start, err = c.openParent(parent, e, family); err != nil {
 			return p, err
 		}
-		p.Parents, origin.RunDir = []string{parent.ID}, parent.Dir
+		p.Parents, origin.RunDir, origin.MaxTokens = []string{parent.ID}, parent.Dir, start.Record.Settings.Data.MaxWords
 	}
 
-	if p.data, err = c.readCorpus(ctx, e.Data); err != nil {
+	if p.data, err = c.readCorpus(ctx, e.Reading()); err != nil {
 		return p, err
 	}
 	if parent != nil {
@@ -66,6 +67,7 @@ func (c *call) plan(ctx context.Context, e experiment.Experiment, family *model.
 	if p.model, err = source.Build(p.Networks(""), origin); err != nil {
 		return p, err
 	}
+	p.Settings.Data.MaxWords = p.model.Networks[0].Settings.Data.MaxWords
 	var weights string
 	if parent != nil {
 		weights, err = c.inherit(p.model, start)
@@ -141,6 +143,9 @@ func (c *call) inherit(m *model.Model, parent stored.Run) (string, error) {
 func (p *plan) describe() (err error) {
 	p.Encoder, p.Features, p.Parameters = p.model.Pin(0), spec.Shape(p.model.Net.Sizes.Features), p.model.Net.Params.Count()
 	p.Drafts = dataset.UsedDrafts(p.data.Split(dataset.Train, dataset.Val, dataset.Test))
+	for _, source := range p.data.Sources() {
+		p.Read = append(p.Read, run.Reading{File: filepath.Base(source.Path), Format: source.Format, Fields: source.Fields})
+	}
 	p.Data, err = p.data.Digest()
 	return err
 }

@@ -29,6 +29,8 @@ type PredictionRow struct {
 	Image      string   `parquet:"image"`
 	Caption    string   `parquet:"caption"`
 	References []string `parquet:"references,list"`
+	// Prompt is what the data asks about the image, if anything.
+	Prompt string `parquet:"prompt,optional"`
 
 	// Scores are the image's own. In the file each metric has a column, which is null where it was not computed.
 	Scores map[score.Metric]float64 `parquet:"-"`
@@ -74,7 +76,7 @@ func (x *exporter) writePredictions() error {
 		for run, e := range x.evaluations {
 			for _, item := range e.Items {
 				row := reflect.New(rowType).Elem()
-				row.Field(0).Set(reflect.ValueOf(PredictionRow{run.ID, e.Source.Split, e.Key, item.ID, item.Caption, item.References, nil}))
+				row.Field(0).Set(reflect.ValueOf(PredictionRow{run.ID, e.Source.Split, e.Key, item.ID, item.Caption, item.References, item.Prompt, nil}))
 				for i, metric := range metrics {
 					if value, ok := e.PerImage[item.ID][metric]; ok {
 						row.Field(1 + i).Set(reflect.ValueOf(&value))

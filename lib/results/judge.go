@@ -176,7 +176,7 @@ func (j *Judge) options(ctx context.Context, run *track.Run) (options score.Opti
 		}
 	case run != nil && (j.rescores() || j.Human) && slices.Contains(options.Metrics, score.SigLIPScore):
 		var data *dataset.Dataset // which has the images that a run does not hold
-		if data, err = dataset.LoadContext(ctx, e.Data); err == nil {
+		if data, err = dataset.LoadContext(ctx, e.Reading()); err == nil {
 			options.Images = data.Files()
 		}
 	}

@@ -34,7 +34,7 @@ func (j *Judge) matchFile(ctx context.Context, path string) (m matched, options 
 	// Each is matched with its position for a caption, which leads back to its row.
 	numbered := make([]score.Item, len(rows))
 	for i, row := range rows {
-		numbered[i] = score.Item{ID: row.Image, Caption: strconv.Itoa(i), AnnotationID: row.ID}
+		numbered[i] = score.Item{ID: row.Image, Caption: strconv.Itoa(i), AnnotationID: row.ID, Prompt: row.Prompt}
 	}
 	if m, err = j.references.match(numbered); err != nil {
 		return m, options, fmt.Errorf("%s: %w", path, err)

@@ -2,6 +2,7 @@ package results
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -87,7 +88,7 @@ type matched struct {
 
 func (r *references) match(predictions []score.Item) (m matched, err error) {
 	m.references = r
-	m.items, m.unmatched, err = score.Match(predictions, dataset.Items(r.Images), r.Aliases()...)
+	m.items, m.unmatched, err = r.pair(predictions)
 	// Captions for a test split do not lack the training images.
 	predicted := r.bySplit(m.items)
 	m.unmatched.Missing = slices.DeleteFunc(m.unmatched.Missing, func(id string) bool { return predicted[r.splitOf[id]] == nil })
@@ -95,6 +96,51 @@ func (r *references) match(predictions []score.Item) (m matched, err error) {
 		m.unmatched.Missing = nil
 	}
 	return m, err
+}
+
+// pair is [score.Match], which is done for each prompt apart where a picture is asked several.
+func (r *references) pair(predictions []score.Item) (items []score.Item, unmatched score.Unmatched, err error) {
+	all, aliases := dataset.Items(r.Images), r.Aliases()
+	if !slices.ContainsFunc(r.Images, func(image dataset.Image) bool { return r.Picture(image) != image.ID }) {
+		return score.Match(predictions, all, aliases...)
+	}
+	asked, answered := map[string][]int{}, map[string][]score.Item{}
+	for i, image := range r.Images {
+		asked[image.Prompt] = append(asked[image.Prompt], i)
+	}
+	for _, p := range predictions {
+		answered[p.Prompt] = append(answered[p.Prompt], p)
+	}
+	found := map[string]bool{}
+	for _, prompt := range slices.Sorted(maps.Keys(answered)) {
+		var pictures []score.Item
+		var theirAliases []score.Alias
+		ids := map[string]string{}
+		for _, i := range asked[prompt] {
+			picture := all[i]
+			picture.ID = r.Picture(r.Images[i])
+			pictures, theirAliases, ids[picture.ID] = append(pictures, picture), append(theirAliases, aliases[i]), all[i].ID
+		}
+		some, u, err := score.Match(answered[prompt], pictures, theirAliases...)
+		for i := 0; err != nil && u.Extra == nil && i < len(answered[prompt]); i++ {
+			unmatched.Extra = append(unmatched.Extra, answered[prompt][i].ID)
+		}
+		for _, item := range some {
+			item.ID = ids[item.ID]
+			items, found[item.ID] = append(items, item), true
+		}
+		unmatched.Extra, unmatched.Duplicate = append(unmatched.Extra, u.Extra...), append(unmatched.Duplicate, u.Duplicate...)
+		unmatched.Ambiguous = append(unmatched.Ambiguous, u.Ambiguous...)
+	}
+	if items == nil {
+		return nil, unmatched, errors.New(`the references ask an image several things, and no prediction has both its image and its question, in a field called "prompt" or "question"`)
+	}
+	for _, item := range all {
+		if !found[item.ID] {
+			unmatched.Missing = append(unmatched.Missing, item.ID)
+		}
+	}
+	return items, unmatched, nil
 }
 
 func (m matched) warnings() []string { return slices.Concat(m.unmatched.Warnings(), m.leftOut) }

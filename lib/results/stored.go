@@ -32,6 +32,7 @@ type prediction struct {
 	References   []string `parquet:"references,list"`
 	Objects      []string `parquet:"objects,list"`
 	ObjectsKnown bool     `parquet:"objects_known"`
+	Prompt       string   `parquet:"prompt,optional"`
 }
 
 // An annotationID is a row of ids.parquet, which is there if the annotations give images ids of their own.
@@ -59,7 +60,7 @@ func (e *Evaluation) Save(runDir string) error {
 	e.maskSecrets()
 	rows := make([]prediction, len(e.Items))
 	for i, item := range e.Items {
-		rows[i] = prediction{item.ID, item.Caption, item.References, item.Objects, item.Objects != nil}
+		rows[i] = prediction{item.ID, item.Caption, item.References, item.Objects, item.Objects != nil, item.Prompt}
 	}
 	if err := fileio.WriteParquet(filepath.Join(dir, predictionsFile), rows); err != nil {
 		return err
@@ -138,7 +139,7 @@ func (e *Evaluation) readTables(dir string) error {
 		return err
 	}
 	for _, row := range rows {
-		item := score.Item{ID: row.Image, Caption: row.Caption, References: row.References}
+		item := score.Item{ID: row.Image, Caption: row.Caption, References: row.References, Prompt: row.Prompt}
 		if row.ObjectsKnown {
 			item.Objects = append([]string{}, row.Objects...)
 		}

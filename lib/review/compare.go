@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/caplab/caplab/internal/model"
+
 	"github.com/caplab/caplab/internal/run/corpus"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/lab"
@@ -105,13 +107,13 @@ func (r *Review) heldOut(ctx context.Context) ([]dataset.Image, error) {
 	if err := r.Scan(ctx); err != nil || r.Counts().HeldOut == 0 {
 		return nil, err
 	}
-	data, err := corpus.Read(ctx, r.settings.Data, nil)
+	data, err := corpus.Read(ctx, r.settings.Reading(), nil)
 	if err != nil {
 		return nil, err
 	}
 	return slices.DeleteFunc(data.Split(dataset.Test), func(image dataset.Image) bool {
 		review, _ := r.book.Of(image.Hash)
-		return review.Status == ""
+		return review.Status == "" || image.Prompt != review.Prompt && data.Picture(image) != image.ID
 	}), nil
 }
 
@@ -123,10 +125,11 @@ func (r *Review) captionsOf(ctx context.Context, round Round, images []dataset.I
 		if err != nil {
 			return err
 		}
-		return captioner.CaptionEach(ctx, dataset.Paths(images), func(i int, caption string) error {
-			captions[images[i].ID], seen[images[i].ID] = caption, seen[images[i].ID] || trainedOn[i]
-			return nil
-		})
+		results, err := captioner.Answer(ctx, model.Requests(images, "")...)
+		for i, result := range results {
+			captions[images[i].ID], seen[images[i].ID] = result.Caption, seen[images[i].ID] || trainedOn[i]
+		}
+		return err
 	})
 }
 

@@ -95,7 +95,7 @@ func (r *Review) photosOf(decisions []Decision) (photos []*photo, err error) {
 func (r *Review) line(p *photo, d Decision) (reviews.Review, error) {
 	line := reviews.Review{
 		SHA256: p.hash, Image: p.name, Caption: singleSpaced(d.Caption), Status: string(d.Status),
-		Draft: d.Photo.Draft, Model: d.Photo.Model, Look: p.look,
+		Prompt: p.prompt, Draft: d.Photo.Draft, Model: d.Photo.Model, Look: p.look,
 	}
 	_, revision := r.book.Of(p.hash)
 	if p.own != "" && revision == 0 { // a round may have learned from that caption

@@ -134,7 +134,9 @@ func (r *Review) nextBatch(captioner *lab.Captioner, count int) []*photo {
 	all := r.undrafted(nil)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if cached := slices.DeleteFunc(slices.Clone(all), func(p *photo) bool { return p.hash == "" || !captioner.Cached(p.hash) }); len(cached) > 0 {
+	if cached := slices.DeleteFunc(slices.Clone(all), func(p *photo) bool {
+		return p.hash == "" || !captioner.Cached(lab.Request{Hash: p.hash, Prompt: p.prompt})
+	}); len(cached) > 0 {
 		return cached
 	} else if len(all) > 0 && all[0] == r.wanted {
 		return all[:1]
@@ -148,9 +150,11 @@ func (r *Review) draft(ctx context.Context, captioner *lab.Captioner, round int,
 	}
 	photos = r.undrafted(photos) // their hashes may show that they have been reviewed under other names
 	requests := make([]lab.Request, len(photos))
+	r.mu.Lock()
 	for i, p := range photos {
-		requests[i].Path = p.path
+		requests[i] = lab.Request{Path: p.path, Prompt: p.prompt}
 	}
+	r.mu.Unlock()
 	err := captioner.Stream(ctx, requests, func(first int, results []lab.Result) error {
 		r.mu.Lock()
 		defer r.mu.Unlock()
@@ -186,7 +190,7 @@ func (r *Review) Alternatives(ctx context.Context, name string) (captions []stri
 	}
 	r.drafter.interrupt()
 	err = r.withModel(ctx, r.Latest(), func(captioner *lab.Captioner) error {
-		candidates, err := captioner.Alternatives(ctx, lab.Request{Path: photo.Path}, alternatives)
+		candidates, err := captioner.Alternatives(ctx, lab.Request{Path: photo.Path, Prompt: photo.Prompt}, alternatives)
 		for _, c := range candidates {
 			captions = append(captions, c.Caption)
 		}

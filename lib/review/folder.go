@@ -24,7 +24,9 @@ type photo struct {
 	// hash is empty until the file has been read, and look and fault until it has been decoded.
 	hash, look, fault string
 	// own is a person's caption in the folder's other files.
-	own     string
+	own string
+	// prompt is the first that the folder's tables ask about it, or "" for the model's own.
+	prompt  string
 	draft   *draft
 	heldOut bool
 	skipped int // when, by the review's count
@@ -47,7 +49,7 @@ func (r *Review) list(ctx context.Context) (files []string, err error) {
 	}
 	var photos []*photo
 	for _, file := range files {
-		if path := filepath.Join(r.dir, file); imagefile.Is(path) {
+		if path := filepath.Join(r.dir, file); imagefile.Is(path) || imagefile.Unread(path) != nil {
 			photos = append(photos, &photo{name: strings.ToValidUTF8(file, "\uFFFD"), path: path, lot: crc32.ChecksumIEEE([]byte(file)) * 0x9e3779b1})
 		}
 	}
@@ -59,21 +61,29 @@ func (r *Review) list(ctx context.Context) (files []string, err error) {
 	if err != nil {
 		return nil, err
 	}
+	prompts, err := dataset.Prompts(ctx, r.settings.Reading())
+	if err != nil {
+		return nil, err
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for i, p := range photos {
 		if known := r.named(p.name); known != nil && known.path == p.path {
 			photos[i] = known
 		}
-		photos[i].own = own[p.path]
+		prompt := cmp.Or(cmp.Or(prompts[p.path]...), dataset.Unfilled(r.settings.Reading().PromptField))
+		if prompt != photos[i].prompt {
+			photos[i].prompt, photos[i].draft = prompt, nil
+		}
+		photos[i].own = cmp.Or(own[[2]string{p.path, prompt}], own[[2]string{p.path, ""}])
 	}
 	r.photos = photos
 	return files, nil
 }
 
-// ownCaptions returns the first caption that a person gave each image outside the reviews, by its path.
-func (r *Review) ownCaptions(ctx context.Context) (map[string]string, error) {
-	settings := r.settings.Data
+// ownCaptions returns the first caption that a person gave each image outside the reviews, by its path and prompt.
+func (r *Review) ownCaptions(ctx context.Context) (map[[2]string]string, error) {
+	settings := r.settings.Reading()
 	settings.Drafts = ""
 	data, err := dataset.LoadWithoutReviews(ctx, settings)
 	if errors.Is(err, records.ErrNoCaptions) || errors.Is(err, dataset.ErrOnlyDrafts) {
@@ -81,10 +91,10 @@ func (r *Review) ownCaptions(ctx context.Context) (map[string]string, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	own := map[string]string{}
+	own := map[[2]string]string{}
 	if people, _ := data.Authors(); people > 0 {
 		for _, image := range data.Images {
-			own[image.Path] = image.Captions[0]
+			own[[2]string{image.Path, image.Prompt}] = image.Captions[0]
 		}
 	}
 	return own, nil
@@ -115,6 +125,15 @@ func (r *Review) identifyAll(ctx context.Context) error {
 }
 
 func (r *Review) identify(ctx context.Context, photos []*photo) error {
+	r.mu.Lock()
+	photos = slices.DeleteFunc(slices.Clone(photos), func(p *photo) bool { // a RAW file is large, and is never captioned
+		if err := imagefile.Unread(p.path); err != nil {
+			p.fault = err.Error()
+			return true
+		}
+		return false
+	})
+	r.mu.Unlock()
 	hashes, err := r.book.Identify(ctx, pathsOf(photos))
 	if err != nil {
 		return err

@@ -34,6 +34,8 @@ type Photo struct {
 	Hash    string `json:"hash"`
 	Status  Status `json:"status"`
 	Caption string `json:"caption"`
+	// Prompt is what the folder's tables ask about it, if anything.
+	Prompt string `json:"prompt,omitempty"`
 	// Own says that the caption is from another of the folder's files, and not from a review.
 	Own bool `json:"own,omitempty"`
 	// Draft is what Model wrote. Confidence is its mean log-probability, which is a weak sign of a right caption.
@@ -54,7 +56,7 @@ type Photo struct {
 // state returns what is cheap to know of a photo. It needs the lock.
 func (r *Review) state(p *photo) Photo {
 	review, revision := r.book.Of(p.hash)
-	out := Photo{Name: p.name, Path: p.path, Hash: p.hash, Status: Waiting, Fault: p.fault, Revision: revision}
+	out := Photo{Name: p.name, Path: p.path, Hash: p.hash, Prompt: p.prompt, Status: Waiting, Fault: p.fault, Revision: revision}
 	switch {
 	case review.Status != "":
 		out.Status, out.Caption, out.Draft, out.Model = Status(review.Status), review.Caption, review.Draft, review.Model

@@ -152,7 +152,7 @@ func (r *Review) experiment(usual string) (e experiment.Experiment, err error) {
 		return e, err
 	}
 	e.Model, e.LoRA, e.Encoder, e.Decoder, e.Search = own.Model, own.LoRA, own.Encoder, own.Decoder, own.Search
-	e.Data.MaxWords, e.Train.Init = own.Data.MaxWords, run.Dir
+	e.Data.PromptField, e.Train.Init = own.Data.PromptField, run.Dir
 	return e, e.Set(set...)
 }
 

@@ -19,6 +19,8 @@ type Item struct {
 	// AnnotationID is the id that the annotations give the image, such as COCO's
 	// images[].id, or "" if they give none. It does not change a score.
 	AnnotationID string `json:"-"`
+	// Prompt is what the data asks about the image, if anything. It does not change a score.
+	Prompt string `json:",omitempty"`
 }
 
 // Options are the settings of [Score]. The zero value is the COCO suite.

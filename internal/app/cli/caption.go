@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -15,6 +17,7 @@ import (
 
 type captioned struct {
 	Image      string  `json:"image"`
+	Prompt     string  `json:"prompt,omitempty"`
 	Caption    string  `json:"caption"`
 	LogProb    float64 `json:"log_prob"`
 	Confidence float64 `json:"confidence"`
@@ -65,7 +68,7 @@ func (a *app) caption() *cobra.Command {
 // captionFiles captions the readable images among files and folders. One that is not readable
 // is named, and fails the command once the rest are done.
 func (a *app) captionFiles(ctx context.Context, model string, args []string, c captionFlags) error {
-	paths, err := imagefile.Expand(args)
+	paths, err := a.findImages(args)
 	if err != nil {
 		return err
 	}
@@ -82,29 +85,74 @@ func (a *app) captionFiles(ctx context.Context, model string, args []string, c c
 		return err
 	}
 	defer captioner.Close()
+	requests, err := captioner.Requests(ctx, args...)
+	if err != nil {
+		return err
+	}
 	return withReadable(ctx, paths, func(paths []string) error {
-		all, err := draft(ctx, captioner, paths, c, out)
+		all, err := draft(ctx, captioner, a.among(requests, paths, c), c, out)
 		return a.closeDrafts(ctx, out, c.files, all, err)
 	})
 }
 
+// findImages returns the images among files and folders. A folder's photos in formats that are not read are named, and
+// fail nothing, since a camera puts one beside each JPEG.
+func (a *app) findImages(args []string) ([]string, error) {
+	paths, err := imagefile.Expand(args)
+	var images, unread []string
+	for _, path := range paths {
+		if imagefile.Unread(path) != nil && !slices.Contains(args, path) {
+			unread = append(unread, path)
+		} else {
+			images = append(images, path)
+		}
+	}
+	if unread != nil && images == nil {
+		return nil, errors.New(imagefile.DescribeUnread(unread))
+	} else if unread != nil {
+		a.warn(imagefile.DescribeUnread(unread))
+	}
+	return images, err
+}
+
+// among returns the requests that are about paths. A file of drafts has room for one caption of an image.
+func (a *app) among(all []lab.Request, paths []string, c captionFlags) (requests []lab.Request) {
+	wanted, first, left := map[string]bool{}, map[string]string{}, 0
+	for _, path := range paths {
+		wanted[path] = true
+	}
+	for _, r := range all {
+		first[r.Path] = cmp.Or(first[r.Path], r.Prompt)
+		if wanted[r.Path] && r.Prompt != first[r.Path] && (c.files.Table != "" || c.files.Sidecars) {
+			left++
+		} else if wanted[r.Path] {
+			requests = append(requests, r)
+		}
+	}
+	if left > 0 {
+		a.warn(fmt.Sprintf("%d prompts are not asked, since a file of drafts has one for each image; --json alone prints every answer", left))
+	}
+	return requests
+}
+
 // draft hands each batch of captions to out as it is made, and returns them all.
-func draft(ctx context.Context, captioner *lab.Captioner, paths []string, c captionFlags, out *drafts.Output) ([]captioned, error) {
+func draft(ctx context.Context, captioner *lab.Captioner, requests []lab.Request, c captionFlags, out *drafts.Output) ([]captioned, error) {
+	paths := make([]string, len(requests))
+	for i, r := range requests {
+		paths[i], requests[i].Attend = r.Path, c.attention
+	}
 	trainedOn, err := captioner.TrainedOn(ctx, paths...)
 	if err != nil {
 		return nil, err
 	}
-	all, requests := []captioned{}, make([]lab.Request, len(paths))
-	for i, path := range paths {
-		requests[i] = lab.Request{Path: path, Attend: c.attention}
-	}
+	all := []captioned{}
 	err = captioner.Stream(ctx, requests, func(first int, results []lab.Result) error {
 		batch := make([]drafts.Draft, len(results))
 		for i, r := range results {
 			d := drafts.Draft{Path: paths[first+i], Caption: r.Caption, Content: r.Hash, TrainedOn: trainedOn[first+i]}
 			batch[i] = d
 			all = append(all, captioned{
-				Image: d.Path, Caption: d.Caption, LogProb: r.LogProb, Confidence: r.Confidence, Status: records.Draft, TrainedOn: d.TrainedOn,
+				Image: d.Path, Prompt: requests[first+i].Prompt, Caption: d.Caption, LogProb: r.LogProb, Confidence: r.Confidence, Status: records.Draft, TrainedOn: d.TrainedOn,
 				Attention: r.Gazes, Best: r.Candidates[:min(c.options.Best, len(r.Candidates))],
 			})
 		}
@@ -115,11 +163,15 @@ func draft(ctx context.Context, captioner *lab.Captioner, paths []string, c capt
 
 func captionRows(all []captioned) (rows [][]string) {
 	for _, c := range all {
-		if len(c.Best) == 0 {
-			rows = append(rows, []string{c.Image, c.Caption})
+		asked := []string{c.Image}
+		if c.Prompt != "" {
+			asked = append(asked, c.Prompt)
+		}
+		if asked = slices.Clip(asked); len(c.Best) == 0 {
+			rows = append(rows, append(asked, c.Caption))
 		}
 		for _, candidate := range c.Best {
-			rows = append(rows, []string{c.Image, fmt.Sprintf("%.3f", candidate.Score), candidate.Caption})
+			rows = append(rows, append(asked, fmt.Sprintf("%.3f", candidate.Score), candidate.Caption))
 		}
 	}
 	return rows

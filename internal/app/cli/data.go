@@ -7,7 +7,11 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
+	"strings"
+
+	"github.com/caplab/caplab/lib/review"
 
 	"github.com/spf13/cobra"
 
@@ -24,8 +28,10 @@ type survey struct {
 	Images   int    `json:"images"`
 	Captions int    `json:"captions"`
 	// People counts the captions that people wrote, and Drafts those still as a model wrote them, used or not.
-	People     int            `json:"people"`
-	Drafts     int            `json:"drafts"`
+	People int `json:"people"`
+	Drafts int `json:"drafts"`
+	// Prompts counts the pairs of an image and a prompt of its own.
+	Prompts    int            `json:"prompts,omitempty"`
 	Objects    int            `json:"objects"`
 	Vocabulary int            `json:"vocabulary"`
 	Splits     map[string]int `json:"splits"`
@@ -39,6 +45,7 @@ type account struct {
 	Sources      []dataset.Source `json:"sources"`
 	UnusedFiles  []dataset.Skip   `json:"unused_files"`
 	UnusedImages []string         `json:"unused_images"`
+	UnreadImages []string         `json:"unread_images,omitempty"`
 	Twins        [][]string       `json:"twins,omitempty"`
 	Misfits      []lab.Misfit     `json:"misfits,omitempty"`
 }
@@ -54,13 +61,21 @@ func (a *app) data() *cobra.Command {
 		Args:    arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			e := experiment.Default()
-			if err := e.SetOnly([]string{"data.*"}, append(set, "data.dir="+args[0])...); err != nil {
+			if slices.ContainsFunc(set, func(override string) bool { return strings.Contains(override, "prompt") }) { // which only a pretrained captioner takes
+				if err := e.Set("model.name=" + review.DefaultModel); err != nil {
+					return err
+				}
+			}
+			if err := e.SetOnly([]string{"data.*", "model.prompt"}, append(set, "data.dir="+args[0])...); err != nil {
 				return err
 			}
 			if out != "" {
 				if err := output.CheckFolder(filepath.Join(out, dataset.MetadataFile)); err != nil {
 					return err
 				}
+			}
+			if e.Model.Name != "" {
+				e.Data = e.Reading()
 			}
 			d, err := dataset.LoadContext(cmd.Context(), e.Data)
 			if err != nil {
@@ -79,7 +94,7 @@ func (a *app) data() *cobra.Command {
 					return err
 				}
 			}
-			s := account{surveyOf(d, vocabulary), d.Sources(), append([]dataset.Skip{}, d.UnusedFiles...), append([]string{}, d.UnusedImages...), d.Twins, nil}
+			s := account{surveyOf(d, vocabulary), d.Sources(), append([]dataset.Skip{}, d.UnusedFiles...), append([]string{}, d.UnusedImages...), d.UnreadImages, d.Twins, nil}
 			if misfits > 0 {
 				if s.Misfits, err = a.lab.Misfits(cmd.Context(), d.Images); err != nil {
 					return err
@@ -123,12 +138,18 @@ func (a *app) saveData(ctx context.Context, out, source string, d *dataset.Datas
 
 func surveyOf(d *dataset.Dataset, vocabulary *tokenizer.Vocabulary) survey {
 	s := survey{
-		Format: d.Format, Images: len(d.Images), Vocabulary: vocabulary.Len(), Splits: map[string]int{},
+		Format: d.Format, Vocabulary: vocabulary.Len(), Splits: map[string]int{},
 		Skipped: append([]dataset.Skip{}, d.Skipped...), Warnings: d.Warnings,
 	}
 	s.People, s.Drafts = d.Authors()
-	for _, image := range d.Images {
-		s.Captions, s.Objects = s.Captions+len(image.Captions), s.Objects+len(image.Objects)
+	for i, image := range d.Images {
+		if s.Captions += len(image.Captions); image.Prompt != "" {
+			s.Prompts++
+		}
+		if i > 0 && d.Picture(image) == d.Picture(d.Images[i-1]) {
+			continue
+		}
+		s.Images, s.Objects = s.Images+1, s.Objects+len(image.Objects)
 		if image.Split != "" {
 			s.Splits[image.Split]++
 		}
@@ -146,6 +167,9 @@ func (a *app) printSurvey(s survey, summary []string) error {
 		{"format", s.Format}, {"images", strconv.Itoa(s.Images)}, {"captions", strconv.Itoa(s.Captions)},
 		{"by people", strconv.Itoa(s.People)}, {"drafts", strconv.Itoa(s.Drafts)}, {"objects", strconv.Itoa(s.Objects)},
 		{"vocabulary", strconv.Itoa(s.Vocabulary)}, {"splits", splits}, {"skipped", strconv.Itoa(len(s.Skipped))},
+	}
+	if s.Prompts > 0 {
+		rows = slices.Insert(rows, 2, []string{"prompts", strconv.Itoa(s.Prompts)})
 	}
 	for _, skip := range s.Skipped {
 		rows = append(rows, []string{"", skip.Where + ": " + skip.Why})

@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/caplab/caplab/internal/base/imagefile"
 	"github.com/caplab/caplab/internal/base/output"
 	"github.com/caplab/caplab/internal/model/vision"
 	"github.com/caplab/caplab/lib/experiment"
@@ -42,7 +41,7 @@ func (a *app) embed() *cobra.Command {
 					return err
 				}
 			}
-			paths, err := imagefile.Expand(args[1:])
+			paths, err := a.findImages(args[1:])
 			if err != nil {
 				return err
 			}

@@ -142,6 +142,22 @@ func TestReviewsThatAnotherProgramWroteHoldTwinsOutTogether(t *testing.T) {
 	}
 }
 
+func TestARoundCanStartFromARunOfEitherFamily(t *testing.T) {
+	s := newStudio(t, 12)
+	s.captionByHand("D/mine.csv", 0, 6)
+	succeeds(t, s.trainArgs()...)
+	succeeds(t, "train", "demo-small", "--data", "D", "--set", "train.epochs=1", "--set", "encoder.size=16", "--set", "encoder.grid=2", "--set", "data.style=")
+	s.decide(s.review(), map[string]string{photoName(7): "Another one.", photoName(8): "And one more."})
+	for _, name := range []string{"your-own", "demo-small"} {
+		report := asJSON[reviewReport](t, "review", "D", "--model", name, "--train", "--out", name+".csv", "--all")
+		require.Len(t, report.Rounds, 2, "another model starts the rounds afresh")
+		require.Equal(t, 4, report.Counts.Drafts)
+		record := asJSON[struct{ Details struct{ Parents []string } }](t, "runs", "show", report.Rounds[1].Source)
+		require.Equal(t, []string{asJSON[struct{ ID string }](t, "runs", "show", name).ID}, record.Details.Parents)
+		require.Equal(t, report.Rounds, asJSON[reviewReport](t, "review", "D", "--train").Rounds, "nothing new was approved")
+	}
+}
+
 func TestDelivery(t *testing.T) {
 	s := newStudio(t, 6)
 	const tricky = `=1+1, "café" <b>`

@@ -25,7 +25,12 @@ func (m *Model) describe(ctx context.Context, name string, timeout time.Duration
 	}
 	from = source{url: hubEndpoint() + "/" + m.Name + "/resolve/" + url.PathEscape(m.Revision) + "/" + url.PathEscape(name), token: hubToken(), timeout: timeout}
 	// A redirect without a commit is that of a renamed repository.
-	response, err := from.send(ctx, http.MethodHead, 0, func(r *http.Response) bool { return r.Header.Get("X-Repo-Commit") != "" })
+	hasCommit := func(r *http.Response) bool { return r.Header.Get("X-Repo-Commit") != "" }
+	response, err := from.send(ctx, http.MethodHead, 0, hasCommit)
+	if err == nil && response.StatusCode == http.StatusUnauthorized && from.token != "" { // an expired token is refused even for a public model
+		from.token, _ = "", response.Body.Close()
+		response, err = from.send(ctx, http.MethodHead, 0, hasCommit)
+	}
 	if err != nil {
 		return from, "", err
 	}

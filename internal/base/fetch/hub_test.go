@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -216,4 +219,22 @@ func TestAnOptionalFileIsAskedForOnce(t *testing.T) {
 	lacking()
 	requireWeights(t, commit)
 	require.Len(t, asked, 1)
+}
+
+func TestAStaleTokenDoesNotBlockAPublicModel(t *testing.T) {
+	mockHub(t, new("weights"))
+	private := os.Getenv("HF_ENDPOINT")
+	public := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "" {
+			http.Error(w, "the token has expired", http.StatusUnauthorized)
+			return
+		}
+		address, _ := url.Parse(private)
+		r.Header.Set("Authorization", "Bearer secret")
+		httputil.NewSingleHostReverseProxy(address).ServeHTTP(w, r)
+	}))
+	defer public.Close()
+	t.Setenv("HF_ENDPOINT", public.URL)
+	t.Setenv("HF_TOKEN", "stale")
+	requireWeights(t, "")
 }

@@ -48,7 +48,7 @@ func Append[T any](l *Log, values ...T) error {
 	}
 	added := lines.Bytes()
 	last, err := io.ReadAll(io.NewSectionReader(file, end, math.MaxInt64-end))
-	if json.Valid(bytes.TrimPrefix(last, bom)) { // it lacks only its line break, as an editor may leave it
+	if !isTorn(bytes.TrimPrefix(last, bom)) { // it lacks only its line break, as an editor may leave it
 		added = slices.Concat(last, []byte("\n"), added)
 	}
 	if err == nil {
@@ -77,6 +77,11 @@ func endOfLines(file *os.File) (int64, error) {
 // Close lets others write.
 func (l *Log) Close() error { return l.lock.Close() }
 
+// isTorn reports whether a last line ends before its value does.
+func isTorn(line []byte) bool {
+	return json.NewDecoder(bytes.NewReader(line)).Decode(new(json.RawMessage)) != nil
+}
+
 var bom = []byte("\ufeff")
 
 // ReadLog returns the value on each whole line of a log, and none if there is no log.
@@ -89,7 +94,7 @@ func ReadLog[T any](path string) (values []T, damage error) {
 	number := 0
 	for line := range bytes.Lines(bytes.TrimPrefix(content, bom)) {
 		number++
-		if torn := !bytes.HasSuffix(line, []byte("\n")) && !json.Valid(line); torn || len(bytes.TrimSpace(line)) == 0 {
+		if !bytes.HasSuffix(line, []byte("\n")) && isTorn(line) || len(bytes.TrimSpace(line)) == 0 {
 			continue
 		}
 		var value T

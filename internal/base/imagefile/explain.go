@@ -19,7 +19,7 @@ import (
 func (s *source) explain(err error) error {
 	switch {
 	case errors.Is(err, image.ErrFormat):
-		return errors.New("not a JPEG, PNG, WebP, GIF, BMP or TIFF image")
+		return errors.New("not a JPEG, PNG, WebP, HEIC, AVIF, GIF, BMP or TIFF image")
 	case errors.Is(err, bmp.ErrUnsupported):
 		return unsupported("BMP", "it is compressed, or has a rare header or depth")
 	case is[png.UnsupportedError](err) || is[apng.UnsupportedError](err):

@@ -15,7 +15,7 @@ import (
 // verdicts names what is remembered of images: a look, or a fault after faultMark.
 // Its number rises when a verdict could change.
 const (
-	verdicts  = "looks-1"
+	verdicts  = "looks-2"
 	faultMark = "!"
 )
 

@@ -6,15 +6,20 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/caplab/caplab/internal/base/fileio"
 )
 
+// systemFolder matches what a NAS, an operating system or Lightroom keeps for thumbnails, snapshots and deleted files.
+var systemFolder = regexp.MustCompile(`(?i)^(__MACOSX|@(eaDir|tmp|Recycle|Recently-Snapshot|__thumb|Transcode|sharesnap)|#(recycle|snapshot)|~snapshot|` +
+	`\$RECYCLE\.BIN|RECYCLE[RD]|System Volume Information|Network Trash Folder|lost\+found|.*\.lrdata)$`)
+
 // Walk lists the files under dir in order, by their slash-separated paths
-// inside it. It follows links, and leaves out hidden files and the __MACOSX
-// folder that archives from a Mac carry. A pipe or a device is listed only if it
+// inside it. It follows links, and leaves out hidden files and the folders
+// that a system keeps for itself. A pipe or a device is listed only if it
 // is named as an image, so that [Faults] reports it. A broken link is listed.
 func Walk(dir string) ([]string, error) {
 	var files []string
@@ -28,7 +33,7 @@ func Walk(dir string) ([]string, error) {
 		for _, entry := range entries {
 			name := filepath.Join(inside, entry.Name())
 			switch {
-			case strings.HasPrefix(entry.Name(), ".") || entry.Name() == "__MACOSX":
+			case strings.HasPrefix(entry.Name(), ".") || !entry.Type().IsRegular() && systemFolder.MatchString(entry.Name()):
 			case entry.IsDir() || entry.Type()&fs.ModeSymlink != 0 && fileio.IsDir(filepath.Join(dir, name)):
 				err = errors.Join(err, walk(name, append(above, here)))
 			case entry.Type().IsRegular() || Named(name) || !isSpecial(filepath.Join(dir, name)):
@@ -48,7 +53,7 @@ func isSpecial(path string) bool {
 }
 
 // Expand returns paths with each folder replaced by the images under it. A
-// broken link that may have led to images stays, for [Faults] to report.
+// broken link that may have led to images stays, as does an [Unread] photo, for [Faults] to report.
 func Expand(paths []string) ([]string, error) {
 	var images []string
 	for _, path := range paths {
@@ -65,7 +70,7 @@ func Expand(paths []string) ([]string, error) {
 		}
 		before := len(images)
 		for _, file := range files {
-			if file := filepath.Join(path, file); Is(file) || filepath.Ext(file) == "" && !fileio.Exists(file) {
+			if file := filepath.Join(path, file); Is(file) || Unread(file) != nil || filepath.Ext(file) == "" && !fileio.Exists(file) {
 				images = append(images, file)
 			}
 		}

@@ -9,6 +9,8 @@ import (
 	"math"
 	"os"
 
+	"github.com/bep/imagemeta"
+
 	"github.com/kovidgoyal/imaging"
 )
 
@@ -26,12 +28,15 @@ func Decode(path string) (image.Image, error) {
 }
 
 func decode(path string) (image.Image, error) {
+	if err := Unread(path); err != nil {
+		return nil, contentError{err}
+	}
 	file, err := open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	return DecodeAt(file)
+	return (&source{content: file, keeps: true}).image()
 }
 
 // open refuses what is no ordinary file, such as a pipe, which would never end.
@@ -45,8 +50,9 @@ func open(path string) (*os.File, error) {
 
 // DecodeAt is [Decode] for an image's bytes, such as a [bytes.Reader] or an
 // [io.SectionReader] holds. [isFault] tells whether an error lies in those bytes.
-func DecodeAt(content io.ReaderAt) (image.Image, error) {
-	s := &source{content: content}
+func DecodeAt(content io.ReaderAt) (image.Image, error) { return (&source{content: content}).image() }
+
+func (s *source) image() (image.Image, error) {
 	img, err := s.decode()
 	if s.failure != nil {
 		return nil, s.failure
@@ -60,6 +66,8 @@ func DecodeAt(content io.ReaderAt) (image.Image, error) {
 type source struct {
 	content io.ReaderAt
 	failure error
+	// keeps says that the cache may hold a copy of it, as it may not of an upload.
+	keeps bool
 }
 
 func (s *source) ReadAt(buffer []byte, offset int64) (int, error) {
@@ -83,32 +91,47 @@ func (s *source) decode() (img image.Image, err error) {
 			err = damaged(fmt.Errorf("%v", cause))
 		}
 	}()
-	start := make([]byte, 12)
-	n, _ := s.ReadAt(start, 0) // a short file is dealt with below
+	start := s.start()
+	format := formatOf(start)
 	switch {
-	case n == 0:
+	case len(start) == 0:
 		return nil, errors.New("the file is empty")
-	case string(start[4:8]) == "ftyp":
-		return nil, errors.New("HEIC and AVIF images are not supported; convert it to JPEG, such as with: magick photo.heic photo.jpg")
-	case isTIFF(start):
-		return s.decodeTIFF()
+	case format == imagemeta.HEIF || format == imagemeta.AVIF:
+		return s.decodeHEIF(format)
 	}
+	tags := s.tags(format, imagemeta.EXIF, "Orientation", "SubfileType", "DNGVersion")
+	switch {
+	case format != imagemeta.TIFF:
+		img, err = s.decodeCommon()
+	case tags["DNGVersion"] != "" || tags["SubfileType"] == "1" || string(start[min(8, len(start)):min(10, len(start))]) == "CR": // its first image is a preview
+		err = notRead("camera RAW")
+	default:
+		img, err = s.decodeTIFF()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return turn(img, tags["Orientation"]), nil
+}
+
+// start returns the first bytes, which for HEIF list the brands that it keeps to.
+func (s *source) start() []byte {
+	start := make([]byte, 32)
+	n, _ := s.ReadAt(start, 0) // a short file has a short start
+	return start[:n]
+}
+
+func (s *source) decodeCommon() (image.Image, error) {
 	config, _, err := image.DecodeConfig(s.fromStart())
 	if err != nil {
 		return nil, s.explain(err)
 	} else if err := checkSize(config); err != nil {
 		return nil, err
 	}
-	read := func(upright bool) (image.Image, error) {
-		// Colour profiles are ignored, as they were when the encoders were trained.
-		return imaging.Decode(s.fromStart(), imaging.Backends(imaging.GO_IMAGE),
-			imaging.ColorSpace(imaging.NO_CHANGE_OF_COLORSPACE), imaging.AutoOrientation(upright))
-	}
-	if img, err = read(true); err != nil {
-		// Editors often leave broken EXIF blocks in sound photos.
-		if img, err = read(false); err != nil {
-			return nil, s.explain(err)
-		}
+	// Colour profiles are ignored, as they were when the encoders were trained.
+	img, err := imaging.Decode(s.fromStart(), imaging.Backends(imaging.GO_IMAGE), imaging.ColorSpace(imaging.NO_CHANGE_OF_COLORSPACE), imaging.AutoOrientation(false))
+	if err != nil {
+		return nil, s.explain(err)
 	}
 	return img, nil
 }

@@ -57,7 +57,7 @@ func TestFaultsNameTheFileAndTheCause(t *testing.T) {
 		{whole[:40], "the image is damaged or cut short"},
 		{testenv.PNG(t, 1)[:200], "the image is damaged or cut short"},
 		{[]byte("<html>Not found</html>"), "not a JPEG, PNG"},
-		{[]byte("\x00\x00\x00\x18ftypheic\x00\x00\x00\x00mif1heic"), "HEIC and AVIF images are not supported; convert it"},
+		{[]byte("\x00\x00\x00\x18ftypheic\x00\x00\x00\x00mif1heic"), "the image is damaged or cut short"},
 		{huge, "20000×5001 is over the limit of 100 megapixels"},
 	} {
 		_, err := Decode(testenv.Write(t, t.TempDir(), "photo.jpg", c.content))

@@ -1,6 +1,7 @@
 package imagefile
 
 import (
+	"fmt"
 	"io"
 	"path/filepath"
 	"regexp"
@@ -10,7 +11,39 @@ import (
 
 var extensions = []string{
 	".jpg", ".jpeg", ".jpe", ".jfif", ".jfi", ".jif", ".pjpeg", ".pjp", ".png", ".apng", ".webp", ".gif",
-	".bmp", ".dib", ".tif", ".tiff", ".heic", ".heif", ".avif",
+	".bmp", ".dib", ".tif", ".tiff", ".heic", ".heif", ".hif", ".avif",
+}
+
+// unreadFormats has the photos that no decoder here reads, by their extensions.
+var unreadFormats = map[string][]string{
+	"camera RAW": strings.Fields(".dng .cr2 .cr3 .crw .nef .nrw .arw .srf .sr2 .orf .rw2 .rwl .raf .pef .srw .x3f .3fr .iiq .erf .mrw .kdc .gpr"),
+	"JPEG XL":    {".jxl"}, "JPEG 2000": {".jp2", ".j2k", ".jpf", ".jpx"}, "JPEG XR": {".jxr", ".wdp"},
+	"Photoshop": {".psd", ".psb"}, "OpenEXR": {".exr"}, "TGA": {".tga"}, "Netpbm": {".ppm", ".pgm"},
+}
+
+// Unread returns an error if a file is named as a photo in a format that caplab does not read.
+func Unread(name string) error {
+	extension := strings.ToLower(filepath.Ext(name))
+	for format, extensions := range unreadFormats {
+		if slices.Contains(extensions, extension) {
+			return notRead(format)
+		}
+	}
+	return nil
+}
+
+func notRead(format string) error {
+	return fmt.Errorf("caplab does not read %s images; export it as JPEG", format)
+}
+
+// DescribeUnread counts and names such photos in a line.
+func DescribeUnread(names []string) string {
+	const shown = 10
+	line := fmt.Sprintf("photos in formats that caplab does not read, which need exporting as JPEG: %d (%s", len(names), strings.Join(names[:min(shown, len(names))], ", "))
+	if len(names) > shown {
+		line += ", …"
+	}
+	return line + ")"
 }
 
 // Named reports whether a file's name is that of an image.

@@ -18,6 +18,8 @@ const (
 	Captions Purpose = iota
 	References
 	Predictions
+	// Prompts need no captions beside them.
+	Prompts
 )
 
 // setting is how a user names the image's field, 0, or the caption's, 1.
@@ -38,6 +40,9 @@ type Request struct {
 	// Image and Caption name fields, and are empty to have them chosen. Caption
 	// may name several, with commas between them.
 	Image, Caption string
+	// Prompt names the field of each image's prompt, or is a template with fields in braces, or is
+	// [NoPrompts]. Empty means the question, if the records have one with its answer.
+	Prompt string
 	// Exists reports whether a value names an image that is there. It may be nil.
 	Exists func(name string) bool
 }
@@ -49,6 +54,12 @@ type Fields struct {
 	// Bytes holds the image itself.
 	Bytes    string   `json:"bytes,omitempty"`
 	Captions []string `json:"captions,omitempty"`
+	// Prompt holds each image's prompt, or has the fields that go in Template.
+	Prompt   []string `json:"prompt,omitempty"`
+	Template string   `json:"template,omitempty"`
+	// Answers says that the captions answer a question, and Chat that only their first turn is read.
+	Answers bool `json:"answers,omitempty"`
+	Chat    bool `json:"chat,omitempty"`
 	// Tokens are those of Captions in which a list is the words of one caption.
 	Tokens []string `json:"tokens,omitempty"`
 	Split  string   `json:"split,omitempty"`
@@ -70,6 +81,7 @@ func (f Fields) String() string {
 	add("images in %s", f.Bytes)
 	add("image names from %s", f.Image...)
 	add("captions from %s", f.Captions...)
+	add("prompts from %s", f.Prompt...)
 	add("%s as lists of words", f.Tokens...)
 	add("splits from %s", f.Split)
 	add("approved or draft from %s", f.Status)
@@ -89,13 +101,15 @@ func (t *Table) Choose(request Request) (f Fields, err error) {
 	} else if i < 0 {
 		return f, fmt.Errorf("%s: %w; expected rows of an image's name and its caption, such as: dog.jpg,A dog runs", t.Path, ErrNoCaptions)
 	}
-	c := &chooser{Table: t, Request: request, free: t.profiles()}
+	c := &chooser{Table: t, Request: request, all: t.profiles()}
+	c.free = c.all
 	// What the user named is set aside first, so that it is not chosen for something else.
 	image, imageErr := c.takeNamed(request.Image)
 	captions, captionErr := c.takeNamed(request.Caption)
 	if err := errors.Join(imageErr, captionErr); err != nil {
 		return f, err
 	}
+	c.takePrompts(&f)
 	if err := c.chooseImage(&f, image); err != nil {
 		return f, err
 	}
@@ -103,14 +117,20 @@ func (t *Table) Choose(request Request) (f Fields, err error) {
 		return f, err
 	}
 	f.Status = c.chooseStatus()
-	if captions == nil {
+	if captions = c.chooseQuestion(&f, captions); request.Purpose == Prompts && f.Prompt == nil {
+		return f, fmt.Errorf("%s: %w", t.Path, ErrNoPrompts)
+	} else if request.Purpose == Prompts {
+		return f, nil
+	} else if captions == nil {
 		if captions, err = c.chooseCaptions(); err != nil {
 			return f, err
 		}
 	}
 	c.take(captions...)
 	f.Captions = namesOf(captions)
-	f.Tokens = namesOf(where(captions, (*profile).holdsTokens))
+	if !f.Answers { // a list of short answers is several people's
+		f.Tokens = namesOf(where(captions, (*profile).holdsTokens))
+	}
 	f.Unused = namesOf(where(c.free, (*profile).holdsProse))
 	return f, nil
 }
@@ -119,7 +139,7 @@ func (t *Table) Choose(request Request) (f Fields, err error) {
 type chooser struct {
 	*Table
 	Request
-	free []*profile
+	all, free []*profile
 }
 
 func (c *chooser) take(fields ...*profile) {
@@ -218,7 +238,7 @@ func (c *chooser) noun(which int) string {
 	if which == theImage {
 		return "image"
 	}
-	return map[Purpose]string{Captions: "caption", References: "reference", Predictions: "prediction"}[c.Purpose]
+	return map[Purpose]string{Captions: "caption", Prompts: "caption", References: "reference", Predictions: "prediction"}[c.Purpose]
 }
 
 func (c *chooser) ambiguous(which int, candidates []*profile) error {

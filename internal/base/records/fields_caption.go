@@ -102,7 +102,7 @@ func captionEvidence(p *profile) int {
 		return aPrediction * points(p.holdsProse())
 	case asCalled && p.is(captionNames):
 		return calledCaption
-	case asCalled && p.is(textNames), p.nested && p.says(modelWords) && p.seen > 0 && p.is([]string{"value", "content"}):
+	case asCalled && p.is(textNames), p.nested && p.says(modelWords) && p.seen > 0 && p.is(speechNames):
 		return calledText
 	case p.says(describingWords) && p.holdsProse(), p.is(describingWords) && p.holdsText() && p.seen > 0:
 		return described

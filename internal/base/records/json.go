@@ -84,7 +84,10 @@ func (t *Table) addDocument(document gjson.Result, item, split string) {
 	}
 	hasLists := false
 	for key, value := range document.ForEach {
-		if isImageName(key.Str) {
+		if slices.Contains([]string{"messages", "conversations", "texts"}, key.Str) && isListOfObjects(value) && isTurn(value.Get("0")) {
+			add(document, known)
+			return
+		} else if isImageName(key.Str) {
 			if value.IsArray() && !isListOfObjects(value) || value.IsObject() && value.Get("0").Exists() {
 				t.addColumns(document, item)
 				return
@@ -115,6 +118,11 @@ func (t *Table) addDocument(document gjson.Result, item, split string) {
 			t.records = append(t.records, record{place: Place{item, len(t.records) + 1}, cells: cells})
 		}
 	}
+}
+
+// isTurn recognises an element of a chat.
+func isTurn(object gjson.Result) bool {
+	return object.Get("role").Exists() || object.Get("from").Exists() || object.Get("assistant").Exists()
 }
 
 // aboutTheFile are members that describe a document, beside its records.

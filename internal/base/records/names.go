@@ -28,7 +28,12 @@ var (
 	// modelWords and askingWords are the two sides of a conversation.
 	modelWords  = []string{"gpt", "assistant"}
 	askingWords = []string{"human", "user", "system"}
-	promptWords = []string{"prompt", "question", "instruction", "query", "input"}
+	userWords   = askingWords[:2]
+	speechNames = []string{"value", "content", "text"}
+	// questionNames and answerNames are those of LLaVA, ms-swift, maestro, Alpaca and the sets on Hugging Face.
+	questionNames = []string{"question", "instruction", "query", "prefix", "prompt", "problem", "input"}
+	answerNames   = []string{"multiple_choice_answer", "answer", "response", "suffix", "output", "completion", "solution", "answers"}
+	promptWords   = []string{"prompt", "question", "instruction", "query", "input"}
 
 	splitNames = []string{"split", "set", "set_name", "subset", "partition", "sheet"}
 	// withdrawnNames are flags by which annotators take a caption back: VizWiz's, and Label Studio's.

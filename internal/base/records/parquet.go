@@ -2,13 +2,19 @@ package records
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
+	"math/big"
 	"os"
 	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
+
+	"github.com/google/uuid"
+	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/parquet-go/parquet-go"
 )
@@ -109,6 +115,7 @@ func (t *Table) addColumn(column parquetColumn) error {
 			return nil // a vector or a polygon
 		}
 	}
+	logical := column.Type().LogicalType() // with none, bytes are text if they look so, as old writers left them
 	grow := func(rows int) {
 		for len(t.records) < rows {
 			t.records = append(t.records, record{place: Place{prefix, len(t.records) + 1}})
@@ -127,14 +134,11 @@ func (t *Table) addColumn(column parquetColumn) error {
 		switch {
 		case value.IsNull():
 			return nil
-		case value.Kind() == parquet.ByteArray && (!utf8.Valid(value.ByteArray()) || bytes.IndexByte(value.ByteArray(), 0) >= 0):
+		case value.Kind() == parquet.ByteArray && logical == nil && (!utf8.Valid(value.ByteArray()) || bytes.IndexByte(value.ByteArray(), 0) >= 0):
 			t.records[row].cells = append(t.records[row].cells, cell{field: at.field, kind: bytesKind})
 			return errEnough
-		case value.Kind() == parquet.Double:
-			at.text = strconv.FormatFloat(value.Double(), 'f', -1, 64)
-		default:
-			at.text = strings.Clone(value.String())
 		}
+		at.text = textOf(value, logical)
 		t.records[row].cells = t.appendText(t.records[row].cells, at)
 		return nil
 	})
@@ -142,6 +146,43 @@ func (t *Table) addColumn(column parquetColumn) error {
 		return nil
 	}
 	return err
+}
+
+// textOf spells a value as its column's logical type has it, which may be nil.
+func textOf(value parquet.Value, logical *format.LogicalType) string {
+	switch kind := cmp.Or(logical, &format.LogicalType{}).Value.(type) {
+	case *format.UUIDType:
+		if id, err := uuid.FromBytes(value.ByteArray()); err == nil {
+			return id.String()
+		}
+	case *format.DateType:
+		return time.Unix(0, 0).UTC().AddDate(0, 0, int(value.Int32())).Format(time.DateOnly)
+	case *format.TimestampType:
+		moment := time.Unix(0, value.Int64())
+		switch kind.Unit.Value.(type) {
+		case *format.MilliSeconds:
+			moment = time.UnixMilli(value.Int64())
+		case *format.MicroSeconds:
+			moment = time.UnixMicro(value.Int64())
+		}
+		return moment.UTC().Format(time.DateTime)
+	case *format.DecimalType:
+		return decimal(value, int(min(kind.Scale, 100)))
+	}
+	if value.Kind() == parquet.Double {
+		return strconv.FormatFloat(value.Double(), 'f', -1, 64)
+	}
+	return strings.ToValidUTF8(strings.Clone(value.String()), "\uFFFD")
+}
+
+func decimal(value parquet.Value, scale int) string {
+	number := new(big.Int)
+	if value.Kind() == parquet.Int32 || value.Kind() == parquet.Int64 {
+		number.SetString(value.String(), 10)
+	} else if raw := value.ByteArray(); number.SetBytes(raw).BitLen() == 8*len(raw) { // in two's complement
+		number.Sub(number, new(big.Int).Lsh(big.NewInt(1), uint(8*len(raw))))
+	}
+	return new(big.Rat).SetFrac(number, new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(scale)), nil)).FloatString(scale)
 }
 
 func (t *Table) parquetImages(ctx context.Context, field string, each func(row int, content io.Reader) error) (err error) {

@@ -21,6 +21,9 @@ type Row struct {
 	// MoreImages counts those that the record names after its first.
 	MoreImages int
 	ID, Split  string
+	// Prompt is what the image is asked, and LaterTurns counts the answers of a chat after its first.
+	Prompt     string
+	LaterTurns int
 	// Status is in lower case.
 	Status string
 	// Captions has a single empty one for a blank value, and none for no value.
@@ -61,8 +64,17 @@ func (t *Table) Rows(f Fields) iter.Seq2[int, Row] {
 			row.Split, _ = r.value(split)
 			row.Status, _ = r.value(status)
 			row.Status = strings.ToLower(row.Status)
+			if f.Prompt != nil {
+				row.Prompt = t.promptOf(r, f)
+			}
+			if f.Chat {
+				r, row.LaterTurns = r.firstTurn(captions)
+			}
 			for _, field := range captions {
-				row.addCaptions(r, field, slices.Contains(tokens, field), flags)
+				row.addCaptions(r, field, slices.Contains(tokens, field), f.Answers, flags)
+			}
+			if f.Chat && len(row.Captions) > 1 { // the parts of one message
+				row.Captions = []string{strings.Join(row.Captions, " ")}
 			}
 			if row.Status == "rejected" || row.Status == "excluded" {
 				row.Withdrawn, row.Captions = row.Withdrawn+len(row.Captions), nil
@@ -74,7 +86,7 @@ func (t *Table) Rows(f Fields) iter.Seq2[int, Row] {
 			}
 			switch {
 			case row.Fault != "":
-			case r.short && row.Captions == nil && row.Withdrawn == 0:
+			case r.short && row.Captions == nil && row.Withdrawn == 0 && row.Prompt == "":
 				row.Fault = fmt.Sprintf("the row has %d of %d columns", len(r.cells), len(t.names))
 			case row.Image == "" && f.Bytes == "":
 				row.Fault = "it names no image in " + quoted(f.Image)
@@ -125,7 +137,7 @@ func (t *Table) withdrawalFlags(captions []string) (flags []int32) {
 	return flags
 }
 
-func (r *Row) addCaptions(rec record, field int32, tokens bool, flags []int32) {
+func (r *Row) addCaptions(rec record, field int32, tokens, answers bool, flags []int32) {
 	var withdrawn []int32 // items, or 0 for the whole record
 	for _, c := range rec.cells {
 		if slices.Contains(flags, c.field) && (strings.EqualFold(c.text, "true") || c.text == "1") {
@@ -145,12 +157,12 @@ func (r *Row) addCaptions(rec record, field int32, tokens bool, flags []int32) {
 			c.text = strings.Join(words, " ")
 		}
 		switch {
-		case c.kind != textKind:
+		case c.kind != textKind && (!answers || c.kind != scalarKind): // an answer may be a count
 			r.Fault = fmt.Sprintf("its caption must be text, not %.40s", c.text)
 		case slices.Contains(withdrawn, 0) || slices.Contains(withdrawn, c.item):
 			r.Withdrawn++
 		default:
-			r.Captions = append(r.Captions, c.text)
+			r.Captions = append(r.Captions, strings.ReplaceAll(c.text, "\x00", ""))
 		}
 	}
 }

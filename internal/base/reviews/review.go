@@ -29,6 +29,8 @@ type Review struct {
 	Image   string `json:"image"`
 	Caption string `json:"caption"`
 	Status  string `json:"status"`
+	// Prompt is what the data asks about the photo, if anything.
+	Prompt string `json:"prompt,omitempty"`
 	// Draft is what Model had written.
 	Draft   string `json:"draft,omitempty"`
 	Model   string `json:"model,omitempty"`
@@ -53,6 +55,8 @@ func (r *Review) UnmarshalJSON(data []byte) error {
 		return errors.New("its sha256 should be 64 hexadecimal digits")
 	case r.Status != Approved && r.Status != Excluded && r.Status != Withdrawn:
 		return fmt.Errorf("its status is %q, and should be approved, excluded or draft", r.Status)
+	case r.Status == Approved && strings.TrimSpace(r.Caption) == "":
+		return errors.New("it is approved, and has no caption")
 	}
 	return nil
 }

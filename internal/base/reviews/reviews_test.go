@@ -48,6 +48,7 @@ func TestALogAsPeopleSaveItReadsTheSameAndLosesNothing(t *testing.T) {
 
 func TestADamagedLineIsNamed(t *testing.T) {
 	for text, want := range map[string]string{
+		line(2, "a", Approved) + "\r" + line(3, "b", Approved): "after top-level value", line(2, "", Approved): "has no caption",
 		"{\n": "unexpected end", line(2, "a", "fine") + "\n": `status is "fine"`, `{"sha256": "12", "status": "approved"}` + "\n": "64 hexadecimal",
 		strings.Replace(line(2, "X", Approved), "X", "\xe9", 1) + "\n": "not UTF-8",
 	} {

@@ -59,7 +59,7 @@ func parse(text string) (l look, ok bool) {
 	return l, false
 }
 
-// The limits were set on Flickr8k and Pascal VOC; docs/data.md has what they find there.
+// The limits were set on Flickr8k and Pascal VOC; docs/data-details.md has what they find there.
 const (
 	// farthest is the most bits in which the hashes of twins differ.
 	farthest = 14

@@ -41,6 +41,16 @@ func (in Inputs) Append(other Inputs) Inputs {
 	return Inputs{Rows: in.Rows.Append(other.Rows), Prompts: slices.Concat(in.Prompts, other.Prompts), PromptLength: max(in.PromptLength, other.PromptLength)}
 }
 
+// Padded returns the inputs with one of a few prompt lengths, so that prompts of about one length share their code.
+func (in Inputs) Padded() Inputs {
+	step := 32
+	for 8*step < in.PromptLength {
+		step *= 2
+	}
+	in.PromptLength = (in.PromptLength + step - 1) / step * step
+	return in
+}
+
 // Tensors lays out a [Batch] of size images. Past the last image it repeats those before.
 func (in Inputs) Tensors(size int) ([]*nn.Tensor, error) {
 	rows, err := in.Rows.Batch(0, size)

@@ -120,10 +120,11 @@ func (c Corpus) Digest() (string, error) {
 	type content struct {
 		Split, Hash string
 		Captions    []string
+		Prompt      string `json:",omitempty"`
 	}
 	var all []content
 	for _, image := range c.Split(dataset.Train, dataset.Val, dataset.Test) {
-		all = append(all, content{image.Split, image.Hash, image.Captions})
+		all = append(all, content{image.Split, image.Hash, image.Captions, image.Prompt})
 	}
 	return cache.Key(all)
 }
@@ -149,11 +150,11 @@ func (c Corpus) LeaveOutTrained(seen Manifest, log *slog.Logger) {
 	}
 }
 
-// Contents lists each image's id and hash.
+// Contents lists each image's id, and its hash with any prompt of its own.
 func Contents(images []dataset.Image) [][2]string {
 	contents := make([][2]string, len(images))
 	for i, image := range images {
-		contents[i] = [2]string{image.ID, image.Hash}
+		contents[i] = [2]string{image.ID, image.Hash + image.Prompt}
 	}
 	return contents
 }

@@ -21,7 +21,7 @@ type Row struct {
 	Features bool   `parquet:"features"`
 	// Look finds the twins of an image that was trained on.
 	Look string `parquet:"look,optional"`
-	// Name is a digest of its id, and References of its captions and objects.
+	// Name is a digest of its id, and References of its captions, objects and prompt.
 	Name       int64  `parquet:"name"`
 	References int64  `parquet:"references"`
 	Split      string `parquet:"split,dict"`
@@ -40,7 +40,7 @@ func (c Corpus) row(image dataset.Image) Row {
 	item := dataset.Items([]dataset.Image{image})[0]
 	return Row{
 		Content: image.Hash, Look: image.Look, Features: c.Features != nil, Split: image.Split,
-		Name: digest(image.ID), References: digest(fmt.Sprintf("%q %q", item.References, item.Objects)),
+		Name: digest(image.ID), References: digest(fmt.Sprintf("%q %q", item.References, item.Objects) + item.Prompt),
 	}
 }
 

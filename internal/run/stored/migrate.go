@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/caplab/caplab/internal/base/records"
+
 	"github.com/caplab/caplab/internal/base/cache"
 	"github.com/caplab/caplab/internal/base/fileio"
 	"github.com/caplab/caplab/internal/model"
@@ -91,6 +93,7 @@ func (r Run) trainingData(ctx context.Context, atHand *corpus.Corpus) (data corp
 		return *atHand, true
 	}
 	settings := r.Record.Settings.Data
+	settings.PromptField = records.NoPrompts // as it was read when runs had no manifest
 	if r.Record.ExactTwins {
 		settings.Twins = experiment.ExactTwins
 	}

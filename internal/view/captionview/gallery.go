@@ -24,6 +24,7 @@ type Gallery struct {
 type Photo struct {
 	ID         string                 `json:"id"`
 	Source     string                 `json:"source,omitempty"`
+	Prompt     string                 `json:"prompt,omitempty"`
 	References []string               `json:"references,omitempty"`
 	Captions   map[string]Caption     `json:"captions,omitempty"`
 	Details    map[string]ImageDetail `json:"details,omitempty"`
@@ -42,7 +43,7 @@ func (s Set) photos(records []*Record) []Photo {
 	metric := s.metric()
 	photos := make([]Photo, s.Images)
 	for i, item := range s.shared {
-		photos[i] = Photo{ID: item.ID, References: item.References, Captions: map[string]Caption{}}
+		photos[i] = Photo{ID: item.ID, Prompt: item.Prompt, References: item.References, Captions: map[string]Caption{}}
 	}
 	for k, entry := range s.entries {
 		for i, item := range s.itemsOf(entry) {

@@ -27,13 +27,13 @@ func (x *ImageIndex) Path(run *track.Run, image string) string {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	// The signatures change with the data, even where its settings do not.
-	key := fmt.Sprint(settings.Data, run.Signatures)
+	key := fmt.Sprint(settings.Reading(), run.Signatures)
 	if x.paths == nil {
 		x.paths = map[string]map[string]string{}
 	}
 	if x.paths[key] == nil {
 		x.paths[key] = map[string]string{}
-		if data, err := dataset.Load(settings.Data); err == nil {
+		if data, err := dataset.Load(settings.Reading()); err == nil {
 			for _, listed := range data.Images {
 				x.paths[key][listed.ID] = listed.Path
 			}

@@ -9,6 +9,8 @@ import (
 	"io"
 	"path/filepath"
 
+	"github.com/caplab/caplab/internal/base/records"
+
 	"github.com/caplab/caplab/internal/base/cache"
 	"github.com/caplab/caplab/internal/base/fileio"
 	"github.com/caplab/caplab/internal/model"
@@ -47,7 +49,9 @@ func check(e experiment.Experiment) error {
 		return errors.New("the settings of model and lora need a pretrained captioner; set model.name, or start from the recipe smolvlm")
 	case e.Train.Epochs == 0:
 		return errors.New("train.epochs is 0, and must be at least 1 unless model.name is a pretrained captioner")
-	case e.Search.MaxWords > e.Data.MaxWords:
+	case e.Data.PromptField != "" && e.Data.PromptField != records.NoPrompts:
+		return errors.New("only a pretrained captioner takes a prompt, so data.prompt_field needs a model.name, as in the recipe smolvlm")
+	case e.Search.MaxWords > e.Data.MaxWords && e.Data.MaxWords > 0:
 		return fmt.Errorf("search.max_words (%d) cannot exceed data.max_words (%d)", e.Search.MaxWords, e.Data.MaxWords)
 	}
 	return nil
@@ -75,7 +79,17 @@ func (files) Inputs(rows *vision.Rows, _ []string) (captioner.Inputs, error) {
 	return captioner.Inputs{Rows: rows}, nil
 }
 
+func (files) Lengths(captions []string) (lengths []int, room int) {
+	for _, caption := range captions {
+		lengths = append(lengths, len(tokenizer.Tokenize(caption)))
+	}
+	return lengths, 30
+}
+
 func (f files) Build(scope nn.Scope, e experiment.Experiment, from model.Origin) (*captioner.Model, error) {
+	if err := check(e); err != nil && e.Search.MaxWords > e.Data.MaxWords { // now that the limit is known
+		return nil, err
+	}
 	vocabulary := tokenizer.NewVocabulary(nil, 1)
 	if from.RunDir != "" {
 		if err := fileio.ParseJSONFile(filepath.Join(from.RunDir, vocabularyFile), vocabulary); err != nil {

@@ -28,7 +28,7 @@ func init() {
 		Open:          open,
 		Keep:          keepInvocation,
 		Pack:          writeAdapter,
-		Published:     func(e *experiment.Experiment) { e.Search.Beam, e.Data.MaxWords = 1, 64 },
+		Published:     func(e *experiment.Experiment) { e.Search.Beam = 1 },
 		IsAdapter:     isAdapter,
 		ReadAdapter:   readAdapter,
 	})

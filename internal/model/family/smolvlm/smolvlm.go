@@ -85,6 +85,13 @@ func (f files) Inputs(rows *vision.Rows, prompts []string) (in captioner.Inputs,
 	return in, nil
 }
 
+func (f files) Lengths(captions []string) (lengths []int, room int) {
+	for _, caption := range captions {
+		lengths = append(lengths, len(f.chat.answers.Encode(caption)))
+	}
+	return lengths, 64
+}
+
 func (f files) Build(scope nn.Scope, e experiment.Experiment, from model.Origin) (*captioner.Model, error) {
 	if from.Published {
 		e.LoRA = experiment.LoRA{}

@@ -37,9 +37,10 @@ export function editorView(desk) {
 
   const frame = box("frame");
   const name = el("h2", {});
+  const prompt = el("p", { className: "prompt", id: "prompt" });
   const author = el("p", { className: "author", id: "author" });
   const text = el("textarea", { name: "caption", rows: 4, ariaLabel: "Caption", oninput: edited });
-  text.setAttribute("aria-describedby", "author broken");
+  text.setAttribute("aria-describedby", "prompt author broken");
   const broken = el("p", { className: "broken", id: "broken", role: "status" });
   const offered = el("ul", { className: "offers", ariaLabel: "Other captions" });
   const empty = el("p", { className: "empty", role: "status" });
@@ -56,7 +57,7 @@ export function editorView(desk) {
   const buttons = commands.map(([label, keys, action], i) => el("button",
     { name: label, className: i === 0 ? "primary" : "", ariaKeyShortcuts: keys, onclick: () => run(action) },
     label, el("kbd", { ariaHidden: "true" }, keys.replace("ArrowDown", "↓").replace("Page", "Page "))));
-  const form = box("form", name, author, text, broken, box("commands", ...buttons), offered);
+  const form = box("form", name, prompt, author, text, broken, box("commands", ...buttons), offered);
   const rules = note("");
   const element = el("section", { className: "editor", ariaLabel: "Review" }, frame, box("side", empty, form, rules));
 
@@ -109,6 +110,8 @@ export function editorView(desk) {
     sessionStorage.setItem("photo", photo.name);
     setChildren(frame, pictures.get(pictureOf(photo, "large")));
     name.textContent = photo.name;
+    prompt.textContent = photo.prompt ?? "";
+    prompt.hidden = !photo.prompt;
     text.ariaLabel = `Caption of ${photo.name}`;
     author.dataset.status = photo.status;
     setChildren(author, authorOf(photo), photo.held_out && el("span", { className: "tag", title: "No round trains on it, so it can test them" }, "held out"));

@@ -10,6 +10,7 @@
  * @property {Status} status
  * @property {string} caption
  * @property {number} revision
+ * @property {string} [prompt]
  * @property {boolean} [own]
  * @property {string} [draft]
  * @property {string} [model]

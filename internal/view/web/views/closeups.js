@@ -21,6 +21,7 @@ import { colourOf } from "../core/theme.js";
  * @typedef {object} Photo
  * @property {string} id
  * @property {string} [source]
+ * @property {string} [prompt]
  * @property {string[]} [references]
  * @property {Record<string, {text: string, score: number}>} [captions] by run
  * @property {Record<string, ImageDetail>} [details] by run
@@ -43,7 +44,7 @@ export function closeup(photo, runs) {
   const sections = runs.filter((run) => details[run.id] || photo.captions?.[run.id]).map((run) =>
     el("section", {}, el("h3", {}, swatch(colourOf(run)), run.label), el("p", {}, photo.captions?.[run.id]?.text), ...parts(details[run.id] ?? {})));
   return box("closeup",
-    el("div", {}, picture(photo), photo.id !== "" && note(photo.id), referenceList(photo)),
+    el("div", {}, picture(photo), photo.id !== "" && note(photo.id), promptOf(photo), referenceList(photo)),
     el("div", {}, ...sections, ...parts(details[""] ?? {})));
 }
 
@@ -99,4 +100,12 @@ function epochList(epochs, best = NaN) {
       el("dd", {}, ...words, epoch <= best && best <= last && el("span", { className: "tag" }, "best epoch")),
     ];
   }));
+}
+
+/**
+ * What the data asks about an image, if anything.
+ * @param {Photo} photo
+ */
+export function promptOf({ prompt }) {
+  return prompt && el("p", { className: "prompt", title: prompt }, prompt);
 }

@@ -6,7 +6,7 @@ import { box, el, note, setChildren, swatch, warning } from "../core/dom.js";
 import { formatCount, formatScore } from "../core/format.js";
 import { meanAndDeviation } from "../core/runs.js";
 import { colourOf } from "../core/theme.js";
-import { closeup, picture, referenceList } from "./closeups.js";
+import { closeup, picture, promptOf, referenceList } from "./closeups.js";
 /** @import { Child } from "../core/dom.js" */
 /** @import { Run, View } from "../core/types.js" */
 /** @import { ImageDetail, Photo } from "./closeups.js" */
@@ -89,7 +89,7 @@ export default function galleryView(root, host) {
     const wanted = search.value.toLowerCase();
     const ranked = gallery.photos.flatMap((photo) => {
       const captions = runs.flatMap((run) => photo.captions?.[run.id] ?? []);
-      const found = [photo.id, ...(photo.references ?? []), ...captions.map(({ text }) => text)].some((text) => text.toLowerCase().includes(wanted));
+      const found = [photo.id, photo.prompt ?? "", ...(photo.references ?? []), ...captions.map(({ text }) => text)].some((text) => text.toLowerCase().includes(wanted));
       return found ? [{ photo, rank: photoOrders[order].rank(captions.map(({ score }) => score), photo) }] : [];
     }).sort((a, b) => a.rank - b.rank);
     const shown = ranked.slice(0, gallery.depth ?? pages.limit);
@@ -121,6 +121,6 @@ export function photoCard(photo, runs, onclick) {
   });
   return el("figure", { className: "card photo" },
     el("button", { name: photo.id, title: photo.id, onclick, disabled: !onclick }, picture(photo), onclick && photo.hasAttention && el("span", { className: "tag" }, "attention")),
-    box("captions", ...captions),
+    promptOf(photo), box("captions", ...captions),
     referenceList(photo));
 }
