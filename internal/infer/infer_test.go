@@ -109,7 +109,7 @@ func TestEachFieldOfTheKeyGivesANewResult(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, planted, same[0].Caption)
 	all := changes(key)
-	require.Len(t, all, 17)
+	require.Len(t, all, 21)
 	for field, changed := range all {
 		e, err := New(m, changed, "", nil)
 		if changed.Search.Consensus { // which needs a run

@@ -2,6 +2,7 @@ package imagefile
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"image"
@@ -26,6 +27,9 @@ const keptSide = 2048
 
 // maxHEIF is the largest such file that is read.
 const maxHEIF = 256 << 20
+
+// minHEIC is the shortest side of a HEIC that is read. The decoder mistakes the length of a shorter row, and gives wrong colours.
+const minHEIC = 98
 
 func (s *source) decodeHEIF(format imagemeta.ImageFormat) (image.Image, error) {
 	content, err := io.ReadAll(io.LimitReader(s.fromStart(), maxHEIF))
@@ -52,15 +56,20 @@ func (s *source) decodeHEIF(format imagemeta.ImageFormat) (image.Image, error) {
 }
 
 func copyOfHEIF(format imagemeta.ImageFormat, content []byte) ([]byte, error) {
-	decodeConfig, decode := heic.DecodeConfig, heic.Decode
-	if format == imagemeta.AVIF {
-		decodeConfig, decode = avif.DecodeConfig, avif.Decode
+	// The decoders' own DecodeConfig sees a file's start alone, and fails on many whole files.
+	header, err := imagemeta.Decode(imagemeta.Options{R: bytes.NewReader(content), ImageFormat: format, Sources: imagemeta.CONFIG})
+	if err != nil || header.ImageConfig.Width == 0 {
+		return nil, damaged(cmp.Or(err, io.ErrUnexpectedEOF))
 	}
-	config, err := decodeConfig(bytes.NewReader(content))
-	if err != nil {
-		return nil, damaged(err)
-	} else if err := checkSize(config); err != nil {
+	size := image.Config{Width: header.ImageConfig.Width, Height: header.ImageConfig.Height}
+	if err := checkSize(size); err != nil {
 		return nil, err
+	}
+	decode := heic.Decode
+	if format == imagemeta.AVIF {
+		decode = avif.Decode
+	} else if min(size.Width, size.Height) < minHEIC {
+		return nil, fmt.Errorf("a HEIC of %d×%d is under the limit of %d pixels on a side; save it as PNG", size.Width, size.Height, minHEIC)
 	}
 	img, err := decode(bytes.NewReader(content))
 	if err != nil {

@@ -2,10 +2,12 @@ package imagefile
 
 import (
 	"bytes"
+	"encoding/binary"
 	"image"
 	"image/color"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -25,12 +27,27 @@ func TestEveryFormatIsTurnedUprightAndHasItsCaption(t *testing.T) {
 		require.Regexp(t, `^Caf(é|\?\?) by the sea.$`, captions[i], path) // Pillow loses the accent where it rewrites the orientation
 		img, err := Decode(path)
 		require.NoError(t, err)
-		require.Equal(t, image.Pt(64, 32), img.Bounds().Size(), path)
+		scale := img.Bounds().Dy() / 32
+		require.Equal(t, image.Pt(64, 32).Mul(scale), img.Bounds().Size(), path)
 		for at, want := range map[image.Point][]uint8{{8, 4}: {255, 0, 0}, {56, 4}: {0, 0, 255}, {8, 28}: {255, 255, 255}} {
-			got := color.RGBAModel.Convert(img.At(at.X, at.Y)).(color.RGBA)
+			got := color.RGBAModel.Convert(img.At(at.X*scale, at.Y*scale)).(color.RGBA)
 			require.InDeltaSlice(t, want, []uint8{got.R, got.G, got.B}, 30, path)
 		}
 	}
+}
+
+func TestAHEICThatItsDecoderWouldMisreadIsRefused(t *testing.T) {
+	_, err := DecodeAt(bytes.NewReader(sample(t, "narrow.heic")))
+	require.ErrorContains(t, err, "is under the limit of 98 pixels")
+}
+
+func TestAHEICLongerThanItsDecodersFirstLookIsRead(t *testing.T) {
+	content := sample(t, "turned/1.heic")
+	const padding = 300_000
+	free := append(binary.BigEndian.AppendUint32(nil, padding), "free"...)
+	img, err := DecodeAt(bytes.NewReader(slices.Concat(content, free, make([]byte, padding-len(free)))))
+	require.NoError(t, err)
+	require.Equal(t, image.Pt(256, 128), img.Bounds().Size())
 }
 
 func TestAHEICIsDecodedOnce(t *testing.T) {

@@ -82,12 +82,13 @@ func (t *Table) addDocument(document gjson.Result, item, split string) {
 		}
 		return
 	}
+	if isConversation(document) {
+		add(document, known)
+		return
+	}
 	hasLists := false
 	for key, value := range document.ForEach {
-		if slices.Contains([]string{"messages", "conversations", "texts"}, key.Str) && isListOfObjects(value) && isTurn(value.Get("0")) {
-			add(document, known)
-			return
-		} else if isImageName(key.Str) {
+		if isImageName(key.Str) {
 			if value.IsArray() && !isListOfObjects(value) || value.IsObject() && value.Get("0").Exists() {
 				t.addColumns(document, item)
 				return
@@ -120,9 +121,19 @@ func (t *Table) addDocument(document gjson.Result, item, split string) {
 	}
 }
 
-// isTurn recognises an element of a chat.
-func isTurn(object gjson.Result) bool {
-	return object.Get("role").Exists() || object.Get("from").Exists() || object.Get("assistant").Exists()
+// isConversation recognises one record of a chat, or of a question about a list of images.
+func isConversation(document gjson.Result) bool {
+	if document.Get("images.0").Type == gjson.String {
+		for _, answer := range []string{"response", "output", "answer"} {
+			if document.Get(answer).Type == gjson.String {
+				return true
+			}
+		}
+	}
+	return slices.ContainsFunc([]string{"messages", "conversations", "texts"}, func(turns string) bool {
+		first := document.Get(turns + ".0")
+		return first.Get("role").Exists() || first.Get("from").Exists() || first.Get("assistant").Exists()
+	})
 }
 
 // aboutTheFile are members that describe a document, beside its records.
