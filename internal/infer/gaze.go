@@ -19,27 +19,35 @@ type Gaze struct {
 
 // Gazes returns where the decoder looks for each word of an image's caption, or [search.ErrNoAttention].
 func (e *Engine) Gazes(ctx context.Context, r model.Request, caption string) (gazes []Gaze, err error) {
-	if e.gridSide() == 0 {
+	n := e.attentive()
+	if n == nil {
 		return nil, search.ErrNoAttention
 	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	inputs, err := e.model.Inputs(ctx, []model.Request{r}, nil)
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	inputs, err := n.model.Inputs(ctx, []model.Request{r}, nil)
 	if err != nil {
 		return nil, err
 	}
-	t := e.model.Net.Tokenizer
+	t := n.model.Net.Tokenizer
 	words := t.Encode(caption)
-	weights, err := e.searcher.Attention(inputs, words)
+	weights, err := n.searcher.Attention(inputs, words)
 	for i, cells := range weights {
-		gazes = append(gazes, Gaze{Word: t.Decode(words[i : i+1]), Weights: slices.Collect(slices.Chunk(cells, e.gridSide()))})
+		gazes = append(gazes, Gaze{Word: t.Decode(words[i : i+1]), Weights: slices.Collect(slices.Chunk(cells, n.gridSide()))})
 	}
 	return gazes, err
 }
 
-// gridSide is 0 unless the features have a square grid.
-func (e *Engine) gridSide() int {
-	cells := e.model.Net.Sizes.Features.Cells
+// attentive returns the engine's network, if it has one whose features have a square grid.
+func (e *Engine) attentive() *network {
+	if n, ok := e.writer.(network); ok && n.gridSide() > 0 {
+		return &n
+	}
+	return nil
+}
+
+func (n network) gridSide() int {
+	cells := n.model.Net.Sizes.Features.Cells
 	if side := int(math.Sqrt(float64(cells))); side*side == cells {
 		return side
 	}

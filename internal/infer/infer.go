@@ -5,17 +5,16 @@ package infer
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
-	"sync"
-
-	"github.com/caplab/caplab/internal/base/records"
 
 	"github.com/caplab/caplab/internal/base/cache"
+	"github.com/caplab/caplab/internal/base/imagefile"
 	"github.com/caplab/caplab/internal/base/progress"
+	"github.com/caplab/caplab/internal/base/records"
 	"github.com/caplab/caplab/internal/model"
-	"github.com/caplab/caplab/internal/model/captioner"
 	"github.com/caplab/caplab/internal/model/search"
 	"github.com/caplab/caplab/internal/model/spec"
 	"github.com/caplab/caplab/lib/experiment"
@@ -43,41 +42,42 @@ type Result struct {
 	Hash string
 }
 
-// An Engine captions with one model under one key. It is safe for concurrent use, and callers take turns by the chunk.
+// An Engine captions with one model under one key. It is safe for concurrent use.
 type Engine struct {
-	// Usual is the prompt whose code is compiled for its exact length. It starts as the key's.
-	Usual string
-
 	key    spec.Key
 	status io.Writer
 	cache  *captionCache
-	runDir string
-
-	mu       *sync.Mutex // of the model
-	model    *model.Model
-	searcher *search.Searcher
+	writer writer
 }
 
-// New returns an engine for the model of the run in runDir, which is empty if it has none. status may be nil.
-func New(m *model.Model, key spec.Key, runDir string, status io.Writer) (e *Engine, err error) {
-	e = &Engine{Usual: key.Prompt, key: key, status: status, runDir: runDir, mu: new(sync.Mutex), model: m}
-	if e.cache, err = openCache(key); err != nil {
-		return nil, err
-	}
-	e.searcher, err = m.Searcher(key.Search, runDir)
-	return e, err
+// A writer makes the captions that the cache lacks: a network on a device, or a model at a server.
+type writer interface {
+	// chunkSize is the number of requests that are best written together.
+	chunkSize() int
+	// write calls keep with the answers to the requests from first on, as it has them, and decline for a request that has none.
+	write(ctx context.Context, requests []model.Request, bar *progress.Bar, keep func(first int, found [][]Candidate) error, decline func(i int, why error)) error
+	under(search experiment.Search) (writer, error)
+	close()
 }
 
-// Under returns an engine that takes turns with this one at its model, under another search.
+func newEngine(w writer, key spec.Key, status io.Writer) (*Engine, error) {
+	cache, err := openCache(key)
+	return &Engine{key: key, status: status, cache: cache, writer: w}, err
+}
+
+// Key is all that its captions depend on.
+func (e *Engine) Key() spec.Key { return e.key }
+
+// Under returns an engine with the same model, under another search.
 func (e *Engine) Under(settings experiment.Search) (*Engine, error) {
 	key := e.key
 	settings.MaxWords = cmp.Or(settings.MaxWords, key.Search.MaxWords)
 	key.Search = settings
-	other, err := New(e.model, key, e.runDir, e.status)
-	if err == nil {
-		other.Usual, other.mu = e.Usual, e.mu
+	w, err := e.writer.under(settings)
+	if err != nil {
+		return nil, err
 	}
-	return other, err
+	return newEngine(w, key, e.status)
 }
 
 // Has reports whether the cache answers a request, which must have its hash.
@@ -87,19 +87,16 @@ func (e *Engine) Has(r model.Request) bool {
 }
 
 // Close frees the compiled code. The model stays open.
-func (e *Engine) Close() {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.searcher.Close()
-}
+func (e *Engine) Close() { e.writer.close() }
 
 // Stream calls done with the results of the requests from first on, in their order, as the work goes on.
+// It passes over those that the model declines, and names them at the end in an [imagefile.ErrLeftOut].
 func (e *Engine) Stream(ctx context.Context, requests []model.Request, done func(first int, results []Result) error) error {
 	requests, err := e.complete(ctx, requests)
 	if err != nil {
 		return err
 	}
-	found := e.cache.get(requests)
+	found, declined := e.cache.get(requests), make([]error, len(requests))
 	var missing []int
 	for i := range found {
 		if found[i] == nil {
@@ -108,29 +105,37 @@ func (e *Engine) Stream(ctx context.Context, requests []model.Request, done func
 	}
 	bar := progress.Count(e.status, "captioning", len(missing))
 	defer bar.Close()
+	var stopped error // what was written before it is still handed over
 	for next := 0; next < len(requests); {
-		if found[next] == nil {
+		switch {
+		case found[next] != nil:
+			end := next
+			for end < len(found) && found[end] != nil {
+				end++
+			}
+			results, err := e.results(ctx, requests[next:end], found[next:end])
+			if err == nil {
+				err = done(next, results)
+			}
+			if err != nil {
+				return err
+			}
+			next = end
+		case declined[next] != nil || stopped != nil:
+			next++
+		default:
 			// The last chunk takes the rest with it, which alone would compile again.
-			size := e.searcher.ChunkSize()
+			size := e.writer.chunkSize()
 			if len(missing) < 2*size {
 				size = len(missing)
 			}
-			if err := e.search(ctx, requests, missing[:size], found, bar); err != nil {
-				return err
-			}
-			missing = missing[size:]
+			stopped, missing = e.write(ctx, requests, missing[:size], found, declined, bar), missing[size:]
 		}
-		end := append(missing, len(requests))[0]
-		results, err := e.results(ctx, requests[next:end], found[next:end])
-		if err == nil {
-			err = done(next, results)
-		}
-		if err != nil {
-			return err
-		}
-		next = end
 	}
-	return nil
+	if all := errors.Join(declined...); all != nil && stopped == nil {
+		return fmt.Errorf("%w:\n%w", imagefile.ErrLeftOut, all)
+	}
+	return stopped
 }
 
 // complete returns the requests with their prompts, and with the hashes of their files.
@@ -139,7 +144,7 @@ func (e *Engine) complete(ctx context.Context, requests []model.Request) ([]mode
 	var unhashed []int
 	var paths []string
 	for i, r := range requests {
-		if r.Attend && e.gridSide() == 0 {
+		if r.Attend && e.attentive() == nil {
 			return nil, search.ErrNoAttention
 		}
 		if r.Prompt == "" && records.FieldsIn(e.key.Prompt) != nil {
@@ -163,46 +168,21 @@ func (e *Engine) complete(ctx context.Context, requests []model.Request) ([]mode
 	return requests, nil
 }
 
-// search fills found at the positions of chunk. The bar moves as each image is encoded, which is most of the work.
-func (e *Engine) search(ctx context.Context, all []model.Request, chunk []int, found [][]Candidate, bar *progress.Bar) error {
-	e.mu.Lock()
-	defer e.mu.Unlock()
+// write fills found or declined at the positions of chunk.
+func (e *Engine) write(ctx context.Context, all []model.Request, chunk []int, found [][]Candidate, declined []error, bar *progress.Bar) error {
 	requests := make([]model.Request, len(chunk))
 	for n, i := range chunk {
 		requests[n] = all[i]
 	}
-	part := bar.Part(len(chunk))
-	defer part.Finish()
-	inputs, err := e.model.Inputs(ctx, requests, part)
-	if err != nil {
-		return err
-	}
-	if slices.ContainsFunc(requests, func(r model.Request) bool { return r.Prompt != e.Usual }) {
-		inputs = inputs.Padded()
-	}
-	candidates, err := Search(ctx, e.searcher, inputs)
-	if err != nil {
-		return err
-	}
-	for n, i := range chunk {
-		found[i] = candidates[n]
-	}
-	return e.cache.put(context.WithoutCancel(ctx), requests, candidates)
-}
-
-// Search returns the different captions of each image, the best first. It keeps none, so it serves weights that are still changing.
-func Search(ctx context.Context, searcher *search.Searcher, inputs captioner.Inputs) ([][]Candidate, error) {
-	found, err := searcher.Candidates(ctx, inputs)
-	all := make([][]Candidate, len(found))
-	for i, ranked := range found {
-		seen := map[string]bool{}
-		for _, c := range ranked {
-			if caption := searcher.Caption(c); !seen[caption] {
-				all[i], seen[caption] = append(all[i], Candidate{Caption: caption, LogProb: c.LogProb, Confidence: c.Confidence, Score: c.Score}), true
-			}
+	keep := func(first int, answers [][]Candidate) error {
+		for n, candidates := range answers {
+			found[chunk[first+n]] = candidates
 		}
+		return e.cache.put(context.WithoutCancel(ctx), requests[first:][:len(answers)], answers)
 	}
-	return all, err
+	return e.writer.write(ctx, requests, bar, keep, func(n int, why error) {
+		declined[chunk[n]] = fmt.Errorf("%s: %w", cmp.Or(requests[n].Path, fmt.Sprint("image ", chunk[n]+1)), why)
+	})
 }
 
 func (e *Engine) results(ctx context.Context, requests []model.Request, found [][]Candidate) (results []Result, err error) {

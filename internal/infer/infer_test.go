@@ -46,7 +46,7 @@ func tiny(t *testing.T, photos int) (m *model.Model, key spec.Key, requests []mo
 }
 
 func start(t *testing.T, m *model.Model, key spec.Key) *Engine {
-	e, err := New(m, key, "", nil)
+	e, err := New(m, key, key.Prompt, "", nil)
 	require.NoError(t, err)
 	t.Cleanup(e.Close)
 	return e
@@ -111,7 +111,7 @@ func TestEachFieldOfTheKeyGivesANewResult(t *testing.T) {
 	all := changes(key)
 	require.Len(t, all, 21)
 	for field, changed := range all {
-		e, err := New(m, changed, "", nil)
+		e, err := New(m, changed, changed.Prompt, "", nil)
 		if changed.Search.Consensus { // which needs a run
 			require.Error(t, err)
 			require.NotEqual(t, first.cache.path, e.cache.path)

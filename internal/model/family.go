@@ -22,10 +22,10 @@ type Family struct {
 	// Name is what runs record.
 	Name string
 	// Claims reports whether a model.name is sure to be one of its own. Any other is
-	// known by the ModelType in its config.json. Files are those that it then downloads.
-	Claims    func(name string) bool
-	ModelType string
-	Files     []string
+	// known by the model_type in its config.json. Files are those that it then downloads.
+	Claims     func(name string) bool
+	ModelTypes []string
+	Files      []string
 
 	// Check refuses the settings that do not apply.
 	Check func(e experiment.Experiment) error
@@ -39,8 +39,17 @@ type Family struct {
 	Keep func(net *captioner.Model, runDir string) error
 	Pack func(e experiment.Experiment, runDir, checkpoint, pack string) error
 
+	// Merge writes a whole model to out, from a network's pretrained files and the pack of its run. It is nil if there are none to merge into.
+	Merge func(ctx context.Context, e experiment.Experiment, pack, out string, status io.Writer) error
+	// Snippet returns Python that captions with a pack in the working folder, and is nil if only caplab can.
+	Snippet func(e experiment.Experiment, merged bool) string
+
 	// Published sets how a model captions with no run. It is nil if none can.
-	Published func(e *experiment.Experiment)
+	Published func(ctx context.Context, e *experiment.Experiment, status io.Writer) error
+	// Connect takes the place of Open for a model that runs elsewhere. Such a one has no beams, and does not learn.
+	Connect func(server Server, name string) (Remote, error)
+	// Resolve, unless it is nil, rewrites settings that name an adapter where its base belongs. It leaves any others alone.
+	Resolve func(e *experiment.Experiment) error
 	// IsAdapter reports whether ReadAdapter can give a model the first weights in dir, and so a digest of them.
 	IsAdapter   func(dir string) bool
 	ReadAdapter func(ctx context.Context, dir string, into *captioner.Model, e experiment.Experiment) (string, error)
@@ -81,7 +90,7 @@ var families []*Family
 func Register(f Family) {
 	families = append(families, &f)
 	experiment.RegisterRule(func(e experiment.Experiment) error {
-		if f.Claims(e.Model.Name) || f.ModelType != "" && fileio.IsDir(e.Model.Name) && f.ModelType == modelType(filepath.Join(e.Model.Name, configFile)) {
+		if f.Claims(e.Model.Name) || fileio.IsDir(e.Model.Name) && slices.Contains(f.ModelTypes, modelType(filepath.Join(e.Model.Name, configFile))) {
 			return f.Check(e)
 		}
 		return nil
@@ -99,8 +108,33 @@ func Named(name string) (*Family, error) {
 	return nil, fmt.Errorf("its model is of the family %q, which needs a later caplab", name)
 }
 
-// Choose returns the family of an experiment's model, once all its settings are found to be right for it.
-func Choose(ctx context.Context, e experiment.Experiment, status io.Writer) (*Family, error) {
+// AtServer returns the family of every model that a [Server] holds.
+func AtServer() *Family {
+	return families[slices.IndexFunc(families, func(f *Family) bool { return f.Connect != nil })]
+}
+
+// IsFolder reports whether a folder holds a pretrained captioner, or an adapter of one.
+func IsFolder(dir string) bool {
+	return fileio.IsFile(filepath.Join(dir, configFile)) || slices.ContainsFunc(families, func(f *Family) bool { return f.IsAdapter != nil && f.IsAdapter(dir) })
+}
+
+// Choose returns the family of an experiment's model, once all its settings are found to be right for it. It resolves any adapter that they name.
+func Choose(ctx context.Context, e *experiment.Experiment, status io.Writer) (*Family, error) {
+	for _, f := range families {
+		if f.Resolve == nil {
+			continue
+		} else if err := f.Resolve(e); err != nil {
+			return nil, err
+		}
+	}
+	family, err := choose(ctx, *e, status)
+	if err != nil && e.Model.Adapter != "" {
+		err = fmt.Errorf("%s is an adapter of %s: %w", e.Model.Adapter, e.Model.Name, err)
+	}
+	return family, err
+}
+
+func choose(ctx context.Context, e experiment.Experiment, status io.Writer) (*Family, error) {
 	if err := e.Validate(); err != nil {
 		return nil, err
 	}
@@ -108,9 +142,8 @@ func Choose(ctx context.Context, e experiment.Experiment, status io.Writer) (*Fa
 	for _, f := range families {
 		if f.Claims(e.Model.Name) {
 			return f, nil
-		} else if f.ModelType != "" {
-			types, needed = append(types, f.ModelType), append(needed, f.Files...)
 		}
+		types, needed = append(types, f.ModelTypes...), append(needed, f.Files...)
 	}
 	files, err := fetch.OpenModel(ctx, e.Model.Name, e.Model.Revision, slices.Compact(slices.Sorted(slices.Values(needed))), status)
 	if err != nil {
@@ -121,13 +154,13 @@ func Choose(ctx context.Context, e experiment.Experiment, status io.Writer) (*Fa
 		return nil, err
 	}
 	found := modelType(path)
-	if i := slices.IndexFunc(families, func(f *Family) bool { return f.ModelType == found }); i >= 0 && found != "" {
+	if i := slices.IndexFunc(families, func(f *Family) bool { return slices.Contains(f.ModelTypes, found) }); i >= 0 {
 		return families[i], families[i].Check(e)
 	} else if err := fileio.ParseJSONFile(path, &struct{}{}); err != nil {
 		return nil, err
 	}
-	return nil, fmt.Errorf("%s: model_type is %q, and the pretrained captioners that caplab has are of type %s, such as HuggingFaceTB/SmolVLM-256M-Instruct",
-		path, found, strings.Join(types, ", "))
+	return nil, fmt.Errorf("%s: model_type is %q, and the pretrained captioners that caplab has are of type %s, such as HuggingFaceTB/SmolVLM-256M-Instruct; any other can be asked at a server, with --server",
+		path, found, strings.Join(types, " or "))
 }
 
 // modelType is "" for a file that cannot be read.

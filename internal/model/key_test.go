@@ -34,7 +34,7 @@ var inKey = map[string][]string{
 }
 
 // These reach a caption only through the files that the key has digests of: the checkpoint, or the pretrained weights.
-const throughWeights = `seed ensemble model.revision encoder.revision encoder.width
+const throughWeights = `seed ensemble model.revision model.adapter encoder.revision encoder.width
 	data.dir data.images data.captions data.image_field data.caption_field data.prompt_field data.features data.style data.drafts data.twins data.train_list data.val_list
 	data.test_list data.val_share data.test_share data.split_seed data.train_limit data.val_limit data.min_count
 	train.init train.epochs train.batch train.captions train.learning_rate train.warmup train.schedule train.encoder_learning_rate train.weight_decay
@@ -51,7 +51,7 @@ func TestEverySettingIsInTheKeyOrListedAsNotChangingCaptions(t *testing.T) {
 	}
 	e := experiment.Default()
 	e.Model.Name, e.LoRA.Rank = "any", 1 // so that every section is there
-	e.Data.PromptField = "a"
+	e.Data.PromptField, e.Model.Adapter = "a", "a"
 	e.Search.Prefix, e.Search.BanWords, e.Search.Sentences, e.Search.MaxChars = "A", []string{"a"}, 1, 1 // which are stored only if they are set
 	stored, err := json.Marshal(e)
 	require.NoError(t, err)
@@ -83,7 +83,7 @@ func TestEachSettingOfTheKeyChangesIt(t *testing.T) {
 		for _, assignment := range set {
 			require.NoError(t, e.Set(strings.Replace(assignment, "OTHER", other, 1)))
 		}
-		family, err := model.Choose(t.Context(), e, nil)
+		family, err := model.Choose(t.Context(), &e, nil)
 		require.NoError(t, err)
 		networks := []spec.Network{{Family: family.Name, Settings: e}}
 		source, err := model.Open(t.Context(), xlatest.CPU(t), networks, nil, nil)

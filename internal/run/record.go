@@ -36,6 +36,8 @@ type Record struct {
 	Objective string `json:"objective,omitempty"`
 	// Adapter is a digest of the PEFT folder that the run started from.
 	Adapter string `json:"adapter,omitempty"`
+	// Baseline says that the run has scored a model as it is, and so holds no weights.
+	Baseline bool `json:"baseline,omitempty"`
 	// Read says which files and fields the data came from.
 	Read []Reading `json:"read,omitempty"`
 	// Drafts counts, by the model that wrote them, the drafts among the run's captions.

@@ -91,13 +91,35 @@ func (d *Dataset) draw(twins [][]*Image) {
 		if len(lots) == 1 && len(training) > 1 {
 			d.warn("all %d images look alike, so none can be held out from the others; if they are different pictures, set data.twins=exact", len(training))
 		}
-		lots = take(lots, Val, d.settings.ValShare*float64(len(training)))
-		if d.drawsTest {
-			take(lots, Test, d.settings.TestShare*float64(len(training)))
+		// Drafts are there to be learned from. They choose the epoch only where people's captions are too few to spare one.
+		people := slices.DeleteFunc(slices.Clone(lots), func(lot []*Image) bool { return !slices.ContainsFunc(lot, isByPerson) })
+		if len(people) > 1 || len(people) == len(lots) {
+			count := float64(len(slices.Concat(people...)))
+			if people = take(people, Val, d.settings.ValShare*count); d.drawsTest {
+				take(people, Test, d.settings.TestShare*count)
+			}
+		} else {
+			take(lots, Val, d.settings.ValShare*float64(len(training)))
 		}
 	}
+	d.dropDraftsBesidePeople(Val)
+	d.dropDraftsBesidePeople(Test)
 	d.limit(Train, d.settings.TrainLimit)
 	d.limit(Val, d.settings.ValLimit)
+}
+
+func isByPerson(image *Image) bool { return image.DraftedBy == "" }
+
+// dropDraftsBesidePeople leaves a held-out split with people's captions alone, if it has any. Its drafts go to no split, since they may be twins of those.
+func (d *Dataset) dropDraftsBesidePeople(split string) {
+	if len(d.Drafts) == 0 || !slices.ContainsFunc(d.Images, func(image Image) bool { return image.Split == split && isByPerson(&image) }) {
+		return
+	}
+	for i := range d.Images {
+		if image := &d.Images[i]; image.Split == split && !isByPerson(image) {
+			image.Split = ""
+		}
+	}
 }
 
 // intoLots puts the twins among shuffled images together, at the place of the first by name.

@@ -5,6 +5,8 @@ type Model struct {
 	// Name is a model on the Hugging Face hub, or a folder with its files. Empty means none.
 	Name     string `json:"name" path:"maybe"`
 	Revision string `json:"revision"`
+	// Adapter is the folder of a LoRA adapter in PEFT's layout, which is added into the weights before anything else.
+	Adapter string `json:"adapter,omitempty" path:"maybe"`
 	// Prompt is what the model is asked about each image.
 	Prompt string `json:"prompt" validate:"max=4000"`
 	// Tiles is the most tiles on a side that an image is cut into; 1 is the whole image alone.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"image"
 	"io"
@@ -15,6 +16,7 @@ import (
 	"github.com/caplab/caplab/internal/base/imagefile"
 	"github.com/caplab/caplab/internal/infer"
 	"github.com/caplab/caplab/internal/model"
+	"github.com/caplab/caplab/internal/run/corpus"
 	"github.com/caplab/caplab/internal/run/stored"
 	"github.com/caplab/caplab/lib/experiment"
 )
@@ -25,8 +27,11 @@ type Captioner struct {
 	name     string
 	log      *slog.Logger
 	settings experiment.Experiment
-	run      *stored.Run // nil for a pretrained captioner as it is
-	model    *model.Model
+	usual    string // the model's own prompt
+	family   *model.Family
+	run      *stored.Run     // nil for a model as it is
+	learned  corpus.Manifest // what such a model remembers of its training, if anything
+	model    *model.Model    // nil for one at a server
 	engine   *infer.Engine
 	asked    atomic.Pointer[string]
 
@@ -52,6 +57,7 @@ func (c *Captioner) Name() string { return c.name }
 
 // Stream answers any number of requests, and calls done with the results from first on, in order, as the work goes
 // on. The captions of files are kept in the cache, so a call that was interrupted goes on where it stopped.
+// A request that a server's model declines is passed over, and named at the end in an [ErrLeftOut].
 func (c *Captioner) Stream(ctx context.Context, requests []Request, done func(first int, results []Result) error) error {
 	return c.stream(ctx, c.engine, requests, done)
 }
@@ -70,12 +76,15 @@ func (c *Captioner) stream(ctx context.Context, engine *infer.Engine, requests [
 	return engine.Stream(ctx, requests, done)
 }
 
-// Answer is [Captioner.Stream] for all the results at once.
+// Answer is [Captioner.Stream] for all the results at once. Beside an [ErrLeftOut], a request that was declined has the zero result.
 func (c *Captioner) Answer(ctx context.Context, requests ...Request) (all []Result, err error) {
-	err = c.Stream(ctx, requests, func(_ int, results []Result) error {
-		all = append(all, results...)
+	err = c.Stream(ctx, requests, func(first int, results []Result) error {
+		all = append(append(all, make([]Result, first-len(all))...), results...)
 		return nil
 	})
+	if errors.Is(err, ErrLeftOut) {
+		all = append(all, make([]Result, len(requests)-len(all))...)
+	}
 	return all, err
 }
 
@@ -99,7 +108,7 @@ func (c *Captioner) widened(count int) (*infer.Engine, error) {
 		return c.wider[count], nil
 	}
 	e := c.settings
-	if err := ensureBeamWidth(&e, count); err != nil {
+	if err := ensureWidth(&e, c.family, count); err != nil {
 		return nil, err
 	}
 	engine, err := c.engine.Under(e.Search)
@@ -126,7 +135,7 @@ func (c *Captioner) Ask(prompt string) error {
 }
 
 func (c *Captioner) checkPrompt(prompt string) error {
-	_, err := Options{Prompt: prompt}.apply(c.settings, c.model.Family, captioning)
+	_, err := Options{Prompt: prompt}.apply(c.settings, c.family, captioning)
 	return err
 }
 
@@ -191,7 +200,8 @@ func (c *Captioner) CaptionFiles(ctx context.Context, paths ...string) ([]string
 		return nil, unusable
 	}
 	byPath := map[string]string{}
-	if err := c.CaptionEach(ctx, usable, func(i int, caption string) error { byPath[usable[i]] = caption; return nil }); err != nil {
+	err = c.CaptionEach(ctx, usable, func(i int, caption string) error { byPath[usable[i]] = caption; return nil })
+	if err != nil && !errors.Is(err, ErrLeftOut) {
 		return nil, err
 	}
 	captions := make([]string, len(paths))
@@ -199,9 +209,9 @@ func (c *Captioner) CaptionFiles(ctx context.Context, paths ...string) ([]string
 		captions[i] = byPath[path]
 	}
 	if unusable != nil {
-		return captions, fmt.Errorf("%w:\n%w", ErrLeftOut, unusable)
+		return captions, fmt.Errorf("%w:\n%w", cmp.Or(err, ErrLeftOut), unusable)
 	}
-	return captions, nil
+	return captions, err
 }
 
 // CaptionEach is [Captioner.Stream] for image files, which must be usable. It calls done with each one's index and caption.
@@ -233,7 +243,7 @@ func (c *Captioner) Attend(ctx context.Context, img image.Image) (caption string
 // TrainedOn reports of each image file whether the model has learned from it, or from a twin of it.
 func (c *Captioner) TrainedOn(ctx context.Context, paths ...string) ([]bool, error) {
 	if c.run == nil {
-		return make([]bool, len(paths)), nil
+		return stored.TrainedOn(ctx, c.learned, paths)
 	}
 	return c.run.TrainedOn(ctx, paths)
 }
@@ -244,5 +254,7 @@ func (c *Captioner) Close() {
 	for _, engine := range c.wider {
 		engine.Close()
 	}
-	c.model.Close()
+	if c.model != nil {
+		c.model.Close()
+	}
 }

@@ -18,7 +18,7 @@ import (
 func (l Lab) Encode(ctx context.Context, experiments ...experiment.Experiment) error {
 	c, done := l.begin(), map[string]bool{}
 	for _, e := range experiments {
-		family, err := model.Choose(ctx, e, l.status())
+		family, err := model.Choose(ctx, &e, l.status())
 		if err != nil {
 			return err
 		}

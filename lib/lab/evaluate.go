@@ -10,8 +10,10 @@ import (
 	"strings"
 
 	"github.com/caplab/caplab/internal/run"
+	"github.com/caplab/caplab/internal/run/corpus"
 	"github.com/caplab/caplab/internal/run/stored"
 	"github.com/caplab/caplab/lib/dataset"
+	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/results"
 	"github.com/caplab/caplab/lib/score"
 	"github.com/caplab/caplab/lib/track"
@@ -28,6 +30,10 @@ import (
 func (l Lab) Evaluate(ctx context.Context, tracked *track.Run, split string, options Options) (*results.Evaluation, error) {
 	// Open the run, and refuse what cannot be honoured.
 	c := l.begin()
+	if own, family := baselineOf(tracked); family != nil {
+		_, evaluation, err := c.baseline(ctx, own, family, nil, split, options)
+		return evaluation, err
+	}
 	r, err := stored.Open(tracked, c.log)
 	if err != nil {
 		return nil, err
@@ -42,8 +48,8 @@ func (l Lab) Evaluate(ctx context.Context, tracked *track.Run, split string, opt
 	if err != nil {
 		return nil, err
 	}
-	if e.Model.Prompt != r.Record.Settings.Model.Prompt && e.Reading().PromptField == e.Data.PromptField && dataset.HasPrompts(data.Images) {
-		return nil, errors.New("the data asks each image a prompt of its own; to ask another of them all, add data.prompt_field=none")
+	if err := checkAsked(e, r.Record.Settings, data); err != nil {
+		return nil, err
 	}
 	m, checkpoint, err := c.load(ctx, r, e, data.Features, options.Checkpoint)
 	if err != nil {
@@ -79,6 +85,14 @@ func (l Lab) Evaluate(ctx context.Context, tracked *track.Run, split string, opt
 		c.logScores(evaluation)
 	}
 	return evaluation, err
+}
+
+// checkAsked refuses another prompt than the model's own where the data's would be asked in its place.
+func checkAsked(e, own experiment.Experiment, data corpus.Corpus) error {
+	if e.Model.Prompt != own.Model.Prompt && e.Reading().PromptField == e.Data.PromptField && dataset.HasPrompts(data.Images) {
+		return errors.New("the data asks each image a prompt of its own; to ask another of them all, add data.prompt_field=none")
+	}
+	return nil
 }
 
 // evaluate judges a stored run. If nothing overrides its own way of that, the evaluation is recorded as its own.

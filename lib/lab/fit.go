@@ -73,6 +73,7 @@ func fit(ctx context.Context, p plan, job train.Job, writer *track.Writer) error
 	}
 	defer greedy.Close()
 	items := dataset.Items(p.data.Split(dataset.Val))
+	drafted := len(dataset.UsedDrafts(p.data.Split(dataset.Val))) > 0 // which are no references
 	job.Run = writer
 	job.Validate = func(ctx context.Context, epoch int) (map[string]float64, error) {
 		found, err := infer.Search(ctx, greedy, job.Val.Images)
@@ -83,6 +84,9 @@ func fit(ctx context.Context, p plan, job train.Job, writer *track.Writer) error
 		for i, ranked := range found {
 			items[i].Caption = ranked[0].Caption
 			table[i] = results.EpochCaption{Epoch: epoch, Image: items[i].ID, Caption: items[i].Caption}
+		}
+		if drafted {
+			return nil, track.WriteTable(writer, "captions", epoch, table)
 		}
 		result, err := score.Score(ctx, items, score.Options{Metrics: validationMetrics(), Classes: p.data.Classes()})
 		if err != nil {

@@ -1,12 +1,13 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 
+	"github.com/caplab/caplab/internal/base/advice"
 	"github.com/caplab/caplab/internal/base/fetch"
 	"github.com/caplab/caplab/internal/base/fileio"
 	"github.com/caplab/caplab/internal/infer"
@@ -17,9 +18,10 @@ import (
 	"github.com/caplab/caplab/lib/track"
 )
 
-// Load returns a captioner by what a user calls it: a run, a pack, or a pretrained captioner's hub name or folder.
+// Load returns a captioner by what a user calls it: a run, a pack, an adapter's folder, a pretrained
+// captioner's hub name or folder, or a model's name at the options' server.
 func (l Lab) Load(ctx context.Context, name string, options Options) (*Captioner, error) {
-	run, err := l.FindModel(name)
+	run, err := l.FindModel(name, options.Server)
 	if err != nil {
 		return nil, err
 	} else if run != nil {
@@ -28,20 +30,28 @@ func (l Lab) Load(ctx context.Context, name string, options Options) (*Captioner
 	return l.Pretrained(ctx, name, options)
 }
 
-// FindModel returns the run or the pack that [Lab.Load] would load, or nil for a pretrained captioner. It downloads nothing.
-func (l Lab) FindModel(name string) (*track.Run, error) {
-	run, err := l.Store().Find(name)
+// FindModel returns the run or the pack that [Lab.Load] would load, or nil for a model that has none. It downloads nothing.
+func (l Lab) FindModel(name string, server Server) (*track.Run, error) {
+	found, err := l.Store().Find(name)
+	if server.URL != "" {
+		if _, family := baselineOf(found); family != model.AtServer() {
+			return nil, nil
+		}
+	}
 	owner, _, _ := strings.Cut(name, "/")
 	onHub := fetch.IsHubName(name) && !fileio.Exists(owner) // a mistyped path must not be sent there
-	if err != nil && (onHub || fileio.IsFile(filepath.Join(name, "config.json"))) {
+	if err != nil && (onHub || model.IsFolder(name)) {
 		return nil, nil
 	}
-	return run, err
+	return found, err
 }
 
 // Captioner loads a run. It needs the run's folder and its encoder, and not its data.
 func (l Lab) Captioner(ctx context.Context, run *track.Run, options Options) (*Captioner, error) {
 	c := l.begin()
+	if own, family := baselineOf(run); family != nil {
+		return c.loadAsItIs(ctx, own, family, options, published)
+	}
 	r, err := stored.Open(run, c.log)
 	if err != nil {
 		return nil, err
@@ -54,31 +64,56 @@ func (l Lab) Captioner(ctx context.Context, run *track.Run, options Options) (*C
 	if err != nil {
 		return nil, err
 	}
-	return c.start(ctx, &Captioner{name: fmt.Sprintf("%s (%s)", run.Name, run.ID), settings: e, model: m, run: &r}, r.Record.Settings.Model.Prompt, checkpoint.Path, run.Dir)
+	captioner := c.newCaptioner(fmt.Sprintf("%s (%s)", run.Name, run.ID), r.Family, e, r.Record.Settings.Model.Prompt)
+	captioner.run = &r
+	return c.start(ctx, captioner, m, checkpoint.Path, run.Dir)
 }
 
-// Pretrained loads a pretrained captioner as it is, by its name on the Hugging Face hub
-// or its folder. options.Set may change its prompt, revision, tiles and search.
+// Pretrained loads a model as it is: by its name on the Hugging Face hub, its folder or its adapter's, or its
+// name at the options' server. options.Set may change its prompt, revision, adapter, tiles and search.
 func (l Lab) Pretrained(ctx context.Context, name string, options Options) (*Captioner, error) {
-	c, e := l.begin(), experiment.Default()
-	if options.Checkpoint != "" {
-		return nil, fmt.Errorf("%s is no run, so it has no checkpoint %s", name, options.Checkpoint)
-	} else if err := e.Set("model.name=" + name); err != nil {
-		return nil, err
-	}
-	named := e
-	if err := named.SetOnly(published, options.Set...); err != nil { // which may give the revision
-		return nil, err
-	}
-	family, err := model.Choose(ctx, named, l.status())
+	own, family, err := l.asItIs(ctx, name, options, published)
 	if err != nil {
 		return nil, err
-	} else if family.Published == nil {
-		return nil, errors.New("captioning with no run needs a pretrained captioner's name")
 	}
-	family.Published(&e)
-	usual := e.Model.Prompt
-	if e, err = options.apply(e, family, published); err != nil {
+	return l.begin().loadAsItIs(ctx, own, family, options, published)
+}
+
+// asItIs returns the settings with which a model that has no run captions, before the options change them.
+func (l Lab) asItIs(ctx context.Context, name string, options Options, honoured []string) (e experiment.Experiment, family *model.Family, err error) {
+	e = experiment.Default()
+	if err := e.Set("model.name=" + name); err != nil {
+		return e, nil, err
+	}
+	if options.Server.URL != "" {
+		e.Model.Name, family = name, model.AtServer()
+		return e, family, family.Published(ctx, &e, l.status())
+	}
+	named := e
+	if err := named.SetOnly(honoured, options.Set...); err != nil { // which may give the revision and the adapter
+		return e, nil, err
+	}
+	named.Model.Adapter, named.Train.Init = cmp.Or(named.Train.Init, named.Model.Adapter), ""
+	if family, err = model.Choose(ctx, &named, l.status()); err != nil {
+		return e, nil, err
+	} else if family.Published == nil {
+		return e, nil, errors.New("captioning with no run needs a pretrained captioner's name")
+	}
+	e.Model.Name, e.Model.Revision, e.Model.Adapter = named.Model.Name, named.Model.Revision, named.Model.Adapter
+	return e, family, family.Published(ctx, &e, l.status())
+}
+
+// loadAsItIs loads a model that has no weights of a run's.
+func (c *call) loadAsItIs(ctx context.Context, own experiment.Experiment, family *model.Family, options Options, honoured []string) (*Captioner, error) {
+	e, err := options.applyAsItIs(own, family, honoured)
+	if err != nil {
+		return nil, err
+	}
+	captioner := c.newCaptioner(stored.LastName(cmp.Or(e.Model.Adapter, e.Model.Name)), family, e, own.Model.Prompt)
+	if family.Connect != nil {
+		return c.connect(ctx, captioner, options.Server)
+	}
+	if captioner.learned, err = stored.ManifestOf(e.Model); err != nil {
 		return nil, err
 	}
 	networks := []spec.Network{{Family: family.Name, Settings: e}}
@@ -90,19 +125,41 @@ func (l Lab) Pretrained(ctx context.Context, name string, options Options) (*Cap
 	if err != nil {
 		return nil, err
 	}
-	return c.start(ctx, &Captioner{name: stored.LastName(e.Model.Name), settings: e, model: m}, usual, "", "")
+	return c.start(ctx, captioner, m, "", "")
 }
 
-// start gives a captioner its engine. usual is its model's own prompt, and checkpoint and runDir are empty for one with no run.
-func (c *call) start(ctx context.Context, captioner *Captioner, usual, checkpoint, runDir string) (*Captioner, error) {
-	key, err := captioner.model.Key(ctx, captioner.settings, checkpoint)
+func (c *call) newCaptioner(name string, family *model.Family, e experiment.Experiment, usualPrompt string) *Captioner {
+	return &Captioner{name: name, log: c.log, family: family, settings: e, usual: usualPrompt, wider: map[int]*infer.Engine{}}
+}
+
+// start gives a captioner its model. checkpoint and runDir are empty for one with no run.
+func (c *call) start(ctx context.Context, captioner *Captioner, m *model.Model, checkpoint, runDir string) (*Captioner, error) {
+	key, err := m.Key(ctx, captioner.settings, checkpoint)
 	if err == nil {
-		captioner.engine, err = infer.New(captioner.model, key, runDir, c.status())
+		captioner.engine, err = infer.New(m, key, captioner.usual, runDir, c.status())
 	}
 	if err != nil {
-		captioner.model.Close()
+		m.Close()
 		return nil, err
 	}
-	captioner.log, captioner.engine.Usual, captioner.wider = c.log, usual, map[int]*infer.Engine{}
+	captioner.model = m
 	return captioner, nil
+}
+
+// connect gives a captioner its model at a server.
+func (c *call) connect(ctx context.Context, captioner *Captioner, server Server) (*Captioner, error) {
+	name := captioner.settings.Model.Name
+	if server.URL == "" {
+		return nil, fmt.Errorf("%s is a model at a server, whose address is never stored; give it with %s", name, advice.For("--server URL", "Options.Server"))
+	}
+	remote, err := captioner.family.Connect(server, name)
+	if err != nil {
+		return nil, err
+	}
+	key, err := remote.Key(ctx, captioner.settings)
+	if err != nil {
+		return nil, err
+	}
+	captioner.engine, err = infer.NewRemote(remote, key, c.status())
+	return captioner, err
 }

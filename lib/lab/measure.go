@@ -3,6 +3,7 @@ package lab
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/caplab/caplab/internal/base/cache"
@@ -25,7 +26,7 @@ type task struct {
 	results.Source
 	runDir string
 	data   corpus.Corpus
-	model  *model.Model
+	model  *model.Model // nil for one at a server
 	engine *infer.Engine
 }
 
@@ -35,23 +36,20 @@ func (c *call) newTask(ctx context.Context, run *track.Run, m *model.Model, chec
 	if err != nil {
 		return task{}, err
 	}
-	engine, err := infer.New(m, key, run.Dir, c.status())
-	return task{runDir: run.Dir, data: data, model: m, engine: engine, Source: results.Source{
-		Run: run.ID, Epoch: checkpoint.Epoch, Step: checkpoint.Step, Search: e.Search, Model: &key,
-		Score: &experiment.Score{Protocol: e.Score.Protocol, Metrics: e.Score.Metrics}, Overrides: []string{},
-	}}, err
+	engine, err := infer.New(m, key, key.Prompt, run.Dir, c.status())
+	t := task{Source: sourceOf(e, key), runDir: run.Dir, data: data, model: m, engine: engine}
+	t.Run, t.Epoch, t.Step = run.ID, checkpoint.Epoch, checkpoint.Step
+	return t, err
+}
+
+func sourceOf(e experiment.Experiment, key spec.Key) results.Source {
+	return results.Source{Search: e.Search, Model: &key, Score: &experiment.Score{Protocol: e.Score.Protocol, Metrics: e.Score.Metrics}, Overrides: []string{}}
 }
 
 // measure returns the task's evaluation, which it stores in the run unless that has it.
 func (c *call) measure(ctx context.Context, t task) (*results.Evaluation, error) {
-	images := t.data.Split(t.Split)
-	items := dataset.Items(images)
-	options, err := c.ScoreOptions(*t.Score)
+	items, options, err := c.prepare(&t)
 	if err != nil {
-		return nil, err
-	}
-	options.Classes, options.Training, options.Images = t.data.Classes(), dataset.Captions(t.data.Split(dataset.Train)), t.data.Files()
-	if err := t.identify(images, items, options); err != nil {
 		return nil, err
 	}
 	// An evaluation that lacks a metric is tried again, in case that can now be had.
@@ -61,14 +59,33 @@ func (c *call) measure(ctx context.Context, t task) (*results.Evaluation, error)
 	} else if evaluation != nil && !score.Outdated(evaluation.Signature, evaluation.Items) {
 		return evaluation.Refresh(t.runDir)
 	}
-
 	if err := t.caption(ctx, items); err != nil {
 		return nil, err
 	}
-	if evaluation, err = results.Evaluate(ctx, items, options); err != nil {
+	return t.store(ctx, items, options)
+}
+
+// prepare identifies a task, and returns its items, which have no captions yet, and how to score them.
+func (c *call) prepare(t *task) ([]score.Item, score.Options, error) {
+	images := t.data.Split(t.Split)
+	options, err := c.ScoreOptions(*t.Score)
+	if err != nil {
+		return nil, options, err
+	} else if drafts := dataset.UsedDrafts(images); len(drafts) > 0 {
+		return nil, options, fmt.Errorf("the %s split has drafts (%s), and only people's captions are references; correct or approve some", t.Split, dataset.DescribeDrafts(drafts))
+	}
+	items := dataset.Items(images)
+	options.Classes, options.Training, options.Images = t.data.Classes(), dataset.Captions(t.data.Split(dataset.Train)), t.data.Files()
+	return items, options, t.identify(images, items, options)
+}
+
+// store scores captioned items, and keeps that evaluation in the task's run.
+func (t task) store(ctx context.Context, items []score.Item, options score.Options, warnings ...string) (*results.Evaluation, error) {
+	evaluation, err := results.Evaluate(ctx, items, options)
+	if err != nil {
 		return nil, err
 	}
-	evaluation.Source = t.Source
+	evaluation.Source, evaluation.Warnings = t.Source, append(evaluation.Warnings, warnings...)
 	if evaluation.Samples, err = t.samples(ctx, items); err != nil {
 		return nil, err
 	}
@@ -110,7 +127,14 @@ func (t task) caption(ctx context.Context, items []score.Item) error {
 		}
 		return nil
 	}
-	defer t.model.Unload() // the encoder would only crowd the metrics' networks
+	return t.write(ctx, items)
+}
+
+// write has the model caption the items. Any that it declines keep no caption.
+func (t task) write(ctx context.Context, items []score.Item) error {
+	if t.model != nil {
+		defer t.model.Unload() // the encoder would only crowd the metrics' networks
+	}
 	return t.engine.Stream(ctx, model.Requests(t.data.Split(t.Split), ""), func(first int, results []infer.Result) error {
 		for i, result := range results {
 			items[first+i].Caption = result.Caption
@@ -139,8 +163,8 @@ func (t task) samples(ctx context.Context, items []score.Item) (samples []result
 		if s.Thumbnail, err = imagefile.Thumbnail(img, thumbnailSide); err != nil {
 			return nil, err
 		}
-		if encoder := t.model.Encoder(0); encoder != nil {
-			s.Width, s.Height = encoder.Field(img.Bounds())
+		if t.model != nil && t.model.Encoder(0) != nil {
+			s.Width, s.Height = t.model.Encoder(0).Field(img.Bounds())
 		}
 		gazes, err := t.engine.Gazes(ctx, requests[i], items[i].Caption)
 		if err != nil && !errors.Is(err, search.ErrNoAttention) {

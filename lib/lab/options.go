@@ -25,13 +25,19 @@ type Options struct {
 	Best int
 	// Prompt is what a pretrained captioner is asked, in place of its model.prompt.
 	Prompt string
+	// Server, if it has a URL, holds the model. Its key is $CAPLAB_SERVER_KEY.
+	Server Server
 }
+
+// A Server speaks OpenAI's chat protocol at a URL. It gets at most so many Requests at once, and each has a Timeout; zeros mean 4 and two minutes.
+type Server = model.Server
 
 // These are the settings that can still change for each use of a model.
 var (
-	captioning = []string{"search.*", "model.prompt", "data.prompt_field", "model.name", "model.revision", "encoder.name", "encoder.revision"}
+	captioning = []string{"search.*", "model.prompt", "data.prompt_field", "model.name", "model.revision", "model.adapter", "encoder.name", "encoder.revision"}
 	evaluating = slices.Concat(captioning, []string{"data.*", "score.protocol", "score.metrics"})
-	published  = []string{"search.*", "model.prompt", "data.prompt_field", "model.revision", "model.tiles", "model.detail", "data.max_words"}
+	published  = []string{"search.*", "model.prompt", "data.prompt_field", "model.revision", "model.tiles", "model.detail", "model.adapter", "train.init", "data.max_words"}
+	baseline   = slices.Concat(published, []string{"data.*", "score.protocol", "score.metrics"})
 )
 
 // apply returns a model's settings as the options change them.
@@ -52,15 +58,28 @@ func (o Options) apply(own experiment.Experiment, family *model.Family, honoured
 	} else if o.Prompt != "" && e.Model.Prompt != o.Prompt {
 		return e, errors.New("a prompt was given twice, once as model.prompt; leave out one")
 	}
-	if err := ensureBeamWidth(&e, o.Best); err != nil {
+	if err := ensureWidth(&e, family, o.Best); err != nil {
 		return e, err
 	}
 	return e, family.Check(e)
 }
 
+// applyAsItIs is apply for a model that has no run. Nothing trains, so an adapter to start from is one to add in.
+func (o Options) applyAsItIs(own experiment.Experiment, family *model.Family, honoured []string) (experiment.Experiment, error) {
+	if o.Checkpoint != "" {
+		return own, fmt.Errorf("%s is no trained run, so it has no checkpoint %s", own.Model.Name, o.Checkpoint)
+	}
+	e, err := o.apply(own, family, honoured)
+	e.Model.Adapter, e.Train.Init = cmp.Or(e.Train.Init, e.Model.Adapter), ""
+	return e, err
+}
+
 // applyToRun is apply for a trained model, which no option may change.
 func (o Options) applyToRun(r stored.Run, honoured []string) (experiment.Experiment, error) {
 	own := r.Record.Settings
+	if o.Server.URL != "" {
+		return own, fmt.Errorf("run %s has weights of its own, and is at no server", r.ID)
+	}
 	e, err := o.apply(own, r.Family, honoured)
 	if err != nil {
 		return e, err
@@ -78,12 +97,12 @@ func (o Options) applyToRun(r stored.Run, honoured []string) (experiment.Experim
 	return e, errors.Join(beforeErr, afterErr)
 }
 
-// ensureBeamWidth raises the number of beams, or of samples, to count if it is lower.
-func ensureBeamWidth(e *experiment.Experiment, count int) error {
+// ensureWidth raises the number of beams, or of samples, to count if it is lower.
+func ensureWidth(e *experiment.Experiment, family *model.Family, count int) error {
 	switch {
 	case count <= e.Search.Width():
 		return nil
-	case e.Search.Sampling():
+	case e.Search.Sampling() || family.Connect != nil:
 		return e.Set(fmt.Sprint("search.samples=", count))
 	}
 	return e.Set(fmt.Sprint("search.beam=", count))

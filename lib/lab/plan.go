@@ -50,9 +50,12 @@ func (c *call) plan(ctx context.Context, e experiment.Experiment, family *model.
 		return p, err
 	}
 	if parent != nil {
-		if p.inherited, err = start.Manifest(ctx, &p.data); err != nil {
-			return p, err
-		}
+		p.inherited, err = start.Manifest(ctx, &p.data)
+	} else {
+		p.inherited, err = stored.ManifestOf(e.Model)
+	}
+	if err != nil {
+		return p, err
 	}
 	p.data.LeaveOutTrained(p.inherited, c.log)
 	if p.Settings, err = suitToData(e, p.data, c.log); err != nil {
@@ -109,6 +112,10 @@ func suitToData(e experiment.Experiment, data corpus.Corpus, log *slog.Logger) (
 	}
 	if val == 1 && (e.Train.BestBy == "cider" || e.Train.StopBy == "cider") {
 		log.Warn("CIDEr is undefined for a single val image, so the loss decides in its place")
+		e.Train.BestBy, e.Train.StopBy = "loss", ""
+	}
+	if len(dataset.UsedDrafts(data.Split(dataset.Val))) > 0 {
+		log.Info("val has only drafts, so the loss on them chooses the epoch")
 		e.Train.BestBy, e.Train.StopBy = "loss", ""
 	}
 	if data.Features != nil {

@@ -19,7 +19,7 @@ import (
 // its folder's tables ask of it. A prompt that was given to the captioner is asked of them all, with its fields filled in.
 func (c *Captioner) Requests(ctx context.Context, paths ...string) (requests []Request, err error) {
 	settings := experiment.Default().Data
-	if settings.PromptField = c.settings.Reading().PromptField; settings.PromptField == "" && c.settings.Model.Prompt != c.engine.Usual {
+	if settings.PromptField = c.settings.Reading().PromptField; settings.PromptField == "" && c.settings.Model.Prompt != c.usual {
 		settings.PromptField = records.NoPrompts
 	}
 	wasAsked := c.run != nil && slices.ContainsFunc(c.run.Record.Read, func(r run.Reading) bool { return r.Fields.Prompt != nil })

@@ -9,6 +9,7 @@ import (
 	"github.com/caplab/caplab/internal/base/advice"
 	"github.com/caplab/caplab/internal/model/train"
 	"github.com/caplab/caplab/internal/run/stored"
+	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/results"
 	"github.com/caplab/caplab/lib/score"
 	"github.com/caplab/caplab/lib/track"
@@ -62,7 +63,10 @@ func (c *call) scoreSplits(ctx context.Context, p plan, checkpoint train.Checkpo
 	p.Settings.Name, p.Settings.Tags, p.BestEpoch, p.Evaluations = run.Name, run.Tags, checkpoint.Epoch, map[string]string{}
 	run.Scores, run.Signatures = map[string]map[string]float64{}, map[string]string{}
 	for _, split := range p.Settings.Score.Splits {
-		if len(p.data.Split(split)) == 0 {
+		if images := p.data.Split(split); len(images) == 0 {
+			continue
+		} else if len(dataset.UsedDrafts(images)) > 0 {
+			c.log.Warn(split + " is not scored, since it has no caption by a person")
 			continue
 		}
 		t.Split = split

@@ -32,7 +32,7 @@ func (l Lab) Sweep(ctx context.Context, e experiment.Experiment, sweep experimen
 		return nil, err
 	}
 	for _, trial := range trials {
-		if _, err := model.Choose(ctx, trial, l.status()); err != nil {
+		if _, err := model.Choose(ctx, &trial, l.status()); err != nil {
 			return nil, fmt.Errorf("trial %s: %w", trial.Name, err)
 		}
 	}

@@ -33,7 +33,7 @@ func (l Lab) TrainAgain(ctx context.Context, e experiment.Experiment) (*track.Ru
 
 // train finds or makes the runs that an experiment builds on, and then its own.
 func (l Lab) train(ctx context.Context, e experiment.Experiment, again bool) (parent *track.Run, err error) {
-	family, err := model.Choose(ctx, e, l.status())
+	family, err := model.Choose(ctx, &e, l.status())
 	if err != nil {
 		return nil, err
 	}

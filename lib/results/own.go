@@ -79,6 +79,9 @@ func Pick(r *track.Run, key string) (*track.Run, error) {
 // IsOwn reports whether an evaluation is the one behind the run's scores on its split.
 func IsOwn(r *track.Run, e *Evaluation) bool { return recordOf(r).Evaluations[e.Source.Split] == e.Key }
 
+// IsBaseline reports whether a run has scored a model as it is, and so holds no weights.
+func IsBaseline(r *track.Run) bool { return recordOf(r).Baseline }
+
 // DraftsOf counts the drafts that a run was trained or scored on, by the model that wrote them.
 func DraftsOf(r *track.Run) map[string]int { return recordOf(r).Drafts }
 

@@ -2,6 +2,7 @@ package review
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -128,6 +129,9 @@ func (r *Review) captionsOf(ctx context.Context, round Round, images []dataset.I
 		results, err := captioner.Answer(ctx, model.Requests(images, "")...)
 		for i, result := range results {
 			captions[images[i].ID], seen[images[i].ID] = result.Caption, seen[images[i].ID] || trainedOn[i]
+		}
+		if errors.Is(err, lab.ErrLeftOut) { // an image that it declines leaves every word to the person
+			return nil
 		}
 		return err
 	})

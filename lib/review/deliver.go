@@ -115,7 +115,7 @@ func (r *Review) writeSidecars(ctx context.Context, all bool, tally *Tally) erro
 	var paths []string
 	byModel := map[string][]drafts.Draft{}
 	for _, p := range r.delivered(all) {
-		if p.Status != Approved && p.Status != Draft {
+		if p.Status != Approved && p.Status != Draft || p.Caption == "" {
 			continue
 		}
 		d := drafts.Draft{Path: p.Path, Caption: p.Caption, Content: p.Hash, Approved: p.Own}

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/caplab/caplab/internal/base/fileio"
+	"github.com/caplab/caplab/internal/base/progress"
 	"github.com/caplab/caplab/lib/lab"
 )
 
@@ -163,6 +164,17 @@ func (r *Review) draft(ctx context.Context, captioner *lab.Captioner, round int,
 		}
 		return nil
 	})
+	if errors.Is(err, lab.ErrLeftOut) { // these get an empty box, in which a person writes
+		progress.Logger(r.lab.Status).Warn(err.Error())
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		for _, p := range photos {
+			if p.draft == nil {
+				p.draft = &draft{round: round}
+			}
+		}
+		return nil
+	}
 	if errors.Is(err, fs.ErrNotExist) && slices.ContainsFunc(photos, func(p *photo) bool { return !fileio.Exists(p.path) }) { // it has just been renamed
 		return r.Scan(ctx)
 	}

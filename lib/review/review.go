@@ -27,6 +27,8 @@ type Options struct {
 	Recipe string `json:"recipe,omitempty"`
 	// Set overrides its settings, as in "search.max_chars=125". Those of search and the prompt also shape the drafts.
 	Set []string `json:"set,omitempty"`
+	// Server holds Model, and the rounds then start from [DefaultModel]. The folder may be passed on, so it never remembers the address.
+	Server lab.Server `json:"-"`
 }
 
 // A Review is a folder of photos that is open for drafting and correcting. It is safe for concurrent use.
@@ -35,6 +37,7 @@ type Review struct {
 	dir     string
 	book    *reviews.Book
 	options Options
+	served  bool // the first model is at a server
 	// settings are those of a round on a GPU. All that shapes a draft is the same on a CPU.
 	settings experiment.Experiment
 	drafter  drafter

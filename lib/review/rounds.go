@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/caplab/caplab/internal/base/advice"
 	"github.com/caplab/caplab/internal/base/fileio"
 	"github.com/caplab/caplab/internal/base/progress"
 	"github.com/caplab/caplab/internal/run/stored"
@@ -58,6 +59,7 @@ const historyFile = ".caplab.rounds"
 
 type event struct {
 	Options
+	Served bool `json:"served,omitempty"`
 	// Run is a round's folder.
 	Run string `json:"run,omitempty"`
 }
@@ -67,7 +69,7 @@ func (r *Review) remember(ctx context.Context, run string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(fileio.Append(log, event{Options: r.options, Run: run}), log.Close())
+	return errors.Join(fileio.Append(log, event{Options: r.options, Served: r.served, Run: run}), log.Close())
 }
 
 // recall lays options over those that the folder remembers, and finds the rounds that were trained from their model. It reports whether they changed.
@@ -76,10 +78,14 @@ func (r *Review) recall(given Options) (changed bool, err error) {
 	if err != nil {
 		return false, fmt.Errorf("%w; deleting it forgets the rounds, and no review", err)
 	}
-	before := Options{Model: DefaultModel}
+	before := event{Options: Options{Model: DefaultModel}}
 	if len(history) > 0 {
-		before = history[len(history)-1].Options
+		before = history[len(history)-1]
 	}
+	if given.Server.URL != "" && given.Model == "" && !before.Served {
+		return false, fmt.Errorf("a server needs the name of its model; give it with %s", advice.For("--model NAME", "Options.Model"))
+	}
+	r.served = given.Server.URL != "" || before.Served && given.Model == ""
 	r.options = Options{Model: cmp.Or(given.Model, before.Model), Recipe: cmp.Or(given.Recipe, before.Recipe), Set: overlay(before.Set, given.Set)}
 	if fileio.IsFile(r.options.Recipe) {
 		r.options.Recipe, _ = filepath.Abs(r.options.Recipe)
@@ -104,12 +110,16 @@ func (r *Review) recall(given Options) (changed bool, err error) {
 		r.rounds = append(r.rounds, roundOf(len(r.rounds), run))
 	}
 	r.settings, err = r.experiment("your-own")
-	return !reflect.DeepEqual(r.options, before), err
+	changed, r.options.Server = !reflect.DeepEqual(r.options, before.Options) || r.served != before.Served, given.Server
+	return changed, err
 }
 
 func (r *Review) firstRound() (Round, error) {
 	name := r.options.Model
-	run, err := r.lab.FindModel(name)
+	if r.served {
+		return Round{Model: name, Source: name}, nil
+	}
+	run, err := r.lab.FindModel(name, lab.Server{})
 	if err != nil {
 		return Round{}, fmt.Errorf("cannot draft with %s: %w", name, err)
 	} else if run != nil {
@@ -136,11 +146,15 @@ func keyOf(override string) string {
 // experiment returns the next round's. usual is its recipe for a pretrained captioner, unless the options name one.
 func (r *Review) experiment(usual string) (e experiment.Experiment, err error) {
 	set := slices.Concat([]string{"name=" + r.NextName(), "tags=review"}, r.options.Set, []string{"data.dir=" + r.dir})
-	run, err := r.lab.FindModel(r.options.Model)
+	start := r.options.Model
+	if r.served {
+		start = DefaultModel
+	}
+	run, err := r.lab.FindModel(start, lab.Server{})
 	if err != nil {
 		return e, err
 	} else if run == nil {
-		return experiment.Load(cmp.Or(r.options.Recipe, usual), append([]string{"model.name=" + r.options.Model}, set...)...)
+		return experiment.Load(cmp.Or(r.options.Recipe, usual), append([]string{"model.name=" + start}, set...)...)
 	}
 	own, err := results.Settings(run)
 	if err != nil {
@@ -152,7 +166,9 @@ func (r *Review) experiment(usual string) (e experiment.Experiment, err error) {
 		return e, err
 	}
 	e.Model, e.LoRA, e.Encoder, e.Decoder, e.Search = own.Model, own.LoRA, own.Encoder, own.Decoder, own.Search
-	e.Data.PromptField, e.Train.Init = own.Data.PromptField, run.Dir
+	if e.Data.PromptField = own.Data.PromptField; !results.IsBaseline(run) {
+		e.Train.Init = run.Dir
+	}
 	return e, e.Set(set...)
 }
 
@@ -170,6 +186,13 @@ func (r *Review) load(ctx context.Context, round Round) (*lab.Captioner, error) 
 		plain.Model.Revision, plain.Model.Tiles, plain.Model.Detail, plain.Data.MaxWords = "", 0, "", 0
 	}
 	cleared := slices.DeleteFunc(slices.Clone(r.options.Set), func(override string) bool { return !strings.HasPrefix(keyOf(override), "search.") })
+	if r.served && round.Number == 0 {
+		if r.options.Server.URL == "" {
+			return nil, fmt.Errorf("%s is a model at a server, whose address is never stored; give it with %s", round.Model, advice.For("--server URL", "Options.Server"))
+		}
+		asked := []string{"model.prompt=" + r.settings.Model.Prompt}
+		return r.lab.Pretrained(ctx, round.Source, lab.Options{Set: slices.Concat(asked, cleared, r.Rules()), Server: r.options.Server})
+	}
 	return r.lab.Load(ctx, round.Source, lab.Options{Set: append(cleared, r.settings.Overrides(plain)...)})
 }
 

@@ -19,14 +19,16 @@ type captioned struct {
 	Image      string  `json:"image"`
 	Prompt     string  `json:"prompt,omitempty"`
 	Caption    string  `json:"caption"`
-	LogProb    float64 `json:"log_prob"`
-	Confidence float64 `json:"confidence"`
+	LogProb    float64 `json:"log_prob,omitzero"`
+	Confidence float64 `json:"confidence,omitzero"`
 	// Status and TrainedOn keep a file of these from passing for a person's, or for unseen images.
 	Status    string          `json:"status,omitempty"`
 	TrainedOn bool            `json:"trained_on,omitempty"`
 	Attention []lab.Gaze      `json:"attention,omitempty"`
 	Best      []lab.Candidate `json:"best,omitempty"`
 }
+
+const modelHelp = "MODEL is a run, a pack, an adapter's folder, a pretrained captioner's hub name or folder, or a model's name at --server."
 
 type captionFlags struct {
 	options   lab.Options
@@ -39,9 +41,10 @@ func (a *app) caption() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "caption MODEL IMAGE_OR_DIR...",
 		Short: "Caption images with a run, a pack or a pretrained captioner",
-		Long:  "MODEL is a run, a pack, or a pretrained captioner's hub name or folder.\nA command that was interrupted goes on where it stopped.",
+		Long:  modelHelp + "\nA command that was interrupted goes on where it stopped.",
 		Example: "  caplab caption HuggingFaceTB/SmolVLM-256M-Instruct photos/ --out captions.csv\n" +
-			"  caplab caption flickr8k photo.jpg holiday/ --set search.beam=5\n  caplab caption flickr8k photo.jpg --best 5",
+			"  caplab caption flickr8k photo.jpg holiday/ --set search.beam=5\n  caplab caption flickr8k photo.jpg --best 5\n" +
+			"  caplab caption qwen2.5vl photos/ --server http://localhost:11434 --out captions.csv",
 		Args: arguments(2, -1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/caplab/caplab/internal/base/drafts"
 	"github.com/caplab/caplab/internal/base/texttable"
+	"github.com/caplab/caplab/lib/lab"
 )
 
 // closeDrafts says what was written to out, or prints the captions if that has no file. What was
@@ -25,17 +26,17 @@ func (a *app) closeDrafts(ctx context.Context, out *drafts.Output, options draft
 	if out.Excluded > 0 {
 		lines = append(lines, fmt.Sprintf("left out %d photos that are excluded in reviews.jsonl\n", out.Excluded))
 	}
-	if err := errors.Join(err, closeErr); err != nil {
+	if closeErr != nil || err != nil && !errors.Is(err, lab.ErrLeftOut) {
 		fmt.Fprint(a.lab.Status, strings.Join(lines, ""))
-		return err
+		return errors.Join(err, closeErr)
 	}
-	return emit(a, all, func() error {
+	return errors.Join(err, emit(a, all, func() error {
 		if lines == nil {
 			return a.table(captionRows(all))
 		}
 		_, err := io.WriteString(a.out, texttable.PlainLines(strings.Join(lines, "")))
 		return err
-	})
+	}))
 }
 
 func tally(t drafts.Tally, written, kept string) string {

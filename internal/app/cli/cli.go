@@ -174,4 +174,11 @@ func loadFlags(cmd *cobra.Command, options *lab.Options) {
 	setFlag(cmd, &options.Set)
 	cmd.Flags().StringVar(&options.Checkpoint, "checkpoint", "", "best, last or an epoch's number (default best)")
 	cmd.Flags().StringVar(&options.Prompt, "prompt", "", "the `text` that a pretrained captioner is asked about each image")
+	serverFlags(cmd, &options.Server)
+}
+
+func serverFlags(cmd *cobra.Command, server *lab.Server) {
+	cmd.Flags().StringVar(&server.URL, "server", "", "ask the model of that name at this `URL`, by OpenAI's chat protocol; a key goes in $CAPLAB_SERVER_KEY")
+	cmd.Flags().IntVar(&server.Requests, "server-requests", 0, "send the server up to `N` requests at once (default 4)")
+	cmd.Flags().DurationVar(&server.Timeout, "server-timeout", 0, "how long the server may take over one request (default 2m)")
 }

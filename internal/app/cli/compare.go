@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -12,8 +14,11 @@ import (
 	"github.com/caplab/caplab/internal/base/fileio"
 	"github.com/caplab/caplab/internal/base/texttable"
 	"github.com/caplab/caplab/internal/view/captionview"
+	"github.com/caplab/caplab/lib/dataset"
+	"github.com/caplab/caplab/lib/lab"
 	"github.com/caplab/caplab/lib/results"
 	"github.com/caplab/caplab/lib/score"
+	"github.com/caplab/caplab/lib/track"
 )
 
 var errNoneFinished = errors.New("no finished run matches --where")
@@ -26,16 +31,18 @@ var (
 func (a *app) compare() *cobra.Command {
 	var format, where string
 	var each bool
+	var server lab.Server
 	var labels, columns []string
 	var table results.TableOptions
 	cmd := &cobra.Command{
-		Use:   "compare RUN_OR_PREDICTIONS...",
+		Use:   "compare MODEL_OR_PREDICTIONS...",
 		Short: "Set runs side by side, and test whether their differences are real",
 		Long: "Show the settings that differ, each score with its 95% interval, and a paired test of each run against the first.\n" +
 			"A small p means that a difference would hold on other images like these. It does not cover the luck of a seed.\n" +
 			"A name means all its seeds, which share a column, as mean ± standard deviation, and are tested over the seeds.\n" +
+			"A model that is no run, such as a hub name, is first scored on the images of the first run, or on --refs.\n" +
 			"RUN@KEY is another of a run's evaluations than its own; runs show lists them.",
-		Example: "  caplab compare demo-small demo-large --format markdown\n" +
+		Example: "  caplab compare demo-small demo-large --format markdown\n  caplab compare HuggingFaceTB/SmolVLM-256M-Instruct your-own\n" +
 			"  caplab compare --where '\"depth\" in tags' --format latex --percent --columns bleu4,meteor,cider\n" +
 			"  caplab compare ours.json theirs.json --refs ~/data/flickr8k --human",
 	}
@@ -45,8 +52,9 @@ func (a *app) compare() *cobra.Command {
 	cmd.Flags().StringSliceVar(&columns, "columns", nil, "in a paper's table, the `metrics` to print (default the usual ones)")
 	cmd.Flags().BoolVar(&table.Percent, "percent", false, "in a paper's table, multiply scores by 100")
 	whereFlag(cmd, &where)
+	serverFlags(cmd, &server)
 	cmd.Flags().BoolVar(&each, "each", false, "give each seed a column of its own")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		paper, write := paperFormats[format], plainFormats[format]
 		if paper == nil && write == nil {
 			return fmt.Errorf("format %q should be text, markdown, latex or csv", format)
@@ -57,6 +65,9 @@ func (a *app) compare() *cobra.Command {
 			if err := arguments(1, -1)(cmd, args); err != nil {
 				return err
 			}
+		}
+		if args, err = a.scoreBaselines(cmd.Context(), args, j, server); err != nil {
+			return err
 		}
 		systems, err := a.systemsOf(args, where)
 		if err != nil {
@@ -90,6 +101,36 @@ func (a *app) compare() *cobra.Command {
 		})
 	}
 	return cmd
+}
+
+// scoreBaselines returns the arguments, with a run in place of each model that has none.
+func (a *app) scoreBaselines(ctx context.Context, args []string, j *results.Judge, server lab.Server) ([]string, error) {
+	var like *track.Run
+	var models []int
+	for i, arg := range args {
+		name, _, _ := strings.Cut(arg, "@")
+		if run, err := a.lab.Store().Find(name); err == nil {
+			like = cmp.Or(like, run)
+		} else if run, err := a.lab.FindModel(arg, server); err == nil && run == nil && !fileio.IsFile(arg) {
+			models = append(models, i)
+		}
+	}
+	args, split, options := slices.Clone(args), j.Split, lab.Options{Server: server}
+	if models != nil && like == nil && j.Refs == "" {
+		return nil, fmt.Errorf("%s has no images to be scored on; compare it with a run, or give --refs DIR", args[models[0]])
+	} else if like == nil {
+		options.Data = j.Refs
+	} else if _, scored := like.Scores[dataset.Test]; split == "" && !scored {
+		split = dataset.Val
+	}
+	for _, i := range models {
+		run, _, err := a.lab.Baseline(ctx, args[i], like, split, options)
+		if err != nil {
+			return nil, err
+		}
+		args[i] = run.ID
+	}
+	return args, nil
 }
 
 // systemsOf returns the files and runs that the arguments name, or the finished runs that --where selects.

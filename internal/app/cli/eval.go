@@ -17,13 +17,13 @@ func (a *app) eval() *cobra.Command {
 	var options lab.Options
 	var split, where string
 	cmd := &cobra.Command{
-		Use:   "eval RUN...",
-		Short: "Caption a split with a run, and score it",
-		Long: "Caption a split with a run, and score it. Several runs are an ensemble, which is kept as a run of its own.\n" +
+		Use:   "eval MODEL...",
+		Short: "Caption a split with a model, and score it",
+		Long: modelHelp + "\nOne that is no run needs --data, and its scores are kept as a run. Several runs are an ensemble, which is kept as a run of its own.\n" +
 			"With --where, each run that matches is scored in turn.\n" +
 			"Scores become the run's own unless --set, --data, --checkpoint, --prompt or --precision changes what is measured.",
 		Example: "  caplab eval flickr8k --split val --set search.beam=5 --set score.metrics=full\n  caplab eval demo-small demo-large\n" +
-			"  caplab eval --where '\"depth\" in tags' --split test",
+			"  caplab eval HuggingFaceTB/SmolVLM-256M-Instruct --data photos\n  caplab eval --where '\"depth\" in tags' --split test",
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if where != "" {
 				runs, err := a.selectRuns(args, where)
@@ -34,6 +34,13 @@ func (a *app) eval() *cobra.Command {
 			}
 			if err := arguments(1, -1)(cmd, args); err != nil {
 				return err
+			}
+			if run, err := a.lab.FindModel(args[0], options.Server); err == nil && run == nil && len(args) == 1 {
+				_, evaluation, err := a.lab.Baseline(cmd.Context(), args[0], nil, split, options)
+				if err != nil {
+					return err
+				}
+				return a.printScored(results.Scored{Evaluation: evaluation})
 			}
 			runs := make([]*track.Run, len(args))
 			for i, ref := range args {

@@ -49,9 +49,10 @@ func (a *app) review() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&f.options.Model, "model", "", "the run, pack or pretrained captioner that drafts first (default "+review.DefaultModel+")")
+	flags.StringVar(&f.options.Model, "model", "", "the run, pack, pretrained captioner or server's model that drafts first (default "+review.DefaultModel+")")
 	flags.StringVar(&f.options.Recipe, "recipe", "", "the `experiment` that trains a round (default quick on a CPU, and your-own on a GPU)")
 	setFlag(cmd, &f.options.Set)
+	serverFlags(cmd, &f.options.Server)
 	flags.Uint16Var(&f.port, "port", 8421, "the `port` to listen on, or 0 for any that is free")
 	flags.BoolVar(&f.noBrowser, "no-browser", false, "only print the page's address")
 	flags.BoolVar(&f.train, "train", false, "train a round on what is approved")

@@ -54,6 +54,7 @@ var parts = []Part{
 	{Name: "features", Holds: "encoded images and captions", owns: named(`features/(HEX{24}/[^/]+|text-HEX{12})/HEX{2}/HEX{64}`)},
 	{Name: "captions", Holds: "what caption has written", owns: named(`captions/(\d+-)?HEX{24}(\.jsonl)?`)},
 	{Name: "images", Holds: "copies from Parquet files and shards", owns: locked},
+	{Name: "merged", Holds: "pretrained captioners with an adapter added in", owns: locked},
 	{Name: "decoded", Holds: "copies of HEIC and AVIF photos, which are slow to decode", owns: named(`decoded/HEX{2}/HEX{64}`)},
 	{Name: "downloads", Holds: "archives, which have been unpacked", owns: locked},
 	{Name: "metrics", Holds: "METEOR's indexes", owns: locked},

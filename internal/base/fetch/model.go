@@ -67,6 +67,14 @@ func OpenModel(ctx context.Context, name, revision string, files []string, statu
 	return model, nil
 }
 
+// CopiedTo returns the model as a folder has it, under its own name and revision.
+func (m *Model) CopiedTo(dir string) *Model {
+	return &Model{Name: m.Name, Revision: m.Revision, dir: dir}
+}
+
+// onHub reports whether a file that its folder lacks may still be fetched.
+func (m *Model) onHub() bool { return m.Revision != "" && m.repository != "" }
+
 func (m *Model) byHand(err error) error {
 	if _, gated := errors.AsType[gatedError](err); gated {
 		return err
@@ -89,7 +97,7 @@ func (m *Model) File(ctx context.Context, name string) (string, error) {
 		return "", fmt.Errorf("%s names the file %q, which is not beside its config.json", m.Name, name)
 	}
 	path := filepath.Join(m.dir, name)
-	if m.Revision == "" {
+	if !m.onHub() {
 		if !fileio.IsFile(path) {
 			return "", absentError(fmt.Sprintf("model folder %s has no %s", m.dir, name))
 		}
@@ -112,7 +120,7 @@ func (m *Model) File(ctx context.Context, name string) (string, error) {
 // hand and the hub cannot be asked, the file is taken to be lacking.
 func (m *Model) Optional(ctx context.Context, name, instead string) (path string, err error) {
 	absent := filepath.Join(m.dir, name+".absent")
-	if m.Revision != "" && !m.atHand(name) {
+	if m.onHub() && !m.atHand(name) {
 		if fileio.Exists(absent) || fileio.Exists(m.inHubCache(".no_exist", name)) {
 			return "", nil
 		}
@@ -128,7 +136,7 @@ func (m *Model) Optional(ctx context.Context, name, instead string) (path string
 	if !isAbsent(err) {
 		return path, err
 	}
-	if m.Revision != "" {
+	if m.onHub() {
 		_ = cache.Put(absent, nil) // a commit never changes; the cache may be read-only
 	}
 	return "", nil

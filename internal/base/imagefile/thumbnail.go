@@ -12,13 +12,15 @@ import (
 	"github.com/caplab/caplab/internal/base/twins"
 )
 
-// Thumbnail returns a JPEG of the image, shrunk to fit a square of side pixels.
-// What is transparent becomes white.
-func Thumbnail(img image.Image, side int) ([]byte, error) {
+// JPEG returns the image as one, shrunk to fit a square of side pixels. What is transparent becomes white.
+func JPEG(img image.Image, side, quality int) ([]byte, error) {
 	var encoded bytes.Buffer
-	err := jpeg.Encode(&encoded, onWhite(imaging.Fit(img, side, side, imaging.CatmullRom)), &jpeg.Options{Quality: 80})
+	err := jpeg.Encode(&encoded, onWhite(imaging.Fit(img, side, side, imaging.CatmullRom)), &jpeg.Options{Quality: quality})
 	return encoded.Bytes(), err
 }
+
+// Thumbnail is a [JPEG] that is good enough to look at.
+func Thumbnail(img image.Image, side int) ([]byte, error) { return JPEG(img, side, 80) }
 
 // Look returns what package twins needs to know of an image.
 func Look(img image.Image) (string, error) {

@@ -71,9 +71,15 @@ func (s specimen) settings(t *testing.T) (e experiment.Experiment, photos []mode
 	return e, photos
 }
 
-// Every family that is registered passes these.
+// Every family that is registered passes these, or their counterparts if it runs elsewhere.
 func TestConformance(t *testing.T) {
 	for _, family := range model.Families() {
+		if family.Connect != nil {
+			for name, check := range remoteChecks {
+				t.Run(family.Name+": "+name, func(t *testing.T) { check(t, newRemote(t)) })
+			}
+			continue
+		}
 		require.Contains(t, specimens, family.Name, "a family needs a specimen")
 		for name, check := range map[string]func(*testing.T, *model.Family, specimen){
 			"it is chosen, and says which settings apply": checkSettings,
@@ -88,7 +94,7 @@ func TestConformance(t *testing.T) {
 
 func checkSettings(t *testing.T, family *model.Family, s specimen) {
 	e, _ := s.settings(t)
-	chosen, err := model.Choose(t.Context(), e, nil)
+	chosen, err := model.Choose(t.Context(), &e, nil)
 	require.NoError(t, err)
 	require.Same(t, family, chosen)
 	require.Regexp(t, `^[a-z-]+@\d+$`, family.Version(e))

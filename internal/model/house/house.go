@@ -5,7 +5,6 @@ package house
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -105,21 +104,7 @@ func (r Rules) TooManySentences(caption string) bool {
 	return r.sentences > 0 && countSentences(caption) > r.sentences
 }
 
-var (
-	sentenceBreak = regexp.MustCompile(`[.!?।؟]["'”’)]* |[。！？]["”」』）]*`)
-	// notAnEnd is a title, an initial, an abbreviation or the number of a list's item.
-	notAnEnd = regexp.MustCompile(`(?:^\pN+|(?:^|[ (.])(?:\p{Lu}|Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sr|No|vs|approx|e\.g|i\.e))\. $`)
-)
-
-func countSentences(caption string) int {
-	count, start := 1, 0
-	for _, match := range sentenceBreak.FindAllStringIndex(caption, -1) {
-		if end := match[1]; end < len(caption) && !notAnEnd.MatchString(caption[start:end]) {
-			count, start = count+1, end
-		}
-	}
-	return count
-}
+func countSentences(caption string) int { return len(tokenizer.SentenceStarts(caption)) }
 
 // TooLong reports whether a caption is over the limit of characters.
 func (r Rules) TooLong(caption string) bool {
@@ -142,4 +127,33 @@ func (r Rules) Fit(caption string) string {
 		kept = r.prefix
 	}
 	return cmp.Or(kept, strings.TrimSpace(head))
+}
+
+// Instructions puts the rules into words, for a model whose search cannot be held to them.
+func (r Rules) Instructions() string {
+	var all []string
+	if r.prefix != "" {
+		all = append(all, fmt.Sprintf("Start with %q.", r.prefix))
+	}
+	for _, p := range r.banned {
+		all = append(all, fmt.Sprintf("Never write %q.", p.written))
+	}
+	if r.sentences > 0 {
+		all = append(all, fmt.Sprintf("The most sentences that you may write is %d.", r.sentences))
+	}
+	if r.maxChars > 0 {
+		all = append(all, fmt.Sprintf("Write at most %d characters.", r.maxChars))
+	}
+	return strings.Join(all, " ")
+}
+
+// Impose gives a finished caption the prefix, and ends it within the limits. It may still have a banned word.
+func (r Rules) Impose(caption string) string {
+	if caption = norm.NFC.String(caption); !r.starts(caption) {
+		caption = r.prefix + " " + caption
+	}
+	if r.TooManySentences(caption) {
+		caption = strings.TrimSpace(caption[:tokenizer.SentenceStarts(caption)[r.sentences]])
+	}
+	return r.Fit(caption)
 }

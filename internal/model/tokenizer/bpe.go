@@ -15,13 +15,18 @@ import (
 	"github.com/caplab/caplab/internal/base/fileio"
 )
 
-// A BPE is a byte-level byte-pair encoding (Radford et al., 2019) that reads each
-// digit alone, as SmolLM's does. Text that spells a special token stays text.
+// A BPE is a byte-level byte-pair encoding (Radford et al., 2019), as SmolLM's is.
+// Text that spells a special token stays text.
 type BPE struct {
 	ids     map[string]int32 // by the bytes of a token
 	texts   map[int32]string
 	merges  map[[2]int32]merge
 	special map[string]int32
+	// digitsAlone says that each digit is a piece of its own.
+	digitsAlone bool
+	// added finds the tokens that were added to the vocabulary and are not special. It is nil if there are none.
+	added    *regexp.Regexp
+	addedIDs map[string]int32
 }
 
 // A merge joins a pair of tokens. Those of lower rank come first.
@@ -32,12 +37,10 @@ type merge struct {
 
 // bpeFile is tokenizer.json, with each key that changes the ids.
 type bpeFile struct {
-	Added []struct {
-		ID      int32  `json:"id"`
-		Content string `json:"content"`
-	} `json:"added_tokens"`
-	Normalizer   *struct{} `json:"normalizer"`
+	Added        []addedToken `json:"added_tokens"`
+	Normalizer   *struct{}    `json:"normalizer"`
 	PreTokenizer struct {
+		preTokenizer
 		Steps []preTokenizer `json:"pretokenizers"`
 	} `json:"pre_tokenizer"`
 	Model struct {
@@ -53,6 +56,31 @@ type bpeFile struct {
 	} `json:"model"`
 }
 
+type addedToken struct {
+	ID      int32  `json:"id"`
+	Content string `json:"content"`
+	Special *bool  `json:"special"`
+	// These say that it is found only as a whole word, and that it takes the spaces beside it.
+	SingleWord bool `json:"single_word"`
+	Left       bool `json:"lstrip"`
+	Right      bool `json:"rstrip"`
+}
+
+func (t addedToken) isText() bool { return t.Special != nil && !*t.Special && t.Content != "" }
+
+var (
+	digits    = preTokenizer{Type: "Digits", IndividualDigits: true}
+	byteLevel = preTokenizer{Type: "ByteLevel", UseRegex: true}
+)
+
+// steps returns the pre-tokenizers, whether they are a sequence or one alone.
+func (f bpeFile) steps() []preTokenizer {
+	if f.PreTokenizer.Steps == nil {
+		return []preTokenizer{f.PreTokenizer.preTokenizer}
+	}
+	return f.PreTokenizer.Steps
+}
+
 type preTokenizer struct {
 	Type             string `json:"type"`
 	IndividualDigits bool   `json:"individual_digits"`
@@ -66,8 +94,10 @@ func (f bpeFile) check() error {
 		return fmt.Errorf("the tokenizer is of type %q, and caplab has BPE", m.Type)
 	case f.Normalizer != nil:
 		return errors.New("a normalizer is not supported")
-	case !slices.Equal(f.PreTokenizer.Steps, []preTokenizer{{Type: "Digits", IndividualDigits: true}, {Type: "ByteLevel", UseRegex: true}}):
-		return errors.New("the pre_tokenizer must be Digits with individual_digits, and then ByteLevel with use_regex")
+	case !slices.Equal(f.steps(), []preTokenizer{digits, byteLevel}) && !slices.Equal(f.steps(), []preTokenizer{byteLevel}):
+		return errors.New("the pre_tokenizer must be ByteLevel with use_regex, alone or after Digits with individual_digits")
+	case slices.ContainsFunc(f.Added, func(t addedToken) bool { return t.isText() && (t.SingleWord || t.Left || t.Right) }):
+		return errors.New("an added token with single_word, lstrip or rstrip is not supported")
 	case m.Dropout != 0 || m.Unknown+m.Prefix+m.Suffix != "" || m.ByteFallback || m.IgnoreMerges:
 		return errors.New("dropout, unk_token, continuing_subword_prefix, end_of_word_suffix, byte_fallback and ignore_merges are not supported")
 	}
@@ -87,8 +117,9 @@ func ReadBPE(path string) (*BPE, error) {
 	for spelling, id := range vocabulary {
 		b.ids[bytesOf(spelling)], b.texts[id] = id, bytesOf(spelling)
 	}
-	for _, added := range file.Added {
-		b.special[added.Content], b.texts[added.ID] = added.ID, ""
+	b.digitsAlone = file.steps()[0] == digits
+	if err := b.add(file.Added); err != nil {
+		return nil, fmt.Errorf("%s: added_tokens: %w", path, err)
 	}
 	for rank, raw := range file.Model.Merges {
 		var pair [2]string
@@ -104,6 +135,24 @@ func ReadBPE(path string) (*BPE, error) {
 		b.merges[[2]int32{left, right}] = merge{rank, joined}
 	}
 	return b, nil
+}
+
+func (b *BPE) add(tokens []addedToken) (err error) {
+	b.addedIDs = map[string]int32{}
+	var patterns []string
+	for _, t := range tokens {
+		if t.isText() {
+			b.addedIDs[t.Content], b.texts[t.ID], patterns = t.ID, t.Content, append(patterns, regexp.QuoteMeta(t.Content))
+		} else {
+			b.special[t.Content], b.texts[t.ID] = t.ID, ""
+		}
+	}
+	if patterns != nil {
+		if b.added, err = regexp.Compile(strings.Join(patterns, "|")); err == nil {
+			b.added.Longest()
+		}
+	}
+	return err
 }
 
 // unprintable lists the bytes that a vocabulary spells as the characters from U+0100 on.
@@ -152,7 +201,23 @@ const maxPiece = 1024
 
 // Encode returns the tokens of any text. A byte that the vocabulary lacks is left out.
 func (b *BPE) Encode(text string) (tokens []int32) {
-	for _, rest := range digitOrRest.FindAllString(text, -1) {
+	start := 0
+	if b.added != nil {
+		for _, at := range b.added.FindAllStringIndex(text, -1) {
+			tokens = append(b.appendPlain(tokens, text[start:at[0]]), b.addedIDs[text[at[0]:at[1]]])
+			start = at[1]
+		}
+	}
+	return b.appendPlain(tokens, text[start:])
+}
+
+// appendPlain adds the tokens of a text that has no added one.
+func (b *BPE) appendPlain(tokens []int32, text string) []int32 {
+	parts := []string{text}
+	if b.digitsAlone {
+		parts = digitOrRest.FindAllString(text, -1)
+	}
+	for _, rest := range parts {
 		for rest != "" {
 			piece := pieces.FindString(rest)
 			// The last of several spaces belongs to what follows it.

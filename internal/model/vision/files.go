@@ -77,6 +77,13 @@ func (f *modelFiles) findWeights(ctx context.Context, model *fetch.Model) error 
 	return nil
 }
 
+// FindWeights returns the paths of a model's weights, which are one file or its shards.
+func FindWeights(ctx context.Context, model *fetch.Model) ([]string, error) {
+	var f modelFiles
+	err := f.findWeights(ctx, model)
+	return f.weights, err
+}
+
 func (f *modelFiles) findShards(ctx context.Context, model *fetch.Model) (err error) {
 	if f.shardIndex, err = model.File(ctx, shardIndexFile); errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%s has no %s; set encoder.revision to a pull request that adds one (refs/pr/N), "+

@@ -88,7 +88,7 @@ func readTilePreprocessing(path string) (p preprocessing, err error) {
 	c, err := readSection(path, defaults)
 	if err != nil {
 		return p, err
-	} else if !strings.HasPrefix(c.Class, defaults.Class) {
+	} else if !strings.HasPrefix(c.Class, defaults.Class) && !strings.HasPrefix(c.Class, "SmolVLMImageProcessor") {
 		return p, fmt.Errorf("%s: image_processor_type is %q, and this model needs %s", path, c.Class, defaults.Class)
 	}
 	c.Size, c.Crop, c.Pad = extent{width: c.Tile.Side, height: c.Tile.Side}, false, false

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 
 	"github.com/caplab/caplab/internal/base/fileio"
@@ -19,7 +20,7 @@ import (
 const packPrefix = "pack of "
 
 // Pack fills a folder with one of the run's checkpoints, and with what it takes to caption with that. An empty one means the best.
-func (r Run) Pack(ctx context.Context, dir, which string) error {
+func (r Run) Pack(ctx context.Context, dir, which string, status io.Writer) error {
 	checkpoint, err := train.Strip(r.Dir, cmp.Or(which, train.Best), dir)
 	if err != nil {
 		return err
@@ -46,7 +47,34 @@ func (r Run) Pack(ctx context.Context, dir, which string) error {
 	if err != nil {
 		return err
 	}
+	if err := r.writeCard(ctx, dir, packed, manifest, false, status); err != nil {
+		return err
+	}
 	return track.WriteRun(dir, packed)
+}
+
+// PackMerged fills a folder with a whole model that has a checkpoint added in, and with the manifest that keeps
+// its training images from being scored. It returns what a pack would record.
+func (r Run) PackMerged(ctx context.Context, dir, which string, status io.Writer) (*track.Run, error) {
+	adapter := filepath.Join(dir, "adapter")
+	defer os.RemoveAll(adapter)
+	source, err := model.Open(ctx, nil, r.Record.Networks(r.ID), nil, status)
+	if err != nil {
+		return nil, err
+	} else if err := cmp.Or(source.CheckPin(0, r.Record.Networks(r.ID)[0]), r.Pack(ctx, adapter, which, status)); err != nil {
+		return nil, err
+	} else if err := r.Family.Merge(ctx, r.Record.Settings, adapter, dir, status); err != nil {
+		return nil, err
+	}
+	packed, err := track.ReadRun(adapter)
+	if err != nil {
+		return nil, err
+	}
+	manifest, err := ManifestOf(experiment.Model{Name: adapter})
+	if manifest != nil {
+		err = WriteManifest(dir, manifest)
+	}
+	return packed, cmp.Or(err, r.writeCard(ctx, dir, *packed, manifest, true, status))
 }
 
 // packed lists what a pack keeps, so that whatever runs record in future stays out.
@@ -78,6 +106,7 @@ func (r Run) packed(checkpoint train.Checkpoint) (pack track.Run, err error) {
 func pathless(e experiment.Experiment) experiment.Experiment {
 	e.Data = WithoutFiles(e.Data)
 	e.Data.Dir, e.Encoder.Name, e.Model.Name, e.Train.Init = "", LastName(e.Encoder.Name), LastName(e.Model.Name), LastName(e.Train.Init)
+	e.Model.Adapter = LastName(e.Model.Adapter)
 	return e
 }
 

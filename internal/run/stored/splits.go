@@ -41,18 +41,41 @@ func (r Run) Manifest(ctx context.Context, atHand *corpus.Corpus) (corpus.Manife
 	return rows, err
 }
 
+// ManifestOf returns what a pretrained captioner's folder, or its adapter's, remembers of its training. It is nil unless caplab wrote that.
+func ManifestOf(settings experiment.Model) (all corpus.Manifest, err error) {
+	for _, dir := range slices.Compact([]string{settings.Name, settings.Adapter}) {
+		if path := filepath.Join(dir, manifestFile); dir != "" && fileio.IsFile(path) {
+			rows, err := fileio.ReadParquet[corpus.Row](path)
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, rows...)
+		}
+	}
+	return all, nil
+}
+
 // TrainedOn reports of each image file whether the run's weights have learned from it, or from a twin of it.
 func (r Run) TrainedOn(ctx context.Context, paths []string) ([]bool, error) {
 	manifest, err := r.manifest(ctx, nil)
 	if err != nil {
 		return nil, err
 	}
+	return TrainedOn(ctx, manifest, paths)
+}
+
+// TrainedOn is [Run.TrainedOn] for any weights that have a manifest, which may be nil.
+func TrainedOn(ctx context.Context, manifest corpus.Manifest, paths []string) ([]bool, error) {
+	all := make([]bool, len(paths))
+	if manifest == nil {
+		return all, nil
+	}
 	hashes, err := cache.Hashes(ctx, paths...)
 	if err != nil {
 		return nil, err
 	}
 	looks, _, err := imagefile.Inspect(ctx, paths, func() {})
-	trainedOn, all := manifest.TrainedOn(), make([]bool, len(paths))
+	trainedOn := manifest.TrainedOn()
 	for i, path := range paths {
 		all[i] = trainedOn(corpus.Row{Content: hashes[i], Look: looks[path]})
 	}

@@ -40,6 +40,9 @@ func Open(tracked *track.Run, log *slog.Logger) (r Run, err error) {
 	if r.Record, err = run.Read(tracked); err != nil {
 		return r, err
 	}
+	if r.Record.Baseline {
+		return r, fmt.Errorf("run %s (%s) has scored %s as it is, so it holds no weights of its own", r.ID, r.Name, r.Record.Settings.Model.Name)
+	}
 	if r.Family, err = model.Named(r.Record.Family); err != nil {
 		return r, fmt.Errorf("run %s: %w", r.ID, err)
 	}
@@ -53,7 +56,7 @@ func Open(tracked *track.Run, log *slog.Logger) (r Run, err error) {
 func (r Run) locate(settings *experiment.Experiment, pin *spec.Pin) {
 	name, revision := r.Family.WeightsSource(settings)
 	if dir := packedEncoder(r.Dir, pin); fileio.IsDir(dir) {
-		*name, *revision = dir, ""
+		*name, *revision, settings.Model.Adapter = dir, "", "" // the copy has any adapter added in
 	} else if pin != nil {
 		*revision = pin.Revision
 	}

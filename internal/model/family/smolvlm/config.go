@@ -3,6 +3,8 @@ package smolvlm
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/caplab/caplab/internal/base/fileio"
 )
@@ -46,8 +48,8 @@ func readConfig(path string) (llamaConfig, error) {
 
 	var fault string
 	switch {
-	case file.Type != modelType:
-		fault = fmt.Sprintf("model_type is %q, and SmolVLM's is %s", file.Type, modelType)
+	case !slices.Contains(modelTypes, file.Type):
+		fault = fmt.Sprintf("model_type is %q, and SmolVLM's is %s", file.Type, strings.Join(modelTypes, " or "))
 	case c.Type != "llama":
 		fault = fmt.Sprintf("the language model's model_type is %q, and caplab has llama", c.Type)
 	case c.Activation != "silu":

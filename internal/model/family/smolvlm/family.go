@@ -9,18 +9,18 @@ import (
 	"github.com/caplab/caplab/lib/experiment"
 )
 
-const (
-	modelType = "idefics3"
-	version   = "smolvlm@1"
-)
+const version = "smolvlm@1"
+
+// modelTypes are those of SmolVLM and of SmolVLM2, which for images is the same network.
+var modelTypes = []string{"idefics3", "smolvlm"}
 
 var modelFiles = []string{"config.json", "preprocessor_config.json", tokenizerFile, "model.safetensors"}
 
 func init() {
 	model.Register(model.Family{
 		Name:          "smolvlm",
-		Claims:        func(name string) bool { return strings.HasPrefix(name, "HuggingFaceTB/SmolVLM-") },
-		ModelType:     modelType,
+		Claims:        func(name string) bool { return strings.HasPrefix(name, "HuggingFaceTB/SmolVLM") },
+		ModelTypes:    modelTypes,
 		Files:         modelFiles,
 		Check:         check,
 		Version:       func(experiment.Experiment) string { return version },
@@ -28,7 +28,10 @@ func init() {
 		Open:          open,
 		Keep:          keepInvocation,
 		Pack:          writeAdapter,
-		Published:     func(e *experiment.Experiment) { e.Search.Beam = 1 },
+		Merge:         mergePack,
+		Snippet:       snippet,
+		Published:     publish,
+		Resolve:       resolve,
 		IsAdapter:     isAdapter,
 		ReadAdapter:   readAdapter,
 	})

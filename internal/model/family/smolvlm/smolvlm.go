@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/caplab/caplab/internal/base/fetch"
 	"github.com/caplab/caplab/internal/base/tensorfile"
 	"github.com/caplab/caplab/internal/model"
 	"github.com/caplab/caplab/internal/model/captioner"
@@ -31,7 +30,10 @@ type files struct {
 
 func open(ctx context.Context, network spec.Network, _ *vision.Precomputed, status io.Writer) (model.Files, error) {
 	settings := network.Settings.Model
-	folder, err := fetch.OpenModel(ctx, settings.Name, settings.Revision, modelFiles, status)
+	folder, err := openModel(ctx, settings, status)
+	if err == nil && network.Encoder == nil { // a run keeps the chat that it was trained with
+		err = checkTemplate(ctx, folder)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,142 @@
+package smolvlm
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
+
+	"github.com/caplab/caplab/internal/base/fileio"
+	"github.com/caplab/caplab/lib/experiment"
+)
+
+// mergePack writes a whole model, whose files make other runtimes treat it as the run did.
+func mergePack(ctx context.Context, e experiment.Experiment, pack, out string, status io.Writer) error {
+	base, err := openModel(ctx, e.Model, status)
+	if err != nil {
+		return err
+	}
+	a, err := openAdapter(pack)
+	if err != nil {
+		return err
+	}
+	m, err := planMerge(ctx, base, a)
+	if err != nil {
+		return err
+	} else if err := m.write(out); err != nil {
+		return err
+	}
+	generationPath := filepath.Join(out, generationFile)
+	e.Search.Consensus = false // which needs the training captions
+	err = errors.Join(
+		edit(filepath.Join(out, configFile), func(j *jsonFile) {
+			for _, key := range []string{"dtype", "torch_dtype", "text_config.dtype", "text_config.torch_dtype", "vision_config.dtype", "vision_config.torch_dtype"} {
+				if j.get(key).Exists() || key == "dtype" {
+					j.set(key, `"float32"`)
+				}
+			}
+			j.remove("_name_or_path", "text_config._name_or_path", "vision_config._name_or_path")
+		}),
+		edit(filepath.Join(out, "preprocessor_config.json"), func(j *jsonFile) { j.setTiles("", e.Model.Tiles) }),
+		edit(filepath.Join(out, "processor_config.json"), func(j *jsonFile) { j.setTiles("image_processor.", e.Model.Tiles) }),
+		fileio.WriteJSON(filepath.Join(out, tunedFile), tuned{Prompt: e.Model.Prompt, Tiles: e.Model.Tiles, Detail: e.Model.Detail, Search: e.Search}),
+	)
+	if err == nil && !fileio.IsFile(generationPath) {
+		err = fileio.WriteJSON(generationPath, struct{}{})
+	}
+	return errors.Join(err, edit(generationPath, func(j *jsonFile) {
+		j.remove(append(slices.Collect(maps.Keys(unhonoured)), "do_sample", "num_beams", "_from_model_config")...)
+		j.set("max_new_tokens", strconv.Itoa(cmp.Or(e.Search.MaxWords, e.Data.MaxWords)))
+	}))
+}
+
+// A jsonFile is being edited. All that is not touched stays as it was written.
+type jsonFile struct {
+	content []byte
+	err     error
+}
+
+// edit changes a file, if it is there.
+func edit(path string, change func(*jsonFile)) error {
+	if !fileio.IsFile(path) {
+		return nil
+	}
+	var j jsonFile
+	j.content, j.err = os.ReadFile(path)
+	if change(&j); j.err != nil {
+		return fmt.Errorf("%s: %w", path, j.err)
+	}
+	return fileio.WriteJSON(path, json.RawMessage(j.content))
+}
+
+func (j *jsonFile) get(key string) gjson.Result { return gjson.GetBytes(j.content, key) }
+
+func (j *jsonFile) set(key, value string) {
+	if j.err == nil {
+		j.content, j.err = sjson.SetRawBytes(j.content, key, []byte(value))
+	}
+}
+
+func (j *jsonFile) remove(keys ...string) {
+	for _, key := range keys {
+		if j.err == nil {
+			j.content, j.err = sjson.DeleteBytes(j.content, key)
+		}
+	}
+}
+
+// setTiles gives an image processor, whose keys start with section, the run's tiles. llama.cpp cuts
+// them by its size, whatever do_image_splitting says, and cuts just one if there is no size.
+func (j *jsonFile) setTiles(section string, tiles int) {
+	side := j.get(section + "max_image_size.longest_edge")
+	if !side.Exists() {
+		return
+	}
+	j.set(section+"do_image_splitting", strconv.FormatBool(tiles > 1))
+	if j.remove(section + "size"); tiles > 1 {
+		j.set(section+"size", fmt.Sprintf(`{"longest_edge": %d}`, tiles*int(side.Int())))
+	}
+}
+
+func snippet(e experiment.Experiment, merged bool) string {
+	quoted := func(text string) string {
+		encoded, _ := json.Marshal(text) // which Python reads alike
+		return string(encoded)
+	}
+	imports, load := "", `processor = AutoProcessor.from_pretrained(".")
+model = AutoModelForImageTextToText.from_pretrained(".")`
+	if !merged {
+		base, tiles := quoted(cmp.Or(e.Model.Adapter, e.Model.Name)), "processor.image_processor.do_image_splitting = False"
+		if e.Model.Revision != "" && e.Model.Adapter == "" {
+			base += ", revision=" + quoted(e.Model.Revision)
+		}
+		if e.Model.Tiles > 1 {
+			tiles = fmt.Sprintf(`processor.image_processor.size = {"longest_edge": %d * processor.image_processor.max_image_size["longest_edge"]}`, e.Model.Tiles)
+		}
+		imports, load = "from peft import PeftModel\n", fmt.Sprintf(`processor = AutoProcessor.from_pretrained(%s)
+%s
+base = AutoModelForImageTextToText.from_pretrained(%[1]s, dtype="float32")
+model = PeftModel.from_pretrained(base, ".")`, base, tiles)
+	}
+	return fmt.Sprintf(`%sfrom PIL import Image, ImageOps
+from transformers import AutoModelForImageTextToText, AutoProcessor
+
+%s
+image = ImageOps.exif_transpose(Image.open("photo.jpg")).convert("RGB")
+chat = [{"role": "user", "content": [{"type": "image"}, {"type": "text", "text": %s}]}]
+text = processor.apply_chat_template(chat, add_generation_prompt=True)
+inputs = processor(text=text, images=[image], return_tensors="pt")
+tokens = model.generate(**inputs, max_new_tokens=%d, do_sample=False)
+print(processor.decode(tokens[0, inputs["input_ids"].shape[1]:], skip_special_tokens=True).strip())`,
+		imports, load, quoted(e.Model.Prompt), cmp.Or(e.Search.MaxWords, e.Data.MaxWords))
+}
