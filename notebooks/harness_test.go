@@ -72,7 +72,7 @@ func (p project) write(cells ...string) (path string) {
 }
 
 // An outcome is what a code cell showed.
-type outcome struct{ text, html string }
+type outcome struct{ text, html, raised string }
 
 // failed looks at the output, since GoNB reports a panic or an exit to Jupyter as a success.
 func (o outcome) failed() bool {
@@ -84,8 +84,9 @@ type notebook struct {
 		Type    string   `json:"cell_type"`
 		Source  []string `json:"source"`
 		Outputs []struct {
-			Text []string `json:"text"`
-			Data struct {
+			Text   []string `json:"text"`
+			Raised string   `json:"evalue"`
+			Data   struct {
 				HTML []string `json:"text/html"`
 			} `json:"data"`
 		} `json:"outputs"`
@@ -93,14 +94,14 @@ type notebook struct {
 }
 
 // execute runs every cell through the kernel. One that does not compile fails the test.
-func (p project) execute(path string) (outcomes []outcome) {
+func (p project) execute(path string, flags ...string) (outcomes []outcome) {
 	ctx := p.t.Context()
 	kernel, err := jupyter.NewKernel(ctx, p.checkout, p.t.Output())
 	require.NoError(p.t, err)
 	kernel.Setenv("CAPLAB_DEVICE", "cpu")
 	j, err := jupyter.Find(ctx, kernel, p.t.Output())
 	require.NoError(p.t, err)
-	command := j.Command(ctx, "nbconvert", "--execute", "--to", "notebook", "--stdout", path)
+	command := j.Command(ctx, append([]string{"nbconvert", "--execute", "--to", "notebook", "--stdout", path}, flags...)...)
 	var log strings.Builder
 	command.Stderr = &log
 	content, err := command.Output()
@@ -113,6 +114,7 @@ func (p project) execute(path string) (outcomes []outcome) {
 		}
 		var o outcome
 		for _, output := range cell.Outputs {
+			o.raised += output.Raised
 			o.text += strings.Join(output.Text, "")
 			o.html += strings.Join(output.Data.HTML, "")
 		}
@@ -128,5 +130,28 @@ func (p project) pass(path string) []outcome {
 		_, complaint, _ := strings.Cut(o.html, "<p data-caplab-error")
 		require.False(p.t, o.failed(), "code cell %d of %s: %s %.500s", i+1, filepath.Base(path), o.text, complaint)
 	}
+	return outcomes
+}
+
+// afterARestart runs one of a notebook's code cells, counted from its end, in a kernel that has run no other.
+func (p project) afterARestart(path string, fromEnd int) (o outcome) {
+	content, err := os.ReadFile(path)
+	require.NoError(p.t, err)
+	var n notebook
+	require.NoError(p.t, json.Unmarshal(content, &n))
+	var code []string
+	for _, cell := range n.Cells {
+		if cell.Type == "code" {
+			code = append(code, strings.Join(cell.Source, ""))
+		}
+	}
+	return p.execute(p.write(code[len(code)-fromEnd]), "--allow-errors")[0]
+}
+
+// passToTheEnd is pass, after which the last cell must work in a new kernel.
+func (p project) passToTheEnd(path string) []outcome {
+	outcomes := p.pass(path)
+	last := p.afterARestart(path, 1)
+	require.False(p.t, last.failed() || last.text+last.html == "" || last.raised != "", "after a restart: %s %s %.300s", last.raised, last.text, last.html)
 	return outcomes
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -27,8 +28,14 @@ func (p project) serve() (origin, token string) {
 	log, err := server.StderrPipe()
 	require.NoError(p.t, err)
 	require.NoError(p.t, server.Start())
+	later := make(chan string, 1)
 	p.t.Cleanup(func() {
 		require.NoError(p.t, server.Process.Signal(os.Interrupt))
+		select {
+		case said := <-later:
+			require.NotRegexp(p.t, `\.go:\d+`, said, "it stops without a stack trace")
+		case <-time.After(time.Minute):
+		}
 		require.NoError(p.t, server.Wait())
 		require.EventuallyWithT(p.t, func(t *assert.CollectT) { require.Empty(t, p.processes()) }, 5*time.Second, 100*time.Millisecond)
 	})
@@ -37,8 +44,11 @@ func (p project) serve() (origin, token string) {
 	for lines := bufio.NewScanner(log); lines.Scan(); said += lines.Text() + "\n" {
 		if found := address.FindStringSubmatch(lines.Text()); found != nil {
 			go func() {
+				var rest strings.Builder
 				for lines.Scan() { // a full pipe would stop the server
+					rest.WriteString(lines.Text() + "\n")
 				}
+				later <- rest.String()
 			}()
 			return found[1], found[2]
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/caplab/caplab/internal/base/fileio"
 	"github.com/caplab/caplab/internal/testenv"
 	"github.com/caplab/caplab/internal/testenv/browser"
 	"github.com/caplab/caplab/internal/testenv/vlmtest"
@@ -39,10 +41,41 @@ func TestTheyAreWrittenWithoutOutputsAndNeverReplaced(t *testing.T) {
 	}
 }
 
+func TestACellThatNeedsAnothersDeclarationsSaysWhich(t *testing.T) {
+	paths, err := filepath.Glob("*.ipynb")
+	require.NoError(t, err)
+	declaration := regexp.MustCompile(`(?m)^(?:var|func|const|type) (\w+)`)
+	for _, path := range paths {
+		n, err := fileio.ReadJSON[notebook](path)
+		require.NoError(t, err)
+		var declared []string
+		for i, cell := range n.Cells {
+			top, body, runs := strings.Cut(strings.Join(cell.Source, ""), "%%")
+			for _, name := range declared {
+				if uses := regexp.MustCompile(`[^\w."]` + name + `[.(,)]`); runs && uses.MatchString(body) && !strings.Contains(top, "const runThe") && !strings.Contains(body, name+" :=") {
+					require.Contains(t, body, "runThe", "cell %d of %s uses %s", i+1, path, name)
+				}
+			}
+			for _, match := range declaration.FindAllStringSubmatch(top, -1) {
+				declared = append(declared, match[1])
+			}
+		}
+	}
+}
+
+func TestANotebookInASubfolderSeesTheProjectsRuns(t *testing.T) {
+	project := t.TempDir()
+	t.Setenv("CAPLAB_RUNS", "")
+	t.Chdir(filepath.Dir(testenv.Write(t, project, "notebooks/mine/old/a.ipynb", "{}")))
+	require.NotEqual(t, filepath.Join(project, "runs"), track.Open("").Dir(), "any folder may have that name")
+	require.NoError(t, notebooks.Write(filepath.Join(project, "notebooks")))
+	require.Equal(t, filepath.Join(project, "runs"), track.Open("").Dir())
+}
+
 func TestVOC(t *testing.T) {
 	p := newProject(t)
 	require.NoError(t, dataset.DrawScenes(filepath.Join(p.dir, "data/voc2012"), 40, 1))
-	outcomes := p.pass(p.edit("2-voc.ipynb", `"train.epochs=5"`, `"train.epochs=1", "decoder.hidden=32"`))
+	outcomes := p.passToTheEnd(p.edit("2-voc.ipynb", `"train.epochs=5"`, `"train.epochs=1", "decoder.hidden=32"`))
 	require.Contains(t, outcomes[4].html, "Missed, of the images that have it")
 	require.Len(t, p.runs(`name == "voc-lstm" and status == "finished"`), 1)
 }
@@ -51,7 +84,7 @@ func TestFlickr8k(t *testing.T) {
 	p := newProject(t)
 	const small = `"train.epochs=1", "encoder.name=microsoft/resnet-50", "decoder.layers=1", "decoder.width=32"`
 	require.NoError(t, dataset.DrawScenes(filepath.Join(p.dir, "data/flickr8k"), 40, 2))
-	outcomes := p.pass(p.edit("3-flickr8k.ipynb", `"train.epochs=10"`, small+`, "data.style=fluent"`)) // for several references
+	outcomes := p.passToTheEnd(p.edit("3-flickr8k.ipynb", `"train.epochs=10"`, small+`, "data.style=fluent"`)) // for several references
 	require.Contains(t, outcomes[len(outcomes)-1].html, "bertscore_f1")
 }
 
@@ -65,12 +98,12 @@ func TestYourOwnImagesNeedNoCaptionsAndNoEarlierRun(t *testing.T) {
 		}
 	}
 	testenv.Write(t, p.dir, "data/new/unseen.png", testenv.PNG(t, 99))
-	outcomes := p.pass(p.edit("6-your-own-images.ipynb", `Set: []string{"train.epochs=4"}`, fmt.Sprintf(`Model: %q, Set: []string{"train.epochs=1"}`, vlmtest.Folder(t)),
+	outcomes := p.passToTheEnd(p.edit("6-your-own-images.ipynb", `Set: []string{"train.epochs=4"}`, fmt.Sprintf(`Model: %q, Set: []string{"train.epochs=1"}`, vlmtest.Folder(t)),
 		`// "beach.jpg"`, corrections+"//"))
 	require.Contains(t, outcomes[1].text, "Approved:16")
 	require.Contains(t, outcomes[2].html, "epoch 0/1")
 	require.Contains(t, outcomes[3].text, "Too few to tell")
-	require.Contains(t, outcomes[4].html, "unseen.png")
+	require.Contains(t, outcomes[5].html, "unseen.png")
 	require.FileExists(t, filepath.Join(filepath.Dir(p.write()), "export", "captions.csv"))
 }
 
@@ -82,7 +115,7 @@ func TestCompare(t *testing.T) {
 		captions += fmt.Sprintf("%d.png,%s\n", i, []string{"a grey blizzard", "some snow at night", "a grey and white screen"}[i%3])
 	}
 	testenv.Write(t, p.dir, "data/captions.csv", captions)
-	outcomes := p.pass(p.edit("4-compare.ipynb", "3000", "1", `"data.dir="+scenes`, `"data.dir=../data"`, "train.epochs=8", "train.epochs=1", "Seeds: 3", "Seeds: 2", "2e-3,5e-3", "5e-3"))
+	outcomes := p.passToTheEnd(p.edit("4-compare.ipynb", "3000", "1", `"data.dir="+scenes`, `"data.dir=../data"`, "train.epochs=8", "train.epochs=1", "Seeds: 3", "Seeds: 2", "2e-3,5e-3", "5e-3"))
 	runs := p.runs(`status == "finished"`)
 	require.Len(t, runs, 4)
 	cider := func(run *track.Run) float64 { return run.Scores["val"]["cider"] }
@@ -138,8 +171,11 @@ func TestCompare(t *testing.T) {
 func TestYourOwnModel(t *testing.T) {
 	p := newProject(t)
 	small := []string{"3000", "60", "train.epochs=8", "train.epochs=1", "decoder.hidden=64,128", "decoder.hidden=64,8"}
-	outcomes := p.pass(p.edit("5-your-own-model.ipynb", small...))
+	outcomes := p.passToTheEnd(p.edit("5-your-own-model.ipynb", small...))
 	require.Contains(t, outcomes[2].text, "keeps its promises")
+	require.NotContains(t, outcomes[5].html, "decoder's code", "a sweep over its options edits nothing")
+	early := p.afterARestart(p.edit("5-your-own-model.ipynb", small...), 2)
+	require.Contains(t, early.raised+early.html, "undefined: runTheFirstThreeCells")
 	gru := func() []*track.Run {
 		return p.runs(`decoder.name == "gru" and decoder.hidden == 64 and not (name startsWith "focal")`)
 	}
@@ -183,7 +219,7 @@ func TestYourOwnModel(t *testing.T) {
 	require.Contains(t, outcomes[0].html, "has already finished")
 	require.False(t, outcomes[1].failed(), outcomes[1].text)
 	require.Len(t, gru(), 2)
-	require.Regexp(t, `^cannot build or run the model in gru.Step .*\nexit status 1\s*$`, outcomes[2].text)
+	require.Regexp(t, `^cannot build or run the model in gru.Step .*Cell \[3\] Line \d+.*\nexit status 1\s*$`, outcomes[2].text)
 	require.True(t, outcomes[3].failed(), "these tests would not notice a panic")
 }
 
@@ -192,7 +228,7 @@ func TestPublicPredictionsBecomeAPapersTable(t *testing.T) {
 	small := fmt.Sprintf(`"train.epochs=2", "data.features=%s", "data.train_limit=2000", "data.val_limit=100", "decoder.layers=1", "decoder.width=96", "train.average=0", "search.consensus=false"`,
 		testenv.Shared(t, "features/flickr8k-siglip.npy"))
 	p := newProject(t)
-	outcomes := p.pass(p.edit("7-paper.ipynb", "../data/flickr8k", testenv.Shared(t, "data/flickr8k"), `"train.epochs=10"`, small, "../data/predictions/a.json", a, "../data/predictions/b.json", b))
+	outcomes := p.passToTheEnd(p.edit("7-paper.ipynb", "../data/flickr8k", testenv.Shared(t, "data/flickr8k"), `"train.epochs=10"`, small, "../data/predictions/a.json", a, "../data/predictions/b.json", b))
 	table := outcomes[2].text
 	require.Regexp(t, `System & B@1 & B@4 & M & R & C \\\\\n\\midrule\nModel A & .*23\.0.*\nModel B & .*\nOurs & .*\n\\midrule\nhuman & 64.7 & 21.4 & 25.5 & 49.5 & 82.0 `, table)
 	testenv.LaTeX(t, "paper", table)

@@ -61,10 +61,42 @@ two_devices() {
   here=$(loss "$gpu" two --devices 2) && agree "${reference:-0}" "$here"
 }
 
+# scenes prints the folder of the demo's images.
+scenes() {
+  run cpu cpu runs show demo-small --json | sed -n 's/.*"dir": "\(.*scenes.*\)".*/\1/p' | sed -n 1p
+}
+
+# visible_gpus counts those that this process may use; nvidia-smi lists them all, whatever CUDA_VISIBLE_DEVICES says.
+visible_gpus() {
+  if [ -n "${CUDA_VISIBLE_DEVICES+set}" ]; then
+    tr ',' '\n' <<<"$CUDA_VISIBLE_DEVICES" | sed '/^-/,$d' | grep -c .
+  else
+    nvidia-smi --list-gpus 2>/dev/null | wc -l
+  fi
+}
+
+# tuned DEVICE RUNS RECIPE tunes a tiny pretrained captioner with random weights, captions with it, and prints its last validation loss.
+tuned() {
+  local scenes
+  scenes=$(scenes) && run "$1" "$2" train "$3" --data "$scenes" --precision float32 --set "model.name=$(dirname "$0")/tiny-captioner" \
+    --set data.train_limit=32 --set data.val_limit=8 --set score.splits=val --set score.metrics=bleu1 --set train.epochs=2 >"$work/$2-$3.log" 2>&1
+  local status=$?
+  cat "$work/$2-$3.log" >&2
+  [ "$status" = 0 ] && run "$1" "$2" caption "$3" "$scenes"/images/scene-0000?.png --best 2 >&2 &&
+    sed -n 's/^epoch 2\/2 val:.* loss \([0-9.]*\).*/\1/p' "$work/$2-$3.log"
+}
+
+pretrained() {
+  local recipe there here
+  for recipe in your-own quick; do
+    there=$(tuned cpu cpu "$recipe") && here=$(tuned "$gpu" gpu "$recipe") && agree "$there" "$here" || return
+  done
+}
+
 # The CPU's model captions 100 scenes on each device. With --best, no caption comes from the cache.
 same_captions() {
   local scenes device files=()
-  scenes=$(run cpu cpu runs show demo-small --json | sed -n 's/.*"dir": "\(.*scenes.*\)".*/\1/p' | sed -n 1p)
+  scenes=$(scenes)
   for device in cpu "$gpu"; do
     files+=("$work/captions.${#files[@]}")
     run "$device" cpu caption demo-small "$scenes"/images/scene-000??.png --precision float32 --best 1 --json |
@@ -84,7 +116,8 @@ step loss 200 same_loss
 step captions 60 same_captions
 step demo 120 run "$gpu" demo demo
 step repeats 60 repeats
-[ "$(nvidia-smi --list-gpus 2>/dev/null | wc -l)" -lt 2 ] || step two-devices 90 two_devices
+step pretrained 150 pretrained
+[ "$(visible_gpus)" -lt 2 ] || step two-devices 90 two_devices
 step steps 120 run "$gpu" bench bench transformer small lstm --repeats 20
 step beam 60 run "$gpu" bench bench beam --images 1000
 if [ -n "$data" ]; then

@@ -4,6 +4,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"testing"
 )
 
@@ -11,9 +12,9 @@ import (
 const AsCaplab = "CAPLAB_TEST_AS_COMMAND"
 
 // Main is a TestMain under which the test binary stands in for caplab, whose
-// entry point is given, when [Caplab] starts it.
+// entry point is given, when [Caplab] starts it, or Slurm does with no variables.
 func Main(m *testing.M, caplab func(args []string, stdout, stderr io.Writer) int) {
-	if os.Getenv(AsCaplab) != "" {
+	if os.Getenv(AsCaplab) != "" || slices.Contains(os.Args, "slurm-trial") {
 		os.Exit(caplab(os.Args[1:], os.Stdout, os.Stderr))
 	}
 	os.Exit(m.Run())

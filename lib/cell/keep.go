@@ -1,6 +1,7 @@
 package cell
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/janpfeifer/gonb/gonbui/protocol"
 
+	"github.com/caplab/caplab/internal/base/cache"
 	"github.com/caplab/caplab/internal/base/fileio"
 	"github.com/caplab/caplab/internal/base/progress"
 	"github.com/caplab/caplab/internal/base/texttable"
@@ -16,7 +18,7 @@ import (
 	"github.com/caplab/caplab/lib/track"
 )
 
-// Keep gives runs a label, by which later cells get them until the kernel restarts.
+// Keep gives runs a label, by which the cells of its notebook get them, after a restart too.
 func Keep(label string, runs ...*track.Run) {
 	path, kept := readKept()
 	if path == "" {
@@ -63,10 +65,12 @@ func labelled(label string) (runs []*track.Run, err error) {
 		return runs, nil
 	}
 	runs, others, err := seeds.NewFinder(store).Named(label)
-	if err != nil {
-		return nil, fmt.Errorf("nothing has been kept as %q since the kernel started; run the cell with cell.Keep(%[1]q, …) first (%w)", label, err)
+	if err != nil && fileio.Exists(label) {
+		return nil, err
+	} else if err != nil {
+		return nil, fmt.Errorf("this notebook has kept nothing as %q; run the cell with cell.Keep(%[1]q, …) first, or give a run's id or name", label)
 	} else if others > 0 {
-		return nil, fmt.Errorf("%d runs have the name %q, and no cell has kept one since the kernel started; run the cell with cell.Keep(%[2]q, …), or give an id, such as the latest's: %s",
+		return nil, fmt.Errorf("%d runs have the name %q, and this notebook has kept none; run the cell with cell.Keep(%[2]q, …), or give an id, such as the latest's: %s",
 			len(runs)+others, label, runs[len(runs)-1].ID)
 	}
 	for _, run := range runs {
@@ -77,13 +81,14 @@ func labelled(label string) (runs []*track.Run, err error) {
 	return runs, nil
 }
 
-// readKept returns the folders of runs by label, and the kernel's file that holds them.
+// readKept returns the folders of runs by label, and the file among the runs that holds this notebook's.
 func readKept() (path string, kept map[string][]string) {
-	dir := os.Getenv(protocol.GONB_TMP_DIR_ENV)
-	if dir == "" {
+	if os.Getenv(protocol.GONB_TMP_DIR_ENV) == "" {
 		return "", nil
 	}
-	path = filepath.Join(dir, "caplab-kept.json")
+	// Jupyter's server names the notebook. Under any other program, a folder's notebooks share their labels.
+	notebook := cmp.Or(os.Getenv("JPY_SESSION_NAME"), Must(os.Getwd()))
+	path = filepath.Join(track.Open("").Dir(), ".kept", Must(cache.Key(notebook))[:16]+".json")
 	kept, err := fileio.ReadJSON[map[string][]string](path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return path, map[string][]string{}

@@ -9,7 +9,7 @@ import (
 	"github.com/caplab/caplab/lib/track"
 )
 
-func TestAfterARestartASharedNameIsNotGuessedAt(t *testing.T) {
+func TestALabelOutlastsARestartAndIsItsNotebooksAlone(t *testing.T) {
 	t.Setenv("CAPLAB_RUNS", t.TempDir())
 	t.Setenv(protocol.GONB_TMP_DIR_ENV, t.TempDir())
 	record := func(width int) *track.Run {
@@ -24,6 +24,8 @@ func TestAfterARestartASharedNameIsNotGuessedAt(t *testing.T) {
 	require.Equal(t, first.ID, Run("gru").ID)
 
 	t.Setenv(protocol.GONB_TMP_DIR_ENV, t.TempDir())
+	require.Equal(t, first.ID, Run("gru").ID)
+	t.Chdir(t.TempDir())
 	_, err := labelled("gru")
 	require.ErrorContains(t, err, `2 runs have the name "gru"`)
 	require.ErrorContains(t, err, second.ID)

@@ -5,6 +5,7 @@ import (
 	"image"
 	"math"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -67,7 +68,7 @@ func TestTheReportInChromium(t *testing.T) {
 	marks := drawn + ".series[0].markLine.data.map((mark) => mark.name)"
 	require.Equal(t, []string{"NaN", "+Inf"}, browser.Eval[[]string](tab, marks))
 	require.Equal(t, [][]float64{{0, 5}, {1, 3}, {2, 4}}, browser.Eval[[][]float64](tab, drawn+".series[2].data.map((row) => row.slice(0, 2))"))
-	require.InDelta(t, 5+math.Sqrt2, browser.Eval[float64](tab, drawn+".series[1].data[0][1]"), 1e-4)
+	require.InDelta(t, 6, browser.Eval[float64](tab, drawn+".series[1].data[0][1]"), 1e-4)
 	tab.Click(`[name="Log scale"]`)
 	tab.Wait(drawn + `.yAxis[0].type === "log"`)
 	require.Equal(t, []string{"NaN", "0", "+Inf"}, browser.Eval[[]string](tab, marks))
@@ -214,20 +215,22 @@ func TestViewsShareANotebook(t *testing.T) {
 func TestBadInputIsRefusedInOneSentence(t *testing.T) {
 	runs := []*track.Run{record(t, track.Open(t.TempDir()), "a", 1, 0.5, 1)}
 	for want, view := range map[string]View{
-		"no runs to show":                    Curves{},
-		"is nil":                             Parallel{Runs: []*track.Run{nil}},
-		`"los"; did you mean loss?`:          Curves{Runs: runs, Metrics: []string{"los"}},
-		"should be step, epoch or time":      Curves{Runs: runs, X: "hour"},
-		"less than 1":                        Curves{Runs: runs, Smooth: 1},
-		`scores on "test"; they have: val`:   Leaderboard{Runs: runs, Data: "test"},
-		`"cider"; they have: accuracy`:       Tradeoff{Runs: runs, Score: "cider"},
-		"1 labels and 0 values":              plain.Bars{Labels: []string{"a"}},
-		"at least one finite value":          plain.Histogram[float64]{Values: []float64{math.NaN()}},
-		"absent.jpg: no such file":           plain.Images{{Path: "absent.jpg"}},
-		"501 images are over the limit of 5": make(plain.Images, 501),
+		"no runs to show":                  Curves{},
+		"is nil":                           Parallel{Runs: []*track.Run{nil}},
+		`"los"; did you mean loss?`:        Curves{Runs: runs, Metrics: []string{"los"}},
+		"should be step, epoch or time":    Curves{Runs: runs, X: "hour"},
+		"less than 1":                      Curves{Runs: runs, Smooth: 1},
+		`scores on "test"; they have: val`: Leaderboard{Runs: runs, Data: "test"},
+		`"cider"; they have: accuracy`:     Tradeoff{Runs: runs, Score: "cider"},
+		"1 labels and 0 values":            plain.Bars{Labels: []string{"a"}},
+		"at least one finite value":        plain.Histogram[float64]{Values: []float64{math.NaN()}},
+		"absent.jpg: no such file":         plain.Images{{Path: "absent.jpg"}},
 	} {
 		_, err := view.HTML()
 		require.ErrorContains(t, err, want)
 	}
+	shown, err := plain.Images(slices.Repeat([]plain.Picture{{Image: image.NewGray(image.Rect(0, 0, 1, 1))}}, 503)).HTML()
+	require.NoError(t, err)
+	require.Contains(t, shown, "3 more images are not shown")
 	require.ErrorContains(t, Show(Curves{Runs: runs}), "chart.Save")
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/caplab/caplab/lib/track"
 )
 
-// An Axis is what curves are drawn against. The empty Axis means [Epoch] if all
+// An Axis is what curves are drawn against: one of those below, or any metric's name. The empty Axis means [Epoch] if all
 // the runs count epochs, and else [Step].
 type Axis string
 
@@ -32,6 +32,8 @@ type Curves struct {
 	Smooth float64
 	// Each gives every seed a line of its own.
 	Each bool
+	// GroupBy, a setting such as "decoder.width", makes one line and band of the runs that share each of its values.
+	GroupBy string
 }
 
 // HTML implements [View]. A run whose points cannot be read is named in the view, and hides no other.
@@ -51,8 +53,8 @@ func (c Curves) HTML() (string, error) {
 }
 
 func (c Curves) widget(points int) (web.Widget[[]byte], error) {
-	widget := web.Widget[[]byte]{Kind: web.Curves, Options: web.Options{X: string(c.X), Log: c.Log, Smooth: c.Smooth, Each: c.Each}, Runs: runview.DescribeAll(c.Runs)}
-	drawings, err := echart.AllCurves(c.Runs, c.Metrics, echart.Controls{X: string(c.X), Log: c.Log, Smooth: c.Smooth}, points)
+	widget := web.Widget[[]byte]{Kind: web.Curves, Options: web.Options{X: string(c.X), Log: c.Log, Smooth: c.Smooth, Each: c.Each, Group: c.GroupBy}, Runs: runview.DescribeAll(c.Runs)}
+	drawings, err := echart.AllCurves(c.Runs, c.Metrics, echart.Controls{X: string(c.X), Log: c.Log, Smooth: c.Smooth}, c.GroupBy, points)
 	if err == nil {
 		widget.Data, err = echart.Pack(drawings)
 	}

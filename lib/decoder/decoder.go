@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/caplab/caplab/internal/base/advice"
 	"github.com/caplab/caplab/lib/encoder"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/nn"
@@ -71,7 +72,7 @@ func New(scope nn.Scope, options experiment.Decoder, sizes Sizes) (d Decoder, er
 	stored, _ := builders.Load(options.Name())
 	build, ok := stored.(builder)
 	if !ok {
-		return nil, fmt.Errorf("this program has no decoder named %q; use the program or notebook that registers it", options.Name())
+		return nil, fmt.Errorf("this program has no decoder named %q; %s", options.Name(), advice.Unregistered())
 	}
 	if panicked := nn.Try(func() { d, err = build(scope, options, sizes) }); panicked != nil {
 		return nil, panicked

@@ -6,9 +6,10 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 
-	"github.com/caplab/caplab/internal/base/suggest"
+	"github.com/caplab/caplab/internal/base/advice"
 )
 
 // named is the options of one decoder or one loss.
@@ -58,7 +59,7 @@ func (r *registry) names() []string {
 
 func (r *registry) find(name string) (named, error) {
 	if names := r.names(); !slices.Contains(names, name) {
-		return nil, fmt.Errorf("this program has no %s named %q; the nearest is %s", r.section, name, suggest.Nearest(name, names))
+		return nil, fmt.Errorf("this program has no %s named %q, only %s; if it is your own, %s", r.section, name, strings.Join(names, ", "), advice.Unregistered())
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()

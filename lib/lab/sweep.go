@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/caplab/caplab/internal/base/advice"
@@ -144,7 +145,11 @@ func (s *sweeping) try(ctx context.Context, trial experiment.Experiment) (*track
 	case err != nil:
 		return run, err
 	}
-	return run, run.Tag(tags...) // one that was trained before the sweep lacks its tag
+	// One that was trained before the sweep lacks its tag, and the name by which views label a trial.
+	if base, _, isTrial := strings.Cut(trial.Name, ","); isTrial && !strings.HasPrefix(run.Name, base+",") && run.Former == nil {
+		tags = append(tags, trial.Name)
+	}
+	return run, run.Tag(tags...)
 }
 
 // standing changes whenever a run starts or stops.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/caplab/caplab/internal/model"
 	"github.com/caplab/caplab/internal/model/train"
+	"github.com/caplab/caplab/internal/run"
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/track"
@@ -49,11 +50,30 @@ func (l Lab) train(ctx context.Context, e experiment.Experiment, again bool) (pa
 	case e.Train.Init == e.Name:
 		return nil, fmt.Errorf("train.init is %q, which would soon mean the new run itself; give the run's id, or set another name", e.Name)
 	case e.Train.Init != "" && !isAdapter(e.Train.Init, family):
-		if parent, err = l.Store().Find(e.Train.Init); err != nil {
+		if parent, err = l.findParent(e.Train.Init); err != nil {
 			return nil, fmt.Errorf("train.init: %w", err)
 		}
 	}
 	return l.begin().trainRun(ctx, e, family, parent, again)
+}
+
+// findParent returns the run that train.init means. One that others have started from under a name keeps
+// that meaning once it is renamed, until a later run has the name, so that their experiments do not train again.
+func (l Lab) findParent(ref string) (*track.Run, error) {
+	found, err := l.Store().Find(ref)
+	if err != nil || found.Name != ref {
+		return found, err
+	}
+	runs, _ := l.Store().List() // a damaged run is named where runs are listed
+	for _, renamed := range slices.Backward(runs) {
+		if slices.Contains(renamed.Former, ref) && renamed.Created.After(found.Created) && slices.ContainsFunc(runs, func(child *track.Run) bool {
+			record, _ := run.Read(child)
+			return record.Settings.Train.Init == ref && slices.Contains(record.Parents, renamed.ID)
+		}) {
+			return renamed, nil
+		}
+	}
+	return found, nil
 }
 
 // isAdapter is false for a pack, which is one, but knows more as a run.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gomlx/gomlx/pkg/core/graph"
 
+	"github.com/caplab/caplab/internal/base/advice"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/nn"
 )
@@ -51,5 +52,5 @@ func New(options experiment.Loss) (Func, error) {
 	if build, ok := stored.(func(experiment.Loss) Func); ok {
 		return build(options), nil
 	}
-	return nil, fmt.Errorf("this program has no loss named %q; use the program or notebook that registers it", options.Name())
+	return nil, fmt.Errorf("this program has no loss named %q; %s", options.Name(), advice.Unregistered())
 }

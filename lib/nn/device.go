@@ -62,8 +62,8 @@ func (d *Device) Plugin() string { return d.client.Path }
 // Count is the number of devices that share a sharded program.
 func (d *Device) Count() int { return d.count }
 
-// Memory is a GPU's own, in bytes. It is zero for any other device.
-func (d *Device) Memory() int64 { return d.client.GPU.Memory }
+// Memory is the bytes that each of its GPUs has free just now, and 0 for a device of another kind.
+func (d *Device) Memory() int64 { return d.client.FreeMemory(d.count) }
 
 // Precision is that in which the device multiplies.
 func (d *Device) Precision() Precision { return d.precision }

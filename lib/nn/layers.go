@@ -4,6 +4,8 @@ import (
 	"math"
 
 	"github.com/gomlx/gomlx/pkg/core/graph"
+
+	"github.com/caplab/caplab/internal/model/gradient"
 )
 
 // Linear maps the last axis. Its weight is [out, in], as PyTorch's files hold it.
@@ -85,6 +87,9 @@ func (l LayerNorm) Forward(p *Pass, x *Node) *Node {
 
 // Embed looks up integer ids of any shape in a table of [count, width].
 func Embed(p *Pass, table *Param, ids *Node) *Node {
+	if p.onGPU && p.noise != nil {
+		return gradient.Lookup(p.Value(table), ids)
+	}
 	return graph.Gather(p.Value(table), graph.InsertAxes(ids, -1))
 }
 

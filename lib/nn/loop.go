@@ -75,7 +75,7 @@ func loop(p *Pass, device *Device, count *Node, inputs []*Node, build func(*Pass
 		return []*Node{graph.LessThan(now[0], now[1])}
 	})
 	body := graph.NewClosure(g, func(*graph.Graph) []*Node {
-		now, turn := carried("carried"), &Pass{graph: g, precision: p.precision, onCPU: p.onCPU, nodes: map[*Param]*Node{}}
+		now, turn := carried("carried"), &Pass{graph: g, precision: p.precision, onCPU: p.onCPU, onGPU: p.onGPU, nodes: map[*Param]*Node{}}
 		at := func(x *Node) []*Node {
 			return append([]*Node{now[0]}, slices.Repeat([]*Node{graph.Const(g, int32(0))}, x.Rank()-1)...)
 		}

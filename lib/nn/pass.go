@@ -14,24 +14,24 @@ import (
 // A Pass is one computation as it is being built. Layers get their
 // parameters' values from it.
 type Pass struct {
-	device      *Device
-	graph       *graph.Graph
-	precision   Precision
-	onCPU       bool
-	nodes       map[*Param]*Node
-	read        []*Param
-	arguments   []func() *replicas // inputs of the graph, after the caller's
-	written     []*Param           // outputs of the graph, after the caller's
-	updates     []*Node
-	noise       *Node // seeds dropout; nil outside training
-	masks       uint32
-	precomputed *precomputed // nil but in a predictor
-	derived     map[*Derived][]*Node
-	sharding    sharding
+	device       *Device
+	graph        *graph.Graph
+	precision    Precision
+	onCPU, onGPU bool // neither, for a digest
+	nodes        map[*Param]*Node
+	read         []*Param
+	arguments    []func() *replicas // inputs of the graph, after the caller's
+	written      []*Param           // outputs of the graph, after the caller's
+	updates      []*Node
+	noise        *Node // seeds dropout; nil outside training
+	masks        uint32
+	precomputed  *precomputed // nil but in a predictor
+	derived      map[*Derived][]*Node
+	sharding     sharding
 }
 
 func newPass(d *Device, name string) *Pass {
-	return &Pass{device: d, graph: graph.NewGraph(d.client.Backend, name), precision: d.precision, onCPU: d.IsCPU(), nodes: map[*Param]*Node{}, derived: map[*Derived][]*Node{}}
+	return &Pass{device: d, graph: graph.NewGraph(d.client.Backend, name), precision: d.precision, onCPU: d.IsCPU(), onGPU: d.Kind() == device.CUDA, nodes: map[*Param]*Node{}, derived: map[*Derived][]*Node{}}
 }
 
 // Value returns a parameter as it is when the computation starts.

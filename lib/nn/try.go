@@ -46,7 +46,8 @@ func culprit() string {
 	for frame, more := frames.Next(); more && !strings.HasSuffix(frame.Function, "/nn.Try"); frame, more = frames.Next() {
 		ours := strings.HasPrefix(frame.Function, "github.com/caplab/caplab/") && !strings.HasSuffix(frame.File, "_test.go")
 		if !ours && !strings.HasPrefix(frame.Function, "github.com/gomlx/") && !strings.HasPrefix(frame.Function, "runtime.") {
-			return fmt.Sprintf(" in %s (%s:%d)", strings.TrimPrefix(filepath.Base(frame.Function), "main."), filepath.Base(frame.File), frame.Line)
+			// A notebook's kernel knows its own file by the whole path, and puts the cell and its line before it.
+			return fmt.Sprintf(" in %s (%s:%d)", strings.TrimPrefix(filepath.Base(frame.Function), "main."), frame.File, frame.Line)
 		}
 	}
 	return ""

@@ -135,7 +135,7 @@ func Compare(entries []Entry) Comparison {
 		} else if paired := tests[i]; paired != nil {
 			row.Differences = paired.Differences
 			for _, warning := range paired.Warnings {
-				c.Warnings = append(c.Warnings, fmt.Sprintf("%s against %s: %s", entry.Name, entries[0].Name, warning))
+				c.Warnings = append(c.Warnings, fmt.Sprintf("%s against %s: %s", entry.Name, entries[0].Name, Remedied(warning, row.Split, entries[0].Run, entry.Run)))
 			}
 		}
 		if row.Split != c.Split {
@@ -146,6 +146,18 @@ func Compare(entries []Entry) Comparison {
 	c.Settings = differences(entries)
 	c.Seeds = c.bySeed(entries)
 	return c
+}
+
+// Remedied fills in the command with which a warning of [score.CheckComparable] ends. A run may be nil.
+func Remedied(warning, split string, runs ...*track.Run) string {
+	var ids []string
+	for _, r := range runs {
+		if r == nil {
+			return warning
+		}
+		ids = append(ids, r.ID)
+	}
+	return strings.NewReplacer("RUNS", strings.Join(ids, " "), "SPLIT", split).Replace(warning)
 }
 
 // testAgainstFirst has nil for the first entry, and for any that is not comparable.
@@ -193,13 +205,18 @@ func differences(entries []Entry) []track.Difference {
 			runs, places = append(runs, entry.Run), append(places, i)
 		}
 	}
-	all := track.Differences(runs)
+	all, edited := track.Differences(runs), codeWasEdited(runs)
 	for _, unseen := range []struct {
 		key string
 		of  func(Entry) string
 	}{
 		{"data's content", func(e Entry) string { return fmt.Sprintf("%.8s", e.Run.DataFingerprint) }},
-		{"decoder's code", func(e Entry) string { return fmt.Sprintf("%.8s", recordOf(e.Run).Code) }},
+		{"decoder's code", func(e Entry) string {
+			if !edited {
+				return ""
+			}
+			return fmt.Sprintf("%.8s", recordOf(e.Run).Code)
+		}},
 		{"evaluation", Entry.unseenOverrides},
 	} {
 		var values []string
@@ -234,4 +251,19 @@ func (c *Comparison) AddHuman(ctx context.Context, options score.Options) error 
 		}
 	}
 	return nil
+}
+
+// codeWasEdited reports whether two of the runs have different decoders, though all that shapes one is the same. Its digest also follows its options and its sizes.
+func codeWasEdited(runs []*track.Run) bool {
+	codes := map[string]string{}
+	for _, r := range runs {
+		record := recordOf(r)
+		options, _ := json.Marshal(record.Settings.Decoder) // they were just decoded
+		shape := fmt.Sprint(string(options), record.Features, record.Settings.Data.MaxWords, record.Settings.Data.MinCount, r.DataFingerprint)
+		if code, seen := codes[shape]; seen && code != record.Code {
+			return true
+		}
+		codes[shape] = record.Code
+	}
+	return false
 }

@@ -23,6 +23,7 @@ type runColumns struct {
 	Device      string    `parquet:"device"`
 	Commit      string    `parquet:"commit"`
 	Fingerprint string    `parquet:"fingerprint"`
+	Note        string    `parquet:"note"`
 }
 
 func (x *exporter) writeRuns() error {
@@ -59,7 +60,7 @@ func fixedColumns(run *track.Run) runColumns {
 	if len(run.Attempts) > 0 {
 		latest = run.Attempts[len(run.Attempts)-1]
 	}
-	return runColumns{run.ID, run.Name, string(run.Status), run.Tags, run.Created, run.Elapsed, latest.Device, latest.Commit, run.Fingerprint}
+	return runColumns{run.ID, run.Name, string(run.Status), run.Tags, run.Created, run.Elapsed, latest.Device, latest.Commit, run.Fingerprint, run.Note}
 }
 
 // varying returns the scores and the settings, under the keys that select runs.

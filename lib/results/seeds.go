@@ -76,11 +76,11 @@ func meanRow(name string, rows []Row) Row {
 	return row
 }
 
-// scoresOf returns each row's score, or nil unless all have it.
+// scoresOf returns each row's score, or nil unless all have it and measured it alike.
 func scoresOf(rows []Row, metric score.Metric) (values []float64) {
 	for _, row := range rows {
 		value, ok := row.Scores[metric]
-		if !ok {
+		if !ok || !score.MeasuredAlike(rows[0].Signature, row.Signature, metric) {
 			return nil
 		}
 		values = append(values, value)
@@ -113,7 +113,7 @@ func meanHealth(rows []Row) score.Health {
 func seedDifferences(first, second []Row) map[score.Metric]score.Difference {
 	differences := map[score.Metric]score.Difference{}
 	for metric := range first[0].Scores {
-		if a, b := scoresOf(first, metric), scoresOf(second, metric); a != nil && b != nil {
+		if a, b := scoresOf(first, metric), scoresOf(second, metric); a != nil && b != nil && score.MeasuredAlike(first[0].Signature, second[0].Signature, metric) {
 			differences[metric] = welch(a, b)
 		}
 	}

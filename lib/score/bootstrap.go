@@ -128,6 +128,7 @@ func (base *Baseline) Test(b *Result) (*Comparison, error) {
 		c.Warnings = append(c.Warnings, err.Error())
 	}
 	metrics := among(slices.Collect(maps.Keys(a.Scores)), slices.Collect(maps.Keys(b.Scores)))
+	metrics = slices.DeleteFunc(metrics, func(m Metric) bool { return !MeasuredAlike(a.Signature, b.Signature, m) })
 	if len(shared) < max(len(inA), len(inB)) {
 		metrics = slices.DeleteFunc(metrics, func(m Metric) bool { return m == CIDEr })
 		c.Warnings = append(c.Warnings, fmt.Sprintf("the results cover different images (%d and %d): only the %d in both are compared, and not by CIDEr", len(inA), len(inB), len(shared)))
@@ -138,7 +139,7 @@ func (base *Baseline) Test(b *Result) (*Comparison, error) {
 		c.Differences = base.on(shared).differences(second)
 	}
 	if len(c.Differences) == 0 {
-		c.Warnings = append(c.Warnings, "the results have no metric in common")
+		c.Warnings = append(c.Warnings, "the results have no metric in common that was measured alike, so nothing is tested")
 	}
 	return c, nil
 }

@@ -85,27 +85,6 @@ func digest(texts []string) uint64 {
 	return h.Sum64()
 }
 
-// CheckComparable returns nil if scores with these two signatures can stand
-// side by side, and otherwise a warning that names each differing setting. A
-// setting of a metric that only one side computed is no difference.
-func CheckComparable(a, b string) error {
-	ours, theirs := signatureFields(a), signatureFields(b)
-	if a != b && (ours["protocol"] == "" || theirs["protocol"] == "") {
-		return fmt.Errorf("the scores may not be comparable: their signatures are %q and %q", a, b)
-	}
-	var differences []string
-	for field := range strings.SplitSeq(a, "|") {
-		key, value, _ := strings.Cut(field, ":")
-		if other, ok := theirs[key]; ok && other != value {
-			differences = append(differences, fmt.Sprintf("%s (%s against %s)", key, value, other))
-		}
-	}
-	if len(differences) == 0 {
-		return nil
-	}
-	return fmt.Errorf("the scores are not comparable: their signatures differ in %s", strings.Join(differences, ", "))
-}
-
 func signatureFields(signature string) map[string]string {
 	fields := make(map[string]string)
 	for field := range strings.SplitSeq(signature, "|") {

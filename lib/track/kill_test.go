@@ -132,7 +132,7 @@ func killAndCheck(t *testing.T, store Store, name string, after time.Duration) (
 	require.LessOrEqual(t, len(runs), 1)
 	var points []Point
 	if len(runs) == 1 {
-		points = must(runs[0].Metric("a"))
+		points = must(runs[0].Points())["a"]
 	}
 	for i, point := range points {
 		require.EqualValues(t, i, point.Value, "each point is there once, and in order")

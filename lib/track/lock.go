@@ -26,3 +26,11 @@ func lockRun(dir string) (*fileio.FileLock, error) {
 	}
 	return lock, err
 }
+
+// checkLock keeps a writer that has been taken for dead from writing beside the one that took over.
+func (w *Writer) checkLock() error {
+	if w.lock.Lost() {
+		return fmt.Errorf("run %s has been taken over on another machine, since this process was silent for over a minute", w.id)
+	}
+	return nil
+}

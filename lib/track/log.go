@@ -88,6 +88,9 @@ func (w *Writer) flush() error {
 }
 
 func (w *Writer) write(points []Point) (written int, err error) {
+	if err := w.checkLock(); err != nil {
+		return 0, err
+	}
 	if len(points) > 0 {
 		if err := w.supersede(points); err != nil {
 			return 0, err

@@ -58,7 +58,8 @@ func TestAnyHistoryReadsBackAsAListWould(t *testing.T) {
 			}
 			require.Len(t, want[name], run.Metrics[name].Count)
 		}
-		require.Empty(t, must(run.Metric("absent")))
+		absent, _ := run.Metric("absent")
+		require.Empty(t, absent)
 	}
 }
 

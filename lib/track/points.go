@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -28,9 +29,11 @@ type Point struct {
 	Value   float64 `parquet:"value"`
 }
 
-// Metric returns one metric's points in the order that they were logged, or
-// none if the run lacks it. It skips the other metrics, so it is the fast way
-// to read many runs.
+// ErrNoMetric is matched by the error for a name that a run has not logged.
+var ErrNoMetric = errors.New("has not logged")
+
+// Metric returns one metric's points in the order that they were logged. If the run lacks it, the error lists those that
+// it has, unless it is still running. It skips the other metrics, so it is the fast way to read many runs.
 func (r *Run) Metric(name string) (points []Point, err error) {
 	err = r.readSegments(func(paths []string) error {
 		points = nil
@@ -52,7 +55,10 @@ func (r *Run) Metric(name string) (points []Point, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return points, r.checkCount(name, len(points))
+	if err = r.checkCount(name, len(points)); err == nil && len(points) == 0 && r.Status != Running {
+		err = fmt.Errorf("run %s %w %q; it has: %s", r.ID, ErrNoMetric, name, cmp.Or(strings.Join(slices.Sorted(maps.Keys(r.Metrics)), ", "), "none"))
+	}
+	return points, err
 }
 
 // Points returns each metric's points, in the order that they were logged.

@@ -40,9 +40,12 @@ type Run struct {
 	Status Status `json:"status"`
 	// Error says why the run stopped short.
 	Error string `json:"error,omitempty"`
-	// Dir and Tags are not kept in run.json, since they can change after it is final.
-	Dir     string    `json:"dir,omitempty"`
-	Tags    []string  `json:"tags,omitempty"`
+	// Dir, Tags, Note and Former are not kept in run.json, since they can change after it is final.
+	Dir  string   `json:"dir,omitempty"`
+	Tags []string `json:"tags,omitempty"`
+	Note string   `json:"note,omitempty"`
+	// Former are the names that it had before [Run.Rename], the first first.
+	Former  []string  `json:"former,omitempty"`
 	Created time.Time `json:"created"`
 	// Elapsed is the seconds spent running, over all attempts.
 	Elapsed float64 `json:"elapsed"`
@@ -123,6 +126,11 @@ func readRecord(dir string) (*Run, error) {
 		return nil, fmt.Errorf("%s is damaged: %q is not a status", path, run.Status)
 	}
 	run.Dir = dir
+	l, err := readLabel(dir)
+	if err != nil {
+		return nil, err
+	}
+	run.applyLabel(l)
 	run.maskSecrets() // a stored file may hold them
 	if run.Tags, err = readTags(dir); err != nil {
 		return nil, err
@@ -133,13 +141,17 @@ func readRecord(dir string) (*Run, error) {
 func (r *Run) save(dir string) error {
 	r.maskSecrets()
 	stored := *r
-	stored.Dir, stored.Tags = "", nil
+	stored.Name, stored.Dir, stored.Tags, stored.Note, stored.Former = r.firstName(), "", nil, "", nil
 	return fileio.WriteJSON(filepath.Join(dir, runFile), stored)
 }
 
 // maskSecrets hides the passwords and tokens in any address that the record holds.
 func (r *Run) maskSecrets() {
 	r.Name, r.Error = secret.MaskAddresses(r.Name), secret.MaskAddresses(r.Error)
+	r.Note = secret.MaskAddresses(r.Note)
+	for i, name := range r.Former {
+		r.Former[i] = secret.MaskAddresses(name)
+	}
 	r.Config, r.Details = secret.MaskJSON(r.Config), secret.MaskJSON(r.Details)
 }
 

@@ -102,8 +102,8 @@ func (s Store) List() ([]*Run, error) {
 }
 
 // Find returns the run that ref means. In order, that is the run with this id,
-// the one that [Named] gives, the one in this folder, or the only one whose id
-// starts so.
+// the one that [Named] gives, the one in this folder, the latest that was called so
+// before it was renamed, or the only one whose id starts so.
 func (s Store) Find(ref string) (*Run, error) {
 	if ref == "" {
 		return nil, errors.New("a run's id, name or folder is needed")
@@ -116,6 +116,7 @@ func (s Store) Find(ref string) (*Run, error) {
 		return run, err
 	}
 	var prefixed []*Run
+	var renamed *Run
 	var known []string
 	for _, run := range slices.Backward(runs) {
 		if run.ID == ref {
@@ -124,11 +125,16 @@ func (s Store) Find(ref string) (*Run, error) {
 		if strings.HasPrefix(run.ID, ref) {
 			prefixed = append(prefixed, run)
 		}
+		if renamed == nil && slices.Contains(run.Former, ref) {
+			renamed = run
+		}
 		known = append(known, run.Name, run.ID)
 	}
 	switch {
 	case holdsRun(ref):
 		return ReadRun(ref)
+	case renamed != nil:
+		return renamed, nil
 	case len(prefixed) == 1:
 		return prefixed[0], nil
 	case len(prefixed) > 1:

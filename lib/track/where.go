@@ -30,6 +30,21 @@ func (s Store) Select(expression string) ([]*Run, error) {
 // is false for a run that lacks a key in it, and a key that every run lacks is
 // an error. An expression may have 1,000 characters, and the empty one always holds.
 func Where(runs []*Run, expression string) ([]*Run, error) {
+	matching, err := where(runs, expression)
+	if err == nil || len(expression) > 4000 {
+		return matching, err
+	}
+	records := make([]query.Values, len(runs))
+	for i, run := range runs {
+		records[i] = run.values()
+	}
+	if repaired := query.Repair(expression, records); repaired != "" {
+		return nil, fmt.Errorf("%w (this works: %s)", err, repaired)
+	}
+	return nil, fmt.Errorf("%w (a condition looks like this: %s)", err, `status == "finished" and "paper" not in tags`)
+}
+
+func where(runs []*Run, expression string) ([]*Run, error) {
 	matching := []*Run{}
 	if strings.TrimSpace(expression) == "" {
 		return append(matching, runs...), nil
@@ -133,6 +148,9 @@ func (r *Run) values() query.Values {
 	}
 	values["id"], values["name"], values["status"], values["tags"] = r.ID, r.Name, string(r.Status), append([]string{}, r.Tags...)
 	values["created"], values["elapsed"] = r.Created.Local().Format(time.DateTime+".000000"), r.Elapsed
+	if _, isSetting := values["note"]; r.Note != "" || !isSetting {
+		values["note"] = r.Note
+	}
 	values["device"], values["commit"] = latest.Device, latest.Commit
 	values["fingerprint"], values["data_fingerprint"] = r.Fingerprint, r.DataFingerprint
 	return values

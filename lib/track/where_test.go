@@ -111,3 +111,20 @@ func FuzzWhere(f *testing.F) {
 		}
 	})
 }
+
+func TestAFiltersErrorNamesThePlaceAndAFormThatWorks(t *testing.T) {
+	for expression, want := range map[string]string{
+		`layers=2`:             "at character 7, write == to compare (this works: decoder.layers == 2)",
+		`layers=2,tied=true`:   "(this works: decoder.layers == 2 and decoder.tied == true)",
+		`status == finished`:   `(this works: status == "finished")`,
+		`not "paper" in tags`:  `at character 1, the operator does not take a value of that kind, for run a (this works: "paper" not in tags)`,
+		`name and elapsed > 1`: "(a condition looks like this: ",
+		`-name > 1`:            "at character 1",
+		`"a" in elapsed`:       "at character 5",
+		`name[1][2] == 3`:      "at character",
+	} {
+		_, err := Where(someRuns(), expression)
+		require.ErrorContains(t, err, want)
+		require.NotRegexp(t, `interface|reflect|runtime|panic`, err.Error())
+	}
+}

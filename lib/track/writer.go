@@ -167,6 +167,9 @@ func (w *Writer) compact(keep func(Point, int) bool) error {
 }
 
 func (w *Writer) save() error {
+	if err := w.checkLock(); err != nil {
+		return err
+	}
 	w.run.Elapsed = time.Since(w.origin).Seconds()
 	err := w.run.save(w.dir)
 	w.unsaved = err != nil

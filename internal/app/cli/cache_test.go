@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -42,18 +44,35 @@ func TestCacheShowsAndPrunesItsParts(t *testing.T) {
 }
 
 func TestEveryProgramCompilesForAGPU(t *testing.T) {
-	require.Contains(t, caplab("doctor", "--compile-for", "abacus").stderr, "it knows h100")
-	cases, asked := os.LookupEnv("CAPLAB_TEST_H100")
+	require.Contains(t, caplab("doctor", "--compile-for", "abacus").stderr, "it knows a100, h100, t4")
+	cases, asked := os.LookupEnv("CAPLAB_TEST_GPUS")
 	if !asked {
-		t.Skip("set CAPLAB_TEST_H100 to all, or to some of doctor's cases; it downloads the CUDA plugin")
+		t.Skip("set CAPLAB_TEST_GPUS to all, or to some of doctor's cases; it downloads the CUDA plugin")
 	} else if cases == "all" {
 		cases = strings.Join(rehearsal.Cases(), " ")
 	}
-	var compiled []string
-	for _, result := range asJSON[[]rehearsal.Result](t, strings.Fields("doctor --compile-for h100 "+cases)...) {
-		t.Logf("%+v", result)
-		require.Positive(t, result.Memory)
-		compiled = append(compiled, result.Case)
+	compile := func(args string, env ...string) (results []rehearsal.Result) {
+		command := testenv.Caplab(t, strings.Fields("doctor --json --compile-for "+args)...)
+		command.Env, command.Stderr = append(command.Env, env...), t.Output()
+		printed, err := command.Output()
+		require.NoError(t, errors.Join(err, json.Unmarshal(printed, &results)))
+		return results
 	}
-	require.Subset(t, compiled, strings.Fields(cases))
+	for _, gpus := range []string{"t4", "a100", "h100", "h100 --devices 2"} {
+		var compiled []string
+		for _, result := range compile(gpus + " " + cases) {
+			require.Positive(t, result.Memory)
+			compiled = append(compiled, result.Case)
+		}
+		require.Subset(t, compiled, strings.Fields(cases))
+	}
+
+	dump := t.TempDir()
+	compile("h100 conv", "XLA_FLAGS=--xla_dump_to="+dump)
+	steps, err := filepath.Glob(filepath.Join(dump, "*training*gpu_after_optimizations.txt"))
+	require.NoError(t, err)
+	require.NotEmpty(t, steps)
+	for _, path := range steps {
+		require.NotRegexp(t, ` sort\(|DeviceRadixSort`, contentOf(t, path), "a small Transformer's step")
+	}
 }

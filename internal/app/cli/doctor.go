@@ -64,7 +64,7 @@ func (a *app) doctor() *cobra.Command {
 			return errors.Join(emit(a, findings, func() error { return a.table(rows) }), faulty)
 		},
 	}
-	cmd.Flags().StringVar(&gpu, "compile-for", "", "a `GPU`, which can be h100; this downloads the CUDA plugin and the cases' models")
+	cmd.Flags().StringVar(&gpu, "compile-for", "", "a `GPU`, which can be t4, a100 or h100, and with --devices several; this downloads the CUDA plugin and the cases' models")
 	return cmd
 }
 

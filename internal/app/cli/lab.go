@@ -92,6 +92,11 @@ func (a *app) installKernel(kernel *jupyter.Kernel) error {
 }
 
 func (a *app) serveNotebooks(ctx context.Context, kernel *jupyter.Kernel, args []string) error {
+	runs, err := filepath.Abs(a.lab.Store().Dir())
+	if err != nil {
+		return err
+	}
+	kernel.Setenv("CAPLAB_RUNS", runs) // for a notebook in any folder
 	j, err := jupyter.Find(ctx, kernel, a.lab.Status)
 	if err != nil {
 		return err

@@ -32,10 +32,12 @@ func (a *app) plot() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&out, "out", "curves.svg", "the `file` to write, whose extension gives the format")
 	flags.StringArrayVar(&curves.Metrics, "metric", nil, "the `name` of a metric to draw; may be repeated (default all but the system's)")
-	flags.StringVar((*string)(&curves.X), "x", "", "the `axis`: step, epoch or time (default epoch if all the runs count them)")
+	flags.StringVar((*string)(&curves.X), "x", "", "the `axis`: step, epoch, time or a metric (default epoch if all the runs count them)")
 	flags.BoolVar(&curves.Log, "log", false, "draw the values on a log scale")
 	flags.Float64Var(&curves.Smooth, "smooth", 0, "the `weight` of the past in a moving average, from 0 up to 1")
 	flags.BoolVar(&curves.Each, "each", false, "give each seed a line of its own")
+	flags.StringVar(&curves.GroupBy, "group-by", "", "draw a mean and a band for each value of this `setting`")
+	cmd.MarkFlagsMutuallyExclusive("each", "group-by")
 	whereFlag(cmd, &where)
 	return cmd
 }

@@ -14,7 +14,7 @@ func (a *app) runs() *cobra.Command {
 	var where, order string
 	cmd := &cobra.Command{
 		Use:   "runs",
-		Short: "List, tag and remove runs",
+		Short: "List, tag, annotate, rename and remove runs",
 		Example: `  caplab runs --sort -scores.val.cider
   caplab runs --where 'decoder.layers > 2 and "baseline" in tags'
   caplab runs show flickr8k`,
@@ -42,7 +42,7 @@ func (a *app) runs() *cobra.Command {
 	}
 	whereFlag(cmd, &where)
 	cmd.Flags().StringVar(&order, "sort", "", "order by a `key`, such as elapsed; -key puts the highest first")
-	cmd.AddCommand(a.showRun(), a.tagRun(), a.removeRuns())
+	cmd.AddCommand(a.showRun(), a.tagRun(), a.noteRun(), a.renameRun(), a.removeRuns())
 	return cmd
 }
 
@@ -90,6 +90,45 @@ func (a *app) tagRun() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&remove, "remove", false, "take the tags away")
 	return cmd
+}
+
+func (a *app) noteRun() *cobra.Command {
+	return &cobra.Command{
+		Use:     "note RUN TEXT",
+		Short:   "Replace a run's note; an empty one takes it away",
+		Example: "  caplab runs note flickr8k 'The first with a grid of 4'",
+		Args:    arguments(2, -1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			run, err := a.lab.Store().Find(args[0])
+			if err != nil {
+				return err
+			} else if err := run.SetNote(strings.Join(args[1:], " ")); err != nil {
+				return err
+			}
+			return emit(a, run, func() error { return a.table([][]string{{run.ID, run.Name, run.Note}}) })
+		},
+	}
+}
+
+func (a *app) renameRun() *cobra.Command {
+	return &cobra.Command{
+		Use:     "rename RUN NAME",
+		Short:   "Give a run another name, which trains nothing again",
+		Example: "  caplab runs rename qn7rdvwy baseline",
+		Args:    arguments(2, 2),
+		RunE: func(_ *cobra.Command, args []string) error {
+			run, err := a.lab.Store().Find(args[0])
+			if err != nil {
+				return err
+			} else if err := run.Rename(args[1]); err != nil {
+				return err
+			}
+			if meant, err := a.lab.Store().Find(run.Name); err == nil && meant.ID != run.ID {
+				a.warn(fmt.Sprintf("the name %s means run %s, so give this one by its id", run.Name, meant.ID))
+			}
+			return emit(a, run, func() error { return a.table([][]string{{run.ID, run.Name}}) })
+		},
+	}
 }
 
 func (a *app) removeRuns() *cobra.Command {

@@ -33,6 +33,7 @@ func (a *app) printRuns(runs []*track.Run) error {
 	addScores(rows, runs, dataset.Val, headlines...)
 	addScores(rows, runs, dataset.Test, score.CIDEr)
 	addColumn(rows, runs, "tags", func(run *track.Run) string { return strings.Join(run.Tags, ", ") })
+	addColumn(rows, runs, "note", func(run *track.Run) string { return fmt.Sprintf("%.60s", strings.Join(strings.Fields(run.Note), " ")) })
 	return a.table(inBlocks(rows, runs))
 }
 
@@ -111,7 +112,7 @@ func (a *app) warnIfUnlike(all []*track.Run) {
 		runs := slices.DeleteFunc(slices.Clone(all), func(run *track.Run) bool { return run.Signatures[split] == "" })
 		for _, run := range runs {
 			if err := score.CheckComparable(runs[0].Signatures[split], run.Signatures[split]); err != nil {
-				a.warn(fmt.Sprintf("not all runs were scored alike, such as %s and %s: %v", runs[0].ID, run.ID, err))
+				a.warn(fmt.Sprintf("not all runs were scored alike, such as %s and %s: %s", runs[0].ID, run.ID, results.Remedied(err.Error(), split, runs[0], run)))
 				return
 			}
 		}
@@ -121,7 +122,7 @@ func (a *app) warnIfUnlike(all []*track.Run) {
 func (a *app) printRun(run *track.Run) error {
 	rows := [][]string{{"id", run.ID}, {"name", run.Name}, {"status", string(run.Status)}}
 	for _, row := range [][]string{
-		{"error", run.Error}, {"tags", strings.Join(run.Tags, ", ")}, {"device", devices(run)}, {"time", elapsed(run)},
+		{"error", run.Error}, {"note", run.Note}, {"earlier names", strings.Join(run.Former, "; ")}, {"tags", strings.Join(run.Tags, ", ")}, {"device", devices(run)}, {"time", elapsed(run)},
 		{"drafts used", dataset.DescribeDrafts(results.DraftsOf(run))}, {"commit", commit(run)}, {"dir", run.Dir},
 	} {
 		if row[1] != "" {

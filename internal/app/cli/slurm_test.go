@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -21,7 +20,6 @@ import (
 
 func TestASlurmSweepWithATrialQueuedAgainGivesTheRunsOfALocalOne(t *testing.T) {
 	slurmtest.Start(t)
-	t.Setenv(testenv.AsCaplab, "1") // for the jobs, which run a copy of this test's binary
 	dir := t.TempDir()
 	t.Chdir(dir)
 	const awkward = "it's $(touch shell) `touch shell`; 100%a"
@@ -37,12 +35,14 @@ func TestASlurmSweepWithATrialQueuedAgainGivesTheRunsOfALocalOne(t *testing.T) {
 	require.Equal(t, 1, refused.status)
 	require.Contains(t, refused.stderr, "invalid partition")
 
-	submitted := printed[slurm.Submission](t, caplab(append(onSlurm, "--comment", "passed through")...))
+	submitted := printed[slurm.Submission](t, caplab(append(onSlurm, "--comment", "passed through", "--export=NONE")...))
 	require.Equal(t, 6, submitted.Trials)
-	first := submitted.Job + "_1"
-	require.Contains(t, slurmtest.Command(t, "scontrol", "show", "job", first), "Comment=passed through")
+	arrays := strings.Split(submitted.Job, ",")
+	require.Len(t, arrays, 2)
+	first := arrays[0] + "_1"
+	require.Regexp(t, "(?s)CPUs/Task=2.*Comment=passed through", slurmtest.Command(t, "scontrol", "show", "job", first))
 	log := func(number int) string {
-		said, _ := os.ReadFile(filepath.Join(submitted.Logs, fmt.Sprintf("trial-%d.log", number))) // it may not have started
+		said, _ := os.ReadFile(filepath.Join(submitted.Logs, "trial-"+[]string{"1", "2", "3", "4", "4+1", "4+2"}[number-1]+".log")) // it may not have started
 		return string(said)
 	}
 	require.Eventually(t, func() bool { return log(1) != "" }, 30*time.Second, 10*time.Millisecond)
@@ -55,6 +55,7 @@ func TestASlurmSweepWithATrialQueuedAgainGivesTheRunsOfALocalOne(t *testing.T) {
 	}, 5*time.Minute, time.Second)
 	require.Contains(t, log(1), "is saved")
 	for number := 1; number <= 6; number++ {
+		require.Contains(t, log(number), "finished")
 		require.NotContains(t, log(number), "encoding")
 	}
 
@@ -94,7 +95,7 @@ func TestTrialsThatShareARunNameItAfterTheFirstInAnyOrder(t *testing.T) {
 	runs := filepath.Join(dir, "runs")
 	submitted := asJSON[slurm.Submission](t, "sweep", "demo-small", "--data", filepath.Join(dir, "data"), "--runs", runs, "--slurm",
 		"--vary", "search.beam=1,2", "--set", "train.epochs=1", "--set", "encoder.size=16", "--set", "encoder.grid=0")
-	require.Equal(t, "7", submitted.Job)
+	require.Equal(t, []string{"7", "cluster"}, []string{submitted.Job, submitted.Cluster})
 
 	task := testenv.Caplab(t, slurm.Command, filepath.Join(submitted.Logs, "job.json"))
 	task.Env = append(task.Env, "SLURM_ARRAY_TASK_ID=2")
@@ -103,4 +104,40 @@ func TestTrialsThatShareARunNameItAfterTheFirstInAnyOrder(t *testing.T) {
 	all := asJSON[[]*track.Run](t, "runs", "--runs", runs)
 	require.Len(t, all, 1)
 	require.Equal(t, "demo-small,beam=1", all[0].Name)
+}
+
+func TestSitesOwnWaysOfTakingAJob(t *testing.T) {
+	sweep := func(bin string, args ...string) outcome {
+		require.NoError(t, os.Chmod(bin+"/sbatch", 0o755))
+		dir, err := filepath.Abs(bin)
+		require.NoError(t, err)
+		t.Setenv("PATH", dir)
+		return caplab(append([]string{"sweep", "your-own", "--data", "data", "--set", "model.name=model", "--json"}, args...)...)
+	}
+	inCase(t, "slurm-banner")
+	require.Equal(t, "4242", printed[slurm.Submission](t, sweep("accepts", "--vary", "lora.rank=2,4", "--slurm")).Job)
+	refused := sweep("refuses", "--vary", "lora.rank=2,4", "--slurm")
+	require.Equal(t, []any{1, ""}, []any{refused.status, refused.stdout})
+	require.Regexp(t, "(?s)queue...FAILED.*did not take the job", refused.stderr)
+
+	t.Log("a task has cores and memory unless the user says otherwise, and a GPU is never left idle in silence")
+	testenv.Write(t, "echo", "sbatch", "#!/bin/sh\necho \"$@\" >&2; echo 1\n")
+	require.Contains(t, sweep("echo", "--vary", "lora.rank=2,4", "--slurm").stderr, "--cpus-per-task=4 --mem=16384M")
+	own := sweep("echo", "--vary", "lora.rank=2,4", "--slurm", "--", "-c8", "--mem-per-cpu", "1G", "-a", "1-2%1")
+	require.NotRegexp(t, "--cpus-per-task|--mem=", own.stderr)
+	require.Contains(t, own.stderr, "--array=1-2%1")
+	require.Contains(t, sweep("echo", "--vary", "lora.rank=2,4", "--slurm", "--", "--gres", "gpu:1").stderr, "would train on the CPU")
+	t.Setenv("CAPLAB_DEVICE", "")
+	t.Setenv("CAPLAB_PRECISION", "float32")
+	job := filepath.Join(printed[slurm.Submission](t, sweep("echo", "--vary", "lora.rank=2,4", "--slurm", "--", "--gpus=1")).Logs, "job.json")
+	require.Contains(t, contentOf(t, job), `"Precision": "float32"`)
+	task := testenv.Caplab(t, slurm.Command, job)
+	task.Env = append(task.Env, "SLURM_ARRAY_TASK_ID=1", "SLURM_GPUS_ON_NODE=1", "CUDA_VISIBLE_DEVICES=")
+	said, err := task.CombinedOutput()
+	require.Error(t, err)
+	require.Contains(t, string(said), "no NVIDIA GPU is visible")
+
+	inCase(t, "slurm-array-limit")
+	large := printed[slurm.Submission](t, sweep("bin", "--vary", "lora.rank=1..101", "--seeds", "10", "--slurm"))
+	require.Equal(t, slurm.Submission{Job: "4242,4242", Trials: 1010, Tag: large.Tag, Logs: large.Logs}, large)
 }

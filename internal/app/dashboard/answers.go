@@ -18,10 +18,13 @@ func curves(runs []*track.Run, query url.Values) (echart.Curves, error) {
 		return value
 	}
 	asked := echart.Controls{X: query.Get("x"), Log: query.Get("log") == "true", Smooth: number("smooth")}
+	if runview.CheckCurves(runs, nil, asked.X, 0) != nil { // the runs that had that metric are no longer selected
+		asked.X = ""
+	}
 	if err := runview.CheckCurves(runs, nil, asked.X, asked.Smooth); err != nil {
 		return echart.Curves{}, err
 	}
-	return echart.AskedCurves(runs, asked, query.Get("each") == "true", runview.Range{From: number("from"), To: number("to")})
+	return echart.AskedCurves(runs, asked, runview.Grouping{By: query.Get("group"), Each: query.Get("each") == "true"}, runview.Range{From: number("from"), To: number("to")})
 }
 
 func scoreChart(draw echart.Drawer) func([]*track.Run, url.Values) ([]echart.Scored, error) {

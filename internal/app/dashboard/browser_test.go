@@ -18,7 +18,7 @@ import (
 )
 
 // serve starts a dashboard, and returns its address.
-func serve(t *testing.T, store track.Store) (address string, stop func()) {
+func serve(t testing.TB, store track.Store) (address string, stop func()) {
 	ctx, cancel := context.WithCancel(t.Context())
 	ready, ended := make(chan string), make(chan error, 1)
 	go func() {

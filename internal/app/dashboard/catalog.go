@@ -44,7 +44,7 @@ type catalog struct {
 
 // A folder is what was last read from one.
 type folder struct {
-	stamp [2]int64
+	stamp [3]int64
 	run   *track.Run
 	err   error
 	// read is when that was, and size that of its files then. Both are zero if it was at the start.
@@ -159,7 +159,7 @@ func (c *catalog) scan() (changed bool, err error) {
 
 // look returns last unless the folder has changed since.
 func (c *catalog) look(dir string, last *folder) *folder {
-	now := &folder{stamp: [2]int64{modified(dir, "run.json"), modified(dir, "tags.json")}}
+	now := &folder{stamp: [3]int64{modified(dir, "run.json"), modified(dir, "tags.json"), modified(dir, "label.json")}}
 	// A run that is killed changes no file, and only lets go of its lock.
 	same, running := last != nil && last.stamp == now.stamp, last != nil && last.err == nil && last.run.Status == track.Running
 	if same && !running && (!c.unsettled(last) || size(dir) == last.size) {
@@ -202,11 +202,11 @@ func modified(dir, name string) int64 {
 }
 
 // list brings c.listed up to date. Labels and groups depend on all the runs, so
-// they are worked out again only when a run comes, goes, starts or stops.
+// they are worked out again only when a run comes, goes, starts, stops, or is renamed or tagged.
 func (c *catalog) list(runs []*track.Run) {
 	var identities map[string]runview.Identity
 	if len(runs) != len(c.listed) || slices.ContainsFunc(runs, func(run *track.Run) bool {
-		return c.listed[run.ID] == nil || c.listed[run.ID].run.Status != run.Status
+		return c.listed[run.ID] == nil || c.listed[run.ID].run.Status != run.Status || c.listed[run.ID].run.Name != run.Name || !slices.Equal(c.listed[run.ID].run.Tags, run.Tags)
 	}) {
 		identities = runview.Identify(runs)
 	}

@@ -35,7 +35,7 @@ func newServer(store track.Store, where string) *server {
 	s.routes.HandleFunc("GET /{$}", s.page)
 	s.routes.HandleFunc("GET /api/runs", func(w http.ResponseWriter, r *http.Request) { loopback.JSON(w, s.catalog.since(r.FormValue("since"))) })
 	s.routes.HandleFunc("GET /api/where", s.where)
-	s.routes.HandleFunc("GET /api/curves", ofRuns(s, web.MaxCharted, curves))
+	s.routes.HandleFunc("GET /api/curves", ofRuns(s, web.MaxGrouped, curves))
 	s.routes.HandleFunc("GET /api/details", ofRuns(s, web.MaxCharted, allDetails))
 	for kind, draw := range web.ScoreCharts {
 		s.routes.HandleFunc("GET /api/"+string(kind), ofRuns(s, math.MaxInt, scoreChart(draw)))

@@ -63,7 +63,8 @@ func NewKernel(ctx context.Context, source string, status io.Writer) (*Kernel, e
 		return nil, err
 	}
 	k := &Kernel{
-		Argv:        []string{filepath.Join(dirs[0], "gonb"), "--kernel", "{connection_file}", "--go_work=" + source},
+		// GoNB logs a stack trace as each of its sockets closes, so only what is fatal reaches the terminal.
+		Argv:        []string{filepath.Join(dirs[0], "gonb"), "--kernel", "{connection_file}", "--go_work=" + source, "--logtostderr=false", "--stderrthreshold=FATAL", "--log_file=" + os.DevNull},
 		DisplayName: "Go (caplab)", Language: "go", InterruptMode: "message",
 		Env: map[string]string{
 			// GoNB runs go get before each cell, which with a proxy would move past the

@@ -22,6 +22,7 @@ import (
 	"github.com/caplab/caplab/lib/dataset"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/lab"
+	"github.com/caplab/caplab/lib/review"
 	"github.com/caplab/caplab/lib/score"
 	"github.com/caplab/caplab/lib/track"
 )
@@ -58,6 +59,8 @@ var workloads = []workload{
 	{"self-critical", trains("flickr8k-best", siglip, "self_critical.epochs=1")},
 	{"clip", trains("flickr8k-clip")},
 	{"smolvlm", trains("smolvlm", "data.train_limit=4", "data.val_limit=4", "train.captions=5")},
+	{"quick", trains("quick", "data.train_limit=4", "data.val_limit=4", "train.captions=5")},
+	{"review", stage.draft},
 	{"attention", stage.attend},
 	{"metrics", stage.score},
 }
@@ -70,16 +73,16 @@ func Cases() (names []string) {
 	return names
 }
 
-// Run compiles the programs of the named cases, or of all, for a GPU such as "h100". It reports each
+// Run compiles the programs of the named cases, or of all, for so many GPUs of a kind such as "h100". It reports each
 // as it is done. It moves the cache for the whole process meanwhile, so nothing else may be running.
-func Run(ctx context.Context, gpu string, names []string, status io.Writer, report func(Result)) (err error) {
+func Run(ctx context.Context, gpu string, devices int, names []string, status io.Writer, report func(Result)) (err error) {
 	for _, name := range names {
 		if !slices.Contains(Cases(), name) {
 			return fmt.Errorf("there is no case %q; choose from %s", name, strings.Join(Cases(), ", "))
 		}
 	}
 	var current string
-	request, err := device.StandIn(ctx, gpu, status, func(c device.Compilation) { report(Result{Case: current, Compilation: c}) })
+	request, err := device.StandIn(ctx, gpu, devices, status, func(c device.Compilation) { report(Result{Case: current, Compilation: c}) })
 	if err != nil {
 		return err
 	}
@@ -94,7 +97,7 @@ func Run(ctx context.Context, gpu string, names []string, status io.Writer, repo
 		return err
 	}
 	defer func() { err = errors.Join(err, os.Setenv(cache.Env, setting)) }()
-	s := stage{lab: lab.Lab{Runs: filepath.Join(scratch, "runs"), Device: request, Status: io.Discard}, data: filepath.Join(scratch, "data")}
+	s := stage{lab: lab.Lab{Runs: filepath.Join(scratch, "runs"), Device: request, Devices: devices, Status: io.Discard}, data: filepath.Join(scratch, "data")}
 	if s.images, err = makeData(filepath.Join(scratch, "scenes"), s.data); err != nil {
 		return err
 	}
@@ -175,6 +178,23 @@ func (s stage) attend(ctx context.Context) error {
 	photo, err := imagefile.Decode(s.images[0])
 	if err == nil {
 		_, _, err = captioner.Attend(ctx, photo)
+	}
+	return err
+}
+
+// draft asks the pretrained captioner as a review does: a batch under house rules with prompts of its own, and then one photo's alternatives.
+func (s stage) draft(ctx context.Context) error {
+	captioner, err := s.lab.Pretrained(ctx, review.DefaultModel, lab.Options{Set: []string{"search.prefix=A photo", "search.ban_words=image", "search.max_words=12"}})
+	if err != nil {
+		return err
+	}
+	defer captioner.Close()
+	var requests []lab.Request
+	for i, path := range s.images[:20] {
+		requests = append(requests, lab.Request{Path: path, Prompt: fmt.Sprint("What is thing number ", i, "?")})
+	}
+	if _, err = captioner.Answer(ctx, requests...); err == nil {
+		_, err = captioner.Alternatives(ctx, requests[0], 4)
 	}
 	return err
 }

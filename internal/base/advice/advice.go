@@ -12,3 +12,8 @@ func For(commandLine, inGo string) string {
 	}
 	return inGo
 }
+
+// Unregistered says where to get a decoder or a loss that this program lacks.
+func Unregistered() string {
+	return For("use the program or notebook that registers it", "register it first; in a notebook, run the cell that does and those above it, which a restart forgets")
+}

@@ -16,7 +16,7 @@ type backend struct {
 	backends.Backend
 	kind string
 	// instead takes the place of the plugin's compiler in a [StandIn], and is otherwise nil.
-	instead func(name string, program []byte) error
+	instead func(name string, devices int, program []byte) error
 }
 
 func (b *backend) Builder(name string) backends.Builder {

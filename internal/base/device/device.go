@@ -51,6 +51,9 @@ type machine struct {
 // Choose resolves a request, which is "cpu", "cuda", a plugin's path, or empty
 // for that in [Env] or else the best that this machine has. It installs nothing.
 func Choose(request string) (Choice, error) {
+	if standIn, ok := standIns.Load(request); ok {
+		return Choice{Kind: CUDA, Why: "it stands in for one", Path: standIn.(*Client).Path, Installed: true}, nil
+	}
 	return machine{platform(), askDriver}.choose(cmp.Or(request, os.Getenv(Env)))
 }
 

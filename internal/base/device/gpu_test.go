@@ -26,6 +26,12 @@ int cuDeviceGetCount(int *count) { *count = 2; return 0; }
 int cuDeviceGet(int *id, int ordinal) { *id = 10 + ordinal; return 0; }
 int cuDeviceGetName(char *name, int size, int id) { snprintf(name, size, id == 10 ? "T4" : "A100"); return 0; }
 int cuDeviceTotalMem_v2(size_t *bytes, int id) { *bytes = id == 10 ? 16e9 : 40e9; return 0; }
+int cuDevicePrimaryCtxRetain(void **context, int id) { *context = (void *)(size_t)id; return 0; }
+int cuDevicePrimaryCtxRelease_v2(int id) { return 0; }
+static size_t current;
+int cuCtxPushCurrent_v2(void *context) { current = (size_t)context; return 0; }
+int cuCtxPopCurrent_v2(void **context) { return 0; }
+int cuMemGetInfo_v2(size_t *free, size_t *total) { *free = current == 10 ? 9e9 : 2e9; return 0; }
 int cuDeviceGetAttribute(int *value, int which, int id) { *value = which == 75 ? id - 3 : which == 76 && id == 10 ? 5 : 0; return 0; }
 `
 
@@ -34,6 +40,8 @@ func TestTheDriverIsAskedForItsGPUs(t *testing.T) {
 		gpus, err := json.Marshal(askDriver().gpus)
 		require.NoError(t, err)
 		fmt.Printf("%d %s\n", askDriver().version, gpus)
+		client := &Client{Backend: &backend{}, GPU: t4}
+		require.Equal(t, []int64{9e9, 2e9}, []int64{client.FreeMemory(1), client.FreeMemory(2)})
 		return
 	} else if runtime.GOOS != "linux" {
 		t.Skip("NVIDIA's driver is for Linux")

@@ -25,7 +25,8 @@ var plugins = map[string]plugin{
 	"cpu linux/amd64":  linuxCPU("x86_64", "55837b6b7b47daa717f2d9a5a03563ea0ceaa338d06a81a1e2d3f060d960decc"),
 	"cpu linux/arm64":  linuxCPU("aarch64", "8f613be6e891858f40d64f9799319502fff42689661944fc18a6ffd8210b30c9"),
 	"cpu darwin/arm64": {name: "cpu-v0.98.0-darwin-arm64", library: "plugin.so", unpack: unpackMac},
-	"cuda linux/amd64": cudaPlugin,
+	"cuda linux/amd64": cudaPlugin(false),
+	"cuda linux/arm64": cudaPlugin(true),
 }
 
 func linuxCPU(processor, sha256 string) plugin {

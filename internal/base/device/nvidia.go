@@ -38,6 +38,32 @@ static int find_gpus(int *version, gpu *gpus, int *count) {
 	}
 	return 0;
 }
+
+// free_memory asks how much of a GPU's no process has taken. The context that it needs is the one that XLA has open.
+static int free_memory(int ordinal, size_t *free) {
+	void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
+	if (driver == NULL) {
+		return -1;
+	}
+	int (*get)(int *, int) = dlsym(driver, "cuDeviceGet");
+	int (*retain)(void **, int) = dlsym(driver, "cuDevicePrimaryCtxRetain");
+	int (*release)(int) = dlsym(driver, "cuDevicePrimaryCtxRelease_v2");
+	int (*push)(void *) = dlsym(driver, "cuCtxPushCurrent_v2");
+	int (*pop)(void **) = dlsym(driver, "cuCtxPopCurrent_v2");
+	int (*get_info)(size_t *, size_t *) = dlsym(driver, "cuMemGetInfo_v2");
+	int error, id;
+	void *context;
+	size_t total;
+	if (!get || !retain || !release || !push || !pop || !get_info || get(&id, ordinal) || retain(&context, id)) {
+		return -1;
+	}
+	if (!(error = push(context))) {
+		error = get_info(free, &total);
+		pop(&context);
+	}
+	release(id);
+	return error;
+}
 */
 import "C"
 
@@ -77,3 +103,15 @@ var askDriver = sync.OnceValue(func() (d driver) {
 	}
 	return d
 })
+
+// FreeMemory returns the least that any of the client's first count GPUs has free just now. It is 0 for a device of another kind.
+func (c *Client) FreeMemory(count int) int64 {
+	least := c.GPU.Memory
+	for ordinal := 0; ordinal < count && least > 0 && c.Backend.(*backend).instead == nil; ordinal++ {
+		var free C.size_t
+		if C.free_memory(C.int(ordinal), &free) == 0 {
+			least = min(least, int64(free))
+		}
+	}
+	return least
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"reflect"
 	"runtime"
 	"slices"
@@ -168,11 +169,20 @@ func kindOf(name string) (string, error) {
 	return probe.Platform(), probe.Destroy()
 }
 
+// memoryFraction is the most of a GPU's that XLA may take.
+const memoryFraction = 0.95
+
+// copyBuffersEnv has a CPU copy tensors to and from its device, as a GPU must, so that tests take that path.
+const copyBuffersEnv = "CAPLAB_TEST_COPY_BUFFERS"
+
 func clientOptions(name, kind string, count int) (config string, options pjrt.NamedValuesMap) {
 	switch kind {
 	case CPU:
 		if count > 1 {
 			options = pjrt.NamedValuesMap{"cpu_device_count": int64(count)}
+		}
+		if os.Getenv(copyBuffersEnv) != "" {
+			return name + ",noshared_buffers", options
 		}
 		return name + ",shared_buffers", options
 	case CUDA:
@@ -181,7 +191,7 @@ func clientOptions(name, kind string, count int) (config string, options pjrt.Na
 			visible[i] = int64(i)
 		}
 		// XLA would otherwise open every GPU, claim three quarters of each at once, and never use more.
-		return name, pjrt.NamedValuesMap{"visible_devices": visible, "preallocate": false, "memory_fraction": float32(0.95)}
+		return name, pjrt.NamedValuesMap{"visible_devices": visible, "preallocate": false, "memory_fraction": float32(memoryFraction)}
 	}
 	return name, nil
 }

@@ -15,9 +15,12 @@ import (
 
 const lockRetry = 20 * time.Millisecond
 
-// A FileLock is held by one process at a time. The system drops it when that
-// process ends, however it ends.
-type FileLock struct{ file *os.File }
+// A FileLock is held by one process at a time, on all the machines that share its folder. The system's own lock
+// decides within a machine, and is dropped when its process ends, however it ends. A [lease] decides among machines.
+type FileLock struct {
+	file  *os.File
+	lease *lease
+}
 
 // Lock waits for the exclusive lock on the file at path, which it makes if need
 // be. If ctx ends first, it returns ctx's error.
@@ -26,34 +29,48 @@ func Lock(ctx context.Context, path string) (*FileLock, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot take a lock: %w", err)
 	}
+	lock := &FileLock{file: file}
 	for ctx.Err() == nil {
 		err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB)
+		pause := lockRetry
 		if err == nil {
-			return &FileLock{file}, nil
+			if lock.lease = takeLease(path); lock.lease != nil {
+				return lock, nil
+			}
+			pause *= 10 // each try is a call to a file server
 		} else if !errors.Is(err, unix.EWOULDBLOCK) && !errors.Is(err, unix.EINTR) {
 			return nil, errors.Join(lockError(path, err), file.Close())
 		}
 		select {
 		case <-ctx.Done():
-		case <-time.After(lockRetry):
+		case <-time.After(pause):
 		}
 	}
-	return nil, errors.Join(ctx.Err(), file.Close())
+	return nil, errors.Join(ctx.Err(), lock.Close())
 }
+
+// Lost reports whether another machine has taken the lock over, as it does from a process that was stopped for a long while.
+func (l *FileLock) Lost() bool { return l.lease.lost() }
 
 // Close releases the lock.
 func (l *FileLock) Close() error {
+	if l.lease != nil {
+		l.lease.release()
+	}
 	// Closing alone would leave it with a child process that is just starting.
 	return errors.Join(unix.Flock(int(l.file.Fd()), unix.LOCK_UN), l.file.Close())
 }
 
 // Locked reports whether anyone holds the lock at path. It needs no permission to write.
 func Locked(path string) bool {
+	if holder, err := readLease(leasePath(path)); err == nil && holder.isLive() {
+		return true
+	}
 	file, err := os.Open(path)
 	if err != nil {
 		return false
 	}
-	defer (&FileLock{file}).Close() //nolint:errcheck // nothing was written
+	defer (&FileLock{file: file}).Close() //nolint:errcheck // nothing was written
 	return errors.Is(unix.Flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB), unix.EWOULDBLOCK)
 }
 

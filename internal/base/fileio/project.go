@@ -9,8 +9,8 @@ import (
 const Notebooks = "notebooks"
 
 // ProjectRoot returns the nearest folder at or above the working one that has a
-// go.mod. Without one it is the working folder, or its parent if that is the
-// folder of notebooks. A notebook and a command thus see the same runs.
+// go.mod. Without one it is the working folder, or the one that holds the folder of notebooks if it
+// is inside that and has no runs of its own. A notebook and a command thus see the same runs.
 func ProjectRoot() string {
 	working, err := os.Getwd()
 	if err != nil {
@@ -23,6 +23,12 @@ func ProjectRoot() string {
 	}
 	if filepath.Base(working) == Notebooks {
 		return filepath.Dir(working)
+	}
+	for dir := working; dir != filepath.Dir(dir) && !IsDir(filepath.Join(working, "runs")); dir = filepath.Dir(dir) {
+		// Many keep whole projects in a folder of that name, so it must be one that caplab has used.
+		if filepath.Base(dir) == Notebooks && (IsDir(filepath.Join(dir, "..", "runs")) || Exists(filepath.Join(dir, "1-quick-start.ipynb"))) {
+			return filepath.Dir(dir)
+		}
 	}
 	return working
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -112,15 +113,22 @@ func (q *Query) misread(part string, known []string) (whole string) {
 	return whole
 }
 
-// explain keeps an error to one line.
+// goesWrong matches what the library passes on of a panic.
+var goesWrong = regexp.MustCompile(`interface conversion|reflect|runtime error|interface \{\}|cannot fetch`)
+
+// explain keeps an error to one line, which names its place.
 func (q *Query) explain(err error) error {
 	located, ok := errors.AsType[*file.Error](err)
-	switch {
-	case !ok:
-		message, _, _ := strings.Cut(err.Error(), "\n")
-		return fmt.Errorf("in %q, %s", q.source, message)
-	case strings.Contains(located.Message, `Operator("=")`):
-		return fmt.Errorf("in %q, write == to compare", q.source)
+	message, _, _ := strings.Cut(err.Error(), "\n")
+	place := ""
+	if ok {
+		message, place = strings.Join(strings.Fields(located.Message), " "), fmt.Sprintf(" at character %d", min(located.From, utf8.RuneCountInString(q.source))+1)
 	}
-	return fmt.Errorf("in %q, %s", q.source, strings.Join(strings.Fields(located.Message), " "))
+	switch {
+	case strings.Contains(message, `Operator("=")`):
+		message = "write == to compare"
+	case goesWrong.MatchString(message):
+		message = "the operator does not take a value of that kind"
+	}
+	return fmt.Errorf("in %q%s, %s", q.source, place, message)
 }

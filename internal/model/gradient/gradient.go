@@ -45,3 +45,13 @@ func Reorder(x, index, inverse *graph.Node) *graph.Node {
 		return graph.Where(graph.Squeeze(agree, 1), graph.Gather(upstream, inverse), graph.ZerosLike(x))
 	}), index))
 }
+
+// Lookup returns a table's rows for ids of any shape. Its gradient is a product with their one-hot
+// codes, where that of graph.Gather is a scatter, which a GPU can make repeatable only by sorting.
+func Lookup(table, ids *graph.Node) *graph.Node {
+	var c Custom
+	rows, width := table.Shape().Dim(0), table.Shape().Dim(1)
+	return c.Result(graph.Gather(c.Operand(table, func(upstream *graph.Node) *graph.Node {
+		return graph.Einsum("nr,nw->rw", graph.OneHot(graph.Reshape(ids, -1), rows, table.DType()), graph.Reshape(upstream, -1, width))
+	}), graph.InsertAxes(ids, -1)))
+}

@@ -45,7 +45,11 @@ func (t *trainer) setPace(ctx context.Context, wanted pace) error {
 		if err != nil {
 			return err
 		}
-		t.rows = t.held.Resident("rows", table)
+		if t.pace.resident = t.Device.Upload(table) == nil; t.pace.resident {
+			t.rows = t.held.Resident("rows", table)
+		} else { // another process has taken the memory meanwhile, so each step is sent its own rows
+			nn.Free(table)
+		}
 	}
 	if t.pace.steps > 1 {
 		t.step = nn.NewLoop(t.Device, t.buildStep).Named("training steps").Sharded()

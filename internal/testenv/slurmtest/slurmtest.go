@@ -35,6 +35,7 @@ SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
+MaxArraySize=5
 AuthInfo=cred_expire=5
 StateSaveLocation=%[1]s
 SlurmdSpoolDir=%[1]s
@@ -44,7 +45,7 @@ NodeName=localhost NodeAddr=127.0.0.1 CPUs=2
 PartitionName=all Nodes=localhost Default=YES State=UP
 `
 
-// Start runs the cluster until the test ends, and points Slurm's commands at it.
+// Start runs the cluster, whose arrays have at most four tasks, until the test ends, and points Slurm's commands at it.
 func Start(t *testing.T) {
 	t.Helper()
 	if runtime.GOOS != "linux" {

@@ -95,7 +95,9 @@ func prepare(curves chart.Curves) (f figure, err error) {
 		f.Metrics = slices.DeleteFunc(runview.Metrics(f.Runs), runview.IsSystem)
 	}
 	f.Runs = runview.Logging(f.Runs, f.Metrics)
-	switch f.traces = runview.Traces(f.Runs, f.Each); {
+	switch f.traces, err = (runview.Grouping{By: f.GroupBy, Each: f.Each}).Traces(f.Runs); {
+	case err != nil:
+		return f, err
 	case len(f.Runs) == 0:
 		return f, errors.New("these runs have logged no points")
 	case len(f.Metrics) > maxCharts:

@@ -2,6 +2,7 @@ package paper
 
 import (
 	"cmp"
+	"fmt"
 	"image/color"
 	"math"
 	"slices"
@@ -30,7 +31,7 @@ func (f figure) plot(metric string) (*plot.Plot, error) {
 		}
 	}
 	p := plot.New()
-	p.X.Label.Text, p.Y.Label.Text = string(f.X), texttable.Plain(metric)
+	p.X.Label.Text, p.Y.Label.Text = texttable.Plain(string(f.X)), texttable.Plain(metric)
 	if f.X == chart.Time {
 		p.X.Label.Text = "time (s)"
 	}
@@ -41,9 +42,12 @@ func (f figure) plot(metric string) (*plot.Plot, error) {
 	grid := plotter.NewGrid()
 	grid.Vertical.Color, grid.Horizontal.Color = nil, color.Gray{Y: 225}
 	p.Add(grid)
-	curves := logged.Curves(f.traces, runview.Scale{Axis: string(f.X), Smooth: f.Smooth, Points: runview.MaxPoints})
+	curves := logged.Curves(f.traces, runview.Scale{Axis: string(f.X), Smooth: f.Smooth, Points: runview.MaxPoints}, runview.ReadAxis(f.Runs, string(f.X)))
 	window := runview.WindowOf(curves, f.Log)
 	for i, curve := range curves {
+		if curve.Apart {
+			return nil, fmt.Errorf("in %s, the runs of %s cover no range of %s in common, and so have no mean; draw each apart", metric, f.traces[i].Label, f.X)
+		}
 		style := styleOf(f.traces[i])
 		p.Add(marks{window.Marks(curve), style.Color})
 		addLine(p, window, curve.Raw, draw.LineStyle{Color: faded(style.Color), Width: 0.4})

@@ -9,7 +9,7 @@ import (
 )
 
 // Images is a grid of pictures, each shrunk to 320 pixels. One that cannot be
-// read is left blank, with the reason below it, unless none can.
+// read is left blank, with the reason below it, unless none can. It shows the first 500.
 type Images []Picture
 
 // A Picture is an Image, or else the file at Path, with Text below it. Lines of
@@ -24,7 +24,8 @@ type Picture struct {
 func (images Images) HTML() (string, error) {
 	const most = 500
 	if len(images) > most {
-		return "", fmt.Errorf("%d images are over the limit of %d for one view; show some of them", len(images), most)
+		rest := Picture{Image: image.NewAlpha(image.Rect(0, 0, 4, 3)), Text: fmt.Sprintf("%d more images are not shown, since a view holds %d.", len(images)-most, most)}
+		images = append(images[:most:most], rest)
 	}
 	type tile struct {
 		Source string `json:"source"`

@@ -45,7 +45,9 @@ func Identify(runs []*track.Run) map[string]Identity {
 		for _, run := range group.Runs {
 			label := labels[i]
 			var config struct{ Seed json.RawMessage }
-			if len(group.Runs) > 1 && json.Unmarshal(run.Config, &config) == nil {
+			if len(group.Runs) > 1 && run.Former != nil && slices.ContainsFunc(group.Runs, func(seed *track.Run) bool { return seed.Name != run.Name }) {
+				label = run.Name // which it was given apart from its seeds
+			} else if len(group.Runs) > 1 && json.Unmarshal(run.Config, &config) == nil {
 				label += " seed " + strings.Trim(string(config.Seed), `"`)
 			}
 			identities[run.ID] = Identity{label, group.Key, labels[i]}
@@ -59,7 +61,7 @@ func Identify(runs []*track.Run) map[string]Identity {
 func trialLabels(groups []seeds.Group) []string {
 	parts, uses := make([][]string, len(groups)), map[string]int{}
 	for i, group := range groups {
-		for part := range strings.SplitSeq(group.Name, ",") {
+		for part := range strings.SplitSeq(trialName(group, groups), ",") {
 			if last := len(parts[i]) - 1; last >= 0 && !strings.Contains(part, "=") {
 				parts[i][last] += "," + part
 			} else {
@@ -80,6 +82,19 @@ func trialLabels(groups []seeds.Group) []string {
 		labels[i] = strings.Join(own, ", ")
 	}
 	return labels
+}
+
+// trialName returns a group's name or, if a sweep that is among the groups has reused one of its runs, that of its trial.
+func trialName(group seeds.Group, among []seeds.Group) string {
+	for _, run := range group.Runs {
+		for _, tag := range run.Tags {
+			if base, varied, _ := strings.Cut(tag, ","); run.Former == nil && strings.Contains(varied, "=") &&
+				slices.ContainsFunc(among, func(other seeds.Group) bool { return strings.HasPrefix(other.Name, base+",") }) {
+				return tag
+			}
+		}
+	}
+	return group.Name
 }
 
 // distinctions returns what tells apart runs of one name.

@@ -13,10 +13,11 @@ import (
 // A Line is a metric's values, from left to right.
 type Line []Point
 
-// A Point of a mean has the count of its Seeds, and their Deviation.
+// A Point of a mean has the count of its Seeds, their Deviation, and their Least and Greatest values.
 type Point struct {
 	X, Y, Deviation float64
 	Seeds           int
+	Least, Greatest float64
 }
 
 // FewPoints is the most that are left as they are, since so few would only lag if smoothed.
@@ -25,19 +26,24 @@ const FewPoints = 40
 // Finite reports whether value is neither NaN nor infinite.
 func Finite(value float64) bool { return !math.IsNaN(value) && !math.IsInf(value, 0) }
 
+// placeOn returns where a point lies on one of [Axes].
+func placeOn(axis string) func(track.Point) float64 {
+	switch axis {
+	case "epoch":
+		return func(p track.Point) float64 { return p.Epoch }
+	case "time":
+		return func(p track.Point) float64 { return p.Elapsed }
+	}
+	return func(p track.Point) float64 { return float64(p.Step) }
+}
+
 // lineOf smooths by a moving average that is divided by the weight gathered so
 // far, so that it starts at the first value and not at zero.
-func lineOf(points []track.Point, axis string, smooth float64) Line {
+func lineOf(points []track.Point, place func(track.Point) float64, smooth float64) Line {
 	line := make(Line, 0, len(points))
 	var sum, weight float64
 	for _, p := range points {
-		x, y := float64(p.Step), p.Value
-		switch axis {
-		case "epoch":
-			x = p.Epoch
-		case "time":
-			x = p.Elapsed
-		}
+		x, y := place(p), p.Value
 		if Finite(y) && smooth > 0 && len(points) > FewPoints {
 			sum, weight = smooth*sum+(1-smooth)*y, smooth*weight+(1-smooth)
 			y = sum / weight
@@ -67,35 +73,56 @@ func (l Line) at(x float64) float64 {
 	return l[i-1].Y + (l[i].Y-l[i-1].Y)*(x-l[i-1].X)/(l[i].X-l[i-1].X)
 }
 
-// mean returns the mean and the sample standard deviation, at each x of any
-// line, of the lines that have a value there.
-func mean(lines []Line) (mean Line) {
-	var xs, values []float64
+// A mean has a point wherever any of its longest few lines has, and where the others have until it would interpolate too many values.
+const (
+	fewLines   = 5
+	mostValues = 20_000
+)
+
+// positions returns where lines, of which none is empty, have points within the range that they all cover.
+func positions(lines []Line) (xs []float64) {
+	from, to := math.Inf(-1), math.Inf(1)
 	for _, line := range lines {
-		for _, point := range line {
-			xs = append(xs, point.X)
+		from, to = max(from, line[0].X), min(to, line[len(line)-1].X)
+	}
+	if from > to {
+		return nil
+	}
+	xs = []float64{from, to}
+	for i, line := range slices.SortedStableFunc(slices.Values(lines), func(a, b Line) int { return len(b) - len(a) }) {
+		if i >= fewLines && (len(xs)+len(line))*len(lines) > mostValues {
+			break
+		}
+		for _, p := range line {
+			if from <= p.X && p.X <= to {
+				xs = append(xs, p.X)
+			}
 		}
 	}
 	slices.Sort(xs)
-	for _, x := range slices.Compact(xs) {
-		values = values[:0]
-		for _, line := range lines {
-			if y := line.at(x); Finite(y) {
-				values = append(values, y)
-			}
+	return slices.Compact(xs)
+}
+
+// mean returns the mean and the sample standard deviation of lines, over the range that they all cover. It is NaN where any of them is not finite.
+func mean(lines []Line) (mean Line) {
+	values := make([]float64, len(lines))
+	for _, x := range positions(lines) {
+		for i, line := range lines {
+			values[i] = line.at(x)
 		}
-		point := Point{X: x, Y: stat.Mean(values, nil), Seeds: len(values)}
-		if len(values) > 1 {
-			point.Deviation = stat.StdDev(values, nil)
+		p := Point{X: x, Seeds: len(lines), Least: slices.Min(values), Greatest: slices.Max(values)}
+		p.Y, p.Deviation = stat.MeanStdDev(values, nil)
+		if p.Y = min(max(p.Y, p.Least), p.Greatest); !Finite(p.Least) || !Finite(p.Greatest) {
+			p = Point{X: x, Y: math.NaN()}
 		}
-		mean = append(mean, point)
+		mean = append(mean, p)
 	}
 	return mean
 }
 
 // within keeps a point more at each end, so that the line reaches the edges.
 func (l Line) within(r Range) Line {
-	if r == (Range{}) {
+	if r == (Range{}) || len(l) == 0 {
 		return l
 	}
 	first, _ := l.index(r.From)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/caplab/caplab/lib/score"
 	"github.com/caplab/caplab/lib/track"
 )
 
@@ -17,6 +18,7 @@ type Run struct {
 	Name       string                        `json:"name"`
 	Status     track.Status                  `json:"status"`
 	Tags       []string                      `json:"tags,omitempty"`
+	Note       string                        `json:"note,omitempty"`
 	Created    time.Time                     `json:"created"`
 	Elapsed    float64                       `json:"elapsed"`
 	Settings   map[string]string             `json:"settings"`
@@ -24,6 +26,8 @@ type Run struct {
 	Metrics    map[string]track.Summary      `json:"metrics,omitempty"`
 	Scores     map[string]map[string]float64 `json:"scores,omitempty"`
 	Signatures map[string]string             `json:"signatures,omitempty"`
+	// Terms are what the signatures ask of scores that stand side by side.
+	Terms map[string][]score.Term `json:"terms,omitempty"`
 	// Intervals are laid out as Scores are. Only the run's own program knows them.
 	Intervals map[string]map[string]Interval `json:"intervals,omitempty"`
 }
@@ -36,7 +40,12 @@ type Interval struct {
 
 // Describe returns a run as views know it.
 func Describe(run *track.Run, identity Identity) Run {
+	terms := map[string][]score.Term{}
+	for data, signature := range run.Signatures {
+		terms[data] = score.Terms(signature)
+	}
 	return Run{
+		Note: run.Note, Terms: terms,
 		Identity: identity, ID: run.ID, Name: run.Name, Status: run.Status, Tags: run.Tags, Created: run.Created, Elapsed: run.Elapsed,
 		Settings: run.Settings(), Minimize: run.Minimize, Metrics: run.Metrics, Scores: ScoresOf(run), Signatures: run.Signatures,
 	}

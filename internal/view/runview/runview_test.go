@@ -22,7 +22,7 @@ func curveOf(s Scale, seeds ...[]float64) Curve {
 			logged[run] = append(logged[run], track.Point{Step: int64(i), Value: value})
 		}
 	}
-	return logged.Curves([]Trace{trace}, s)[0]
+	return logged.Curves([]Trace{trace}, s, nil)[0]
 }
 
 func heights(line Line) (ys []float64) {
@@ -72,9 +72,42 @@ func TestAFewPointsAreNotSmoothed(t *testing.T) {
 	require.Equal(t, Curve{Line: Line{{X: 0, Y: 9}, {X: 1, Y: 1}}}, curveOf(Scale{Smooth: 0.9, Points: MaxPoints}, []float64{9, 1}))
 }
 
-func TestAMeanUsesTheLinesThatReachEachPlace(t *testing.T) {
+func TestAMeanCoversOnlyWhatAllItsLinesDo(t *testing.T) {
 	short, long := Line{{X: 0, Y: 0}, {X: 2, Y: 4}}, Line{{X: 1, Y: 4}, {X: 3, Y: 4}}
-	require.Equal(t, Line{{0, 0, 0, 1}, {1, 3, math.Sqrt2, 2}, {2, 4, 0, 2}, {3, 4, 0, 1}}, mean([]Line{short, long}))
+	require.Equal(t, Line{{1, 3, math.Sqrt2, 2, 2, 4}, {2, 4, 0, 2, 4, 4}}, mean([]Line{short, long}))
+	require.Empty(t, mean([]Line{short, {{X: 5, Y: 1}}}))
+	require.True(t, math.IsNaN(curveOf(Scale{Points: 9}, []float64{1, math.Inf(1), 1}, []float64{2, 2, 2}).Line[1].Y), "and is not that of the others where one is broken")
+}
+
+func TestAMeanAndItsBandStayAmongTheirRunsOnEveryAxis(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		logged, along, trace := Logged{}, Logged{}, Trace{}
+		for range rapid.IntRange(2, 8).Draw(t, "runs") {
+			run, p := &track.Run{}, track.Point{}
+			trace.Runs = append(trace.Runs, run)
+			for _, value := range rapid.SliceOfN(rapid.Float64Range(-9, 9), 2, 60).Draw(t, "values") {
+				gap := rapid.Float64Range(0.1, 3).Draw(t, "gap")
+				p.Step, p.Epoch, p.Elapsed, p.Value = p.Step+1+int64(gap), p.Epoch+1/gap, p.Elapsed+gap, value
+				logged[run], along[run] = append(logged[run], p), append(along[run], track.Point{Step: p.Step, Value: p.Elapsed * gap})
+			}
+		}
+		s := Scale{Axis: rapid.SampledFrom(append(Axes, "other")).Draw(t, "axis"), Smooth: rapid.SampledFrom([]float64{0, 0.9}).Draw(t, "smooth"), Points: MaxPoints}
+		if s.Axis != "other" {
+			along = nil
+		}
+		var each []Line
+		for _, run := range trace.Runs {
+			each = append(each, logged.Curves([]Trace{{Runs: []*track.Run{run}}}, s, along)[0].Line)
+		}
+		for _, p := range logged.Curves([]Trace{trace}, s, along)[0].Line {
+			var values []float64
+			for _, line := range each {
+				values = append(values, line.at(p.X)) // which is NaN outside the line
+			}
+			low, high := WindowOf(nil, false).Band(p)
+			require.True(t, slices.Min(values) <= low && low <= p.Y && p.Y <= high && high <= slices.Max(values), "%v among %v", p, values)
+		}
+	})
 }
 
 func TestOnlyADivergedRunIsLeftOffTheScale(t *testing.T) {

@@ -54,12 +54,12 @@ func WindowOf(curves []Curve, log bool) Window {
 // Shows reports whether y can be drawn.
 func (w Window) Shows(y float64) bool { return math.Abs(y) <= w.High && (!w.Log || y >= 1/widest) }
 
-// Band returns the ends of a point's band. One that cannot be drawn is the point itself.
+// Band returns the ends of a point's band, which is one deviation wide on each side, but never leaves its runs' values. An end that cannot be drawn is the point itself.
 func (w Window) Band(p Point) (low, high float64) {
-	if low = p.Y - p.Deviation; !w.Shows(low) {
+	if low = max(p.Y-p.Deviation, p.Least); p.Seeds < 2 || !w.Shows(low) {
 		low = p.Y
 	}
-	if high = p.Y + p.Deviation; !w.Shows(high) {
+	if high = min(p.Y+p.Deviation, p.Greatest); p.Seeds < 2 || !w.Shows(high) {
 		high = p.Y
 	}
 	return low, high

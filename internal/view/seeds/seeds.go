@@ -5,6 +5,7 @@ package seeds
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/caplab/caplab/lib/track"
@@ -47,6 +48,9 @@ var seedInName = regexp.MustCompile(`(^|[\s,/_-]+)(seed[\s=_-]?|s)\d+\b`)
 
 // sharedName is the first run's name, without its seed if the others' differ.
 func sharedName(runs []*track.Run) string {
+	if kept := slices.DeleteFunc(slices.Clone(runs), func(run *track.Run) bool { return run.Former != nil }); len(kept) > 0 {
+		runs = kept // one that was renamed alone does not name the others
+	}
 	if name := runs[0].Name; name == runs[len(runs)-1].Name {
 		return name
 	}

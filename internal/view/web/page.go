@@ -35,6 +35,8 @@ type Tab struct {
 	Kind  Kind   `json:"kind"`
 	// MaxRuns is how many of the selected runs it shows. With 0 it shows all the runs that pass the filter.
 	MaxRuns int `json:"maxRuns,omitempty"`
+	// MaxGrouped, if it is set, takes the place of MaxRuns while the runs are grouped by a setting.
+	MaxGrouped int `json:"maxGrouped,omitempty"`
 	// Ended leaves out the runs that are still going.
 	Ended bool `json:"ended,omitempty"`
 	// Runs, in a report, are all that it can show, whichever are selected.
@@ -44,6 +46,8 @@ type Tab struct {
 const (
 	// MaxCharted is the most runs whose curves are overlaid.
 	MaxCharted = 100
+	// MaxGrouped is the most that are drawn as the means of their groups.
+	MaxGrouped = 2000
 	// FilePoints is how many points of a metric all the curves in a file share.
 	FilePoints = 2 * runview.MaxPoints
 )
@@ -54,7 +58,7 @@ var ScoreCharts = map[Kind]echart.Drawer{Parallel: echart.Parallel, Tradeoff: ec
 // Tabs returns those that any tracked runs have, with more before the last.
 func Tabs(more ...Tab) []Tab {
 	tabs := []Tab{
-		{Title: "Curves", Kind: Curves, MaxRuns: MaxCharted},
+		{Title: "Curves", Kind: Curves, MaxRuns: MaxCharted, MaxGrouped: MaxGrouped},
 		{Title: "Leaderboard", Kind: Leaderboard},
 		{Title: "Parallel coordinates", Kind: Parallel},
 		{Title: "Score against time", Kind: Tradeoff},
@@ -86,7 +90,7 @@ func Report(runs []*track.Run, more ...Tab) (*Site, error) {
 	if site.Data[Details], err = json.Marshal(details); err != nil {
 		return nil, err
 	}
-	curves, err := echart.AllCurves(runs, nil, echart.Controls{}, FilePoints)
+	curves, err := echart.AllCurves(runs, nil, echart.Controls{}, "", FilePoints)
 	if err == nil {
 		site.Data[Curves], err = packedJSON(curves)
 	}

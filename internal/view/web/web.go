@@ -34,6 +34,7 @@ type Options struct {
 	Log    bool    `json:"log"`
 	Smooth float64 `json:"smooth"`
 	Each   bool    `json:"each"`
+	Group  string  `json:"group"`
 	Data   string  `json:"data"`
 	Score  string  `json:"score"`
 	Order  string  `json:"order"`

@@ -3,6 +3,7 @@
 
 import { el, setChildren } from "./dom.js";
 import { formatCount } from "./format.js";
+import { differingSettings } from "./runs.js";
 import { colourOf } from "./theme.js";
 /** @import { Child } from "./dom.js" */
 /** @import { Host, Run, RunSelection } from "./types.js" */
@@ -51,6 +52,24 @@ export function toggle(label, onChange) {
 export function seedsToggle(host) {
   const { element, show } = toggle("Mean of seeds", (on) => host.change({ each: !on }));
   return { element, show: (/** @type {boolean} */ useful) => show(!host.options.each, useful) };
+}
+
+/**
+ * The menu that joins runs by a setting in which they differ.
+ * @param {Host} host
+ * @returns {{element: HTMLElement, choose: (runs: Run[]) => string}}
+ */
+export function groupMenu(host) {
+  const { element, show } = menu("Group by", (group) => host.change({ group, hide: "" }));
+  return {
+    element,
+    choose(runs) {
+      const keys = differingSettings(runs);
+      const key = keys.includes(host.options.group) ? host.options.group : "";
+      show(["", ...keys].map((key) => [key, key || "nothing"]), key);
+      return key;
+    },
+  };
 }
 
 /**

@@ -17,6 +17,9 @@ import { logAxis, timeAxis } from "./ticks.js";
  * @property {object} tooltip
  */
 
+/** An end of a range that was left empty is this far away. */
+export const open = 1e300;
+
 /**
  * @param {CurveOption} option
  * @param {Row[][]} datasets
@@ -30,12 +33,13 @@ export function curveInSight(option, datasets, traces, range) {
   });
   const lines = series.filter(({ id }) => id.endsWith("line"));
   const [{ xAxis: [x], yAxis: [y] }, rows] = [option, series.flatMap(({ data }) => data)];
-  const zoomed = range ? { ...x, min: range[0], max: range[1], axisLabel: { showMinLabel: false, showMaxLabel: false } } : x;
+  const zoomed = range ? { ...x, scale: true, min: range[0] > -open ? range[0] : "dataMin", max: range[1] < open ? range[1] : "dataMax", axisLabel: { showMinLabel: false, showMaxLabel: false } } : x;
   const formatX = x.name === "time" ? formatDuration : formatValue;
   /** @type {(points: {axisValue: number}[]) => HTMLElement} */
   const formatter = ([{ axisValue }]) => tooltipContent(`${x.name} ${formatX(axisValue)}`, tooltipRows(lines, axisValue, formatX));
   return {
     lines,
+    values: () => [["run", x.name, "value"], ...lines.flatMap(({ trace, data }) => data.map((row) => [trace.label, String(row[0]), formatRow(row)]))],
     option: {
       ...option,
       series,
@@ -46,6 +50,11 @@ export function curveInSight(option, datasets, traces, range) {
       brush: { xAxisIndex: 0, seriesIndex: [], transformable: false, brushStyle: { color: "#88888833", borderWidth: 0 } },
     },
   };
+}
+
+/** @param {Row} row */
+function formatRow(row) {
+  return row[1] === null ? (row[2] ?? "") : `${formatValue(row[1])}${row[3] ? ` ± ${formatValue(row[2] ?? 0)} (${row[3]})` : ""}`;
 }
 
 /**
@@ -71,7 +80,7 @@ function tooltipRows(lines, x, formatX) {
   const reaching = lines.filter(({ data }) => data.length > 0 && data[0][0] <= x && x <= data[data.length - 1][0]);
   const found = reaching.map(({ trace, data }) => ({ trace, row: data.reduce((a, b) => (Math.abs(b[0] - x) < Math.abs(a[0] - x) ? b : a)) }));
   return found.sort((a, b) => (b.row[1] ?? Infinity) - (a.row[1] ?? Infinity)).slice(0, 12).map(({ trace, row }) => {
-    const value = row[1] === null ? row[2] : `${formatValue(row[1])}${row[3] ? ` ± ${formatValue(row[2] ?? 0)} (${row[3]})` : ""}`;
-    return [trace.label, formatX(row[0]) === formatX(x) ? `${value}` : `${value} at ${formatX(row[0])}`, trace.colour];
+    const value = formatRow(row);
+    return [trace.label, formatX(row[0]) === formatX(x) ? value : `${value} at ${formatX(row[0])}`, trace.colour];
   });
 }

@@ -26,7 +26,7 @@ export function box(className, ...children) {
 
 /**
  * Replaces an element's children, leaving out any that is false, empty or undefined.
- * A control that had the focus hands it to its like among the new ones.
+ * A control that had the focus hands it to its like among the new ones, or else to the element.
  * @param {Element} parent
  * @param {...Child} children
  */
@@ -37,7 +37,11 @@ export function setChildren(parent, ...children) {
     /** @type {(control: Element) => string} */
     const identify = (control) => [control.tagName, control.getAttribute("value"), control.getAttribute("name") ?? control.textContent].join();
     const controls = /** @type {NodeListOf<HTMLElement>} */ (parent.querySelectorAll("a, button, input, summary"));
-    [...controls].find((control) => identify(control) === identify(focused))?.focus({ preventScroll: true });
+    const like = [...controls].find((control) => identify(control) === identify(focused));
+    if (!like && !parent.hasAttribute("tabindex")) {
+      parent.setAttribute("tabindex", "-1");
+    }
+    (like ?? /** @type {HTMLElement} */ (parent)).focus({ preventScroll: true });
   }
 }
 

@@ -13,17 +13,31 @@ export function isWords(text) {
 }
 
 /**
- * Returns the runs that have each word in their name, label, id, status or tags.
+ * Returns the runs that have each word in their name, label, id, status, note or tags. One such as
+ * width=64 must be a whole part of a trial's name, so that it does not find width=640.
  * @param {Run[]} runs
  * @param {string} text
  */
 export function searchRuns(runs, text) {
-  if (!isWords(text)) {
-    throw new Error(onlyWords);
-  }
-  const words = text.toLowerCase().split(/\s+/);
+  /** @type {(text: string) => string[]} */
+  const wordsOf = (text) => text.toLowerCase().split(/[\s,]+/);
+  const words = wordsOf(text);
   return runs.filter((run) => {
-    const own = [run.name, run.label, run.id, run.status, ...(run.tags ?? [])].join(" ").toLowerCase();
-    return words.every((word) => own.includes(word));
+    const own = wordsOf([run.name, run.label, run.id, run.status, run.note ?? "", ...(run.tags ?? [])].join(" "));
+    return words.every((word) => own.some((part) => (/=./.test(word) ? part === word : part.includes(word))));
   });
+}
+
+/**
+ * Returns what searchRuns finds. If that is nothing and the text is a condition, it throws why that cannot be answered.
+ * @param {Run[]} runs
+ * @param {string} text
+ * @param {string} why
+ */
+export function searchOrExplain(runs, text, why) {
+  const found = searchRuns(runs, text);
+  if (found.length === 0 && !isWords(text)) {
+    throw new Error(why);
+  }
+  return found;
 }

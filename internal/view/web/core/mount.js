@@ -9,7 +9,7 @@ import { assignColours, isOnDarkPage, themeStyle } from "./theme.js";
 
 /** @type {Options} */
 export const blankOptions = {
-  x: "", log: false, smooth: 0, each: false, data: "", score: "", order: "", zoom: "", hide: "", metric: "", sort: "", pick: "", images: "", word: "", image: "", mistake: "",
+  x: "", log: false, smooth: 0, each: false, group: "", data: "", score: "", order: "", zoom: "", hide: "", metric: "", sort: "", pick: "", images: "", word: "", image: "", mistake: "",
 };
 
 /**

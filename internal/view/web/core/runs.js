@@ -6,7 +6,7 @@ import { compareText } from "./format.js";
 /** The data under which each logged metric's best value stands as a score. */
 export const bestLogged = "best logged";
 
-/** @typedef {{label: string, runs: Run[]}} RunGroup a run, or several seeds */
+/** @typedef {{label: string, runs: Run[]}} RunGroup a run, or several that are shown as their mean */
 
 /**
  * @param {Run[]} runs
@@ -16,6 +16,15 @@ export const bestLogged = "best logged";
 export function groupSeeds(runs, each) {
   const groups = Map.groupBy(runs, (run) => (each ? run.id : run.group));
   return Array.from(groups.values(), (runs) => ({ label: runs.length > 1 ? runs[0].groupLabel : runs[0].label, runs }));
+}
+
+/**
+ * @param {Run[]} runs
+ * @param {string} key
+ * @returns {RunGroup[]}
+ */
+export function groupBySetting(runs, key) {
+  return Array.from(Map.groupBy(runs, (run) => settingOf(run, key)), ([value, runs]) => ({ label: `${key}=${value || "unset"}`, runs }));
 }
 
 /** @param {Run[]} runs */

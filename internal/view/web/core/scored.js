@@ -1,10 +1,11 @@
 // A chart of one score of each run, under the menus that choose the score.
 
-import { palette } from "./assets.js";
+import { unlikeWarning } from "./comparable.js";
 import { dataSource } from "./data.js";
 import { box, el, note, setChildren, swatch } from "./dom.js";
-import { groupSeeds } from "./runs.js";
-import { imageCount, scoreMenus, signatureWarning } from "./scores.js";
+import { formatDuration, formatValue } from "./format.js";
+import { differingSettings, groupSeeds, scoreOf, settingOf } from "./runs.js";
+import { imageCount, scoreMenus } from "./scores.js";
 import { colourOf } from "./theme.js";
 /** @import { Chart, Plot } from "./plot.js" */
 /** @import { Host, Run } from "./types.js" */
@@ -37,15 +38,20 @@ export function scoredView(root, host, kind, plot, finish) {
     const drawn = new Set(chart?.option?.series[0].data.map(({ name }) => name));
     const runs = all.filter(({ id }) => drawn.has(id));
     const groups = groupSeeds(runs.filter((run) => host.selection?.has(run) ?? true), false);
-    const entries = groups.length > 2 * palette.length ? [] : groups.map(({ runs: [run] }) => ({ label: run.groupLabel, colour: colourOf(run) }));
-    setChildren(messages, signatureWarning(runs, data));
+    const entries = groups.map(({ runs: [run] }) => ({ label: run.groupLabel, colour: colourOf(run) }));
+    setChildren(messages, unlikeWarning(runs, data, [score]));
     setChildren(legend, ...entries.map(({ label, colour }) => el("span", {}, swatch(colour), label)));
     const counts = [...new Set(runs.flatMap((run) => imageCount(run, data) ?? []))].sort((a, b) => a - b);
     const rest = counts.length > 0 ? ` The scores are of ${counts.length > 1 ? `${counts[0]} to ` : ""}${counts.at(-1)} images.` : "";
     setChildren(footer, note(score && chart?.note ? chart.note + rest : "No run has a score yet."));
     plot.element.hidden = runs.length === 0;
     if (chart?.option && runs.length > 0) {
-      plot.draw({ ...chart, option: finish(chart.option, new Map(runs.map((run) => [run.id, run])), score) }, entries);
+      const values = () => {
+        const keys = kind === "parallel" ? differingSettings(runs) : [];
+        const rows = runs.map((run) => [run.label, formatValue(scoreOf(run, data, score) ?? NaN), formatDuration(run.elapsed), ...keys.map((key) => settingOf(run, key))]);
+        return [["run", score, "time", ...keys], ...rows];
+      };
+      plot.draw({ ...chart, note: "", option: finish(chart.option, new Map(runs.map((run) => [run.id, run])), score) }, entries.slice(0, 40), values);
     }
   };
 }

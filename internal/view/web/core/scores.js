@@ -1,9 +1,7 @@
 // Choosing the score by which runs are ranked.
 
 import { menu } from "./controls.js";
-import { el, note } from "./dom.js";
 import { bestLogged, getOwn, isImported, keysOf } from "./runs.js";
-/** @import { Child } from "./dom.js" */
 /** @import { Host, Run } from "./types.js" */
 
 /**
@@ -41,20 +39,6 @@ export function scoreMenus(host) {
       return { data, score, scores, sign: (name) => (minimized.has(name) || minimized.has(`${data}/${name}`) ? -1 : 1) };
     },
   };
-}
-
-/**
- * Warns if the runs' scores on some data do not all have one signature.
- * @param {Run[]} runs
- * @param {string} data
- * @returns {Child}
- */
-export function signatureWarning(runs, data) {
-  const signed = runs.filter((run) => getOwn(run.signatures, data) !== undefined);
-  const groups = Map.groupBy(signed, (run) => getOwn(run.signatures, data));
-  return groups.size > 1 && el("details", { className: "warning" },
-    el("summary", {}, `The scores on ${data} were not all measured alike, so take care in comparing them.`),
-    ...Array.from(groups, ([signature, runs]) => note(`${runs.slice(0, 20).map((run) => run.label).join(", ")}: ${signature}`)));
 }
 
 /**

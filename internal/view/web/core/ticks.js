@@ -10,7 +10,17 @@ import { formatDuration } from "./format.js";
 export function timeAxis(axis, seconds = 0) {
   const interval = [15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 43200, 86400].find((step) => 6 * step >= seconds);
   const ticks = seconds > 45 && interval && { interval, max: Math.ceil(seconds / interval) * interval };
-  return { ...axis, ...ticks, axisLabel: { ...Reflect.get(axis, "axisLabel"), formatter: formatDuration } };
+  return { ...axis, ...ticks, axisLabel: { ...Reflect.get(axis, "axisLabel"), formatter: formatTick } };
+}
+
+/**
+ * Keeps the seconds, and their parts, that ticks close together differ in.
+ * @param {number} seconds
+ */
+function formatTick(seconds) {
+  const minutes = Math.floor(seconds / 60);
+  const rest = Number((seconds - 60 * minutes).toFixed(4));
+  return [minutes > 0 && formatDuration(60 * minutes), (rest > 0 || minutes <= 0) && `${minutes < 0 ? seconds : rest}s`].filter(Boolean).join(" ");
 }
 
 /**
@@ -34,6 +44,12 @@ export function logTicks(values) {
   const low = values.reduce((a, b) => Math.min(a, b), Infinity);
   const high = values.reduce((a, b) => Math.max(a, b), 0);
   const decades = Math.log10(high) - Math.log10(low);
+  if (decades > 1e-9 && decades < 0.3) { // the scale is then nearly even
+    const unit = 10 ** Math.floor(Math.log10((high - low) / 6));
+    const step = unit * ([1, 2, 5].find((factor) => 6 * factor * unit >= high - low) ?? 10);
+    const first = Math.floor(low / step);
+    return Array.from({ length: Math.ceil(high / step) - first + 1 }, (_, i) => Number(((first + i) * step).toPrecision(12)));
+  }
   const steps = decades > 2.5 ? [1] : decades > 1 ? [1, 2, 5] : [1, 1.5, 2, 3, 4, 5, 7];
   const stride = Math.max(Math.ceil(decades / 7), 1);
   const ticks = [];

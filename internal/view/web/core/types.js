@@ -11,6 +11,7 @@
  * @property {string} groupLabel
  * @property {string} status
  * @property {string[]} [tags]
+ * @property {string} [note]
  * @property {string} created
  * @property {number} elapsed in seconds
  * @property {Record<string, string>} settings
@@ -19,15 +20,19 @@
  * @property {Record<string, Record<string, number>>} [scores] by data, and then by name
  * @property {Record<string, Record<string, Interval>>} [intervals] likewise
  * @property {Record<string, string>} [signatures] by data
+ * @property {Record<string, Term[]>} [terms] by data
  */
+
+/** @typedef {{key: string, value: string, about: string, metrics?: string[], remedy?: string}} Term what must be equal for scores to be compared; see score.Term */
 
 /**
  * Options are what a view's controls change. A page keeps them in its address.
  * @typedef {object} Options
- * @property {string} x "step", "epoch" or "time"; empty to choose
+ * @property {string} x "step", "epoch", "time" or a metric; empty to choose
  * @property {boolean} log
  * @property {number} smooth
  * @property {boolean} each keeps seeds apart
+ * @property {string} group the setting by whose values runs are joined
  * @property {string} data
  * @property {string} score
  * @property {string} order

@@ -4,7 +4,7 @@ import { palette } from "../core/assets.js";
 import { box, el, note, sameItems, setChildren, warning } from "../core/dom.js";
 import { formatCount } from "../core/format.js";
 import { blankOptions, createRoot } from "../core/mount.js";
-import { groupSeeds } from "../core/runs.js";
+import { groupSeeds, settingValues } from "../core/runs.js";
 import { assignColours, colourIndex } from "../core/theme.js";
 import { readAddress, writeAddress } from "./address.js";
 import { runPicker } from "./picker.js";
@@ -85,6 +85,9 @@ export async function openPage(element, site, views) {
   const tabs = el("nav", { role: "tablist", onkeydown }, ...panels.map(({ button }) => button));
   createRoot(element, () => draw()).append(box("page", el("h1", {}, site.title), el("header", {}, tabs, connection), picker.element, main));
 
+  /** @type {(runs: Run[]) => boolean} */
+  const isGrouped = (runs) => settingValues(runs, state.options.group).length > 1;
+
   /** @param {boolean} [onlyIfChanged] leaves the open tab alone if what it shows has not changed */
   async function draw(onlyIfChanged = false) {
     const thisDraw = ++latestDraw;
@@ -96,12 +99,15 @@ export async function openPage(element, site, views) {
     }
     const chosen = select();
     const panel = panels.find(({ tab }) => tab.kind === state.tab) ?? panels[0];
-    const { runs, remark } = runsOf(panel.tab, source.runs, matching, chosen);
+    const { runs, remark } = runsOf({ ...panel.tab, maxRuns: (site.live && isGrouped(chosen) && panel.tab.maxGrouped) || panel.tab.maxRuns }, source.runs, matching, chosen);
     const gone = selected.size - chosen.length;
     picker.show({ all: source.runs, matching, filter: state.filter, fault, locked: Boolean(panel.tab.runs) });
     for (const { button, body } of panels) {
       button.ariaSelected = String(button === panel.button);
       body.hidden = body !== panel.body || runs.length === 0;
+      if (body.hidden) { // a dialog that is out of sight would still take every click
+        body.querySelector("dialog")?.close();
+      }
     }
     const notes = [
       ...source.warnings.map(warning),
@@ -118,6 +124,7 @@ export async function openPage(element, site, views) {
       } catch (error) {
         if (thisDraw === latestDraw) {
           [panel.body.hidden, lastInputs] = [true, []];
+          panel.body.querySelector("dialog")?.close();
           setChildren(messages, ...notes, warning(error instanceof Error ? error.message : String(error)));
         }
       }

@@ -35,7 +35,7 @@ export function runPicker(selection, live, onFilter) {
       count.textContent = `${formatCount(all.filter(selection.has).length)} of ${formatCount(all.length)} selected`;
       selectAll.onclick = () => selection.only(matching);
       const rows = matching.slice(-pages.limit).reverse().map((run) => box("choice",
-        el("label", { title: `${run.name} (${run.id})` }, runCheckbox([run], selection), el("span", {}, run.label)),
+        el("label", { title: `${run.name} (${run.id})\n${run.note ?? ""}`.trim() }, runCheckbox([run], selection), el("span", {}, run.label)),
         run.status !== "finished" && statusBadge(run.status),
         el("button", { name: "only", value: run.id, title: "Select just this run", onclick: () => selection.only([run]) }, "only")));
       setChildren(messages, fault && warning(fault));

@@ -1,6 +1,6 @@
 // Where a page gets its runs: from itself, or from a server.
 
-import { isWords, searchRuns } from "../core/filter.js";
+import { onlyWords, searchOrExplain } from "../core/filter.js";
 /** @import { Host, Options, Run } from "../core/types.js" */
 
 /**
@@ -20,6 +20,7 @@ import { isWords, searchRuns } from "../core/filter.js";
  * @property {string} title
  * @property {string} kind
  * @property {number} [maxRuns] how many of the selected runs it shows; without it, it shows all that pass the filter
+ * @property {number} [maxGrouped] takes its place while runs are grouped by a setting
  * @property {boolean} [ended] whether it leaves out the runs that are still going
  * @property {string[]} [runs] in a report, all that it can show, whichever are selected
  */
@@ -37,7 +38,7 @@ import { isWords, searchRuns } from "../core/filter.js";
  * @returns {Source}
  */
 export function embeddedSource({ runs = [], warnings = [] }) {
-  return { runs, warnings, filter: async (text) => searchRuns(runs, text) };
+  return { runs, warnings, filter: async (text) => searchOrExplain(runs, text, onlyWords) };
 }
 
 /** @type {NonNullable<Host["fetchJSON"]>} */
@@ -89,11 +90,8 @@ export function serverSource() {
         asked = { text, since, answer: fetchJSON("where", { where: text }) };
       }
       const { ids, fault } = await asked.answer;
-      if (fault && !isWords(text)) {
-        throw new Error(fault);
-      }
       const matching = new Set(ids);
-      return fault ? searchRuns(source.runs, text) : source.runs.filter(({ id }) => matching.has(id));
+      return fault ? searchOrExplain(source.runs, text, fault) : source.runs.filter(({ id }) => matching.has(id));
     },
   };
   return source;

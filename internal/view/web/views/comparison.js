@@ -1,5 +1,6 @@
 // Runs side by side, each tested against the first.
 
+import { leftOutNote } from "../core/comparable.js";
 import { imageSetMenu, seedsToggle } from "../core/controls.js";
 import { dataSource } from "../core/data.js";
 import { box, el, note, setChildren, swatch, warning } from "../core/dom.js";
@@ -63,13 +64,12 @@ export default function comparisonView(root, host) {
     }
     const comparison = (!host.options.each && imageSet.comparison.seeds) || imageSet.comparison;
     const grouped = comparison !== imageSet.comparison;
-    const excluded = runs.filter((run) => !imageSet.runs.includes(run.id) && sets.some((set) => set.runs.includes(run.id)));
     setChildren(body,
       ...[...warnings, ...(imageSet.comparison.warnings ?? [])].map(warning),
       box("card sheet snug", comparisonTable(comparison, imageSet.metrics, runs)),
       note(`On the ${formatCount(imageSet.images)} ${imageSet.split} images. Differences are from ${labelOf(comparison.rows[0], runs)}, with their 95% intervals as bars, and in colour where p < 0.05. ${
         grouped ? "Seeds show as their mean ± standard deviation, and are tested by Welch's t-test." : "The test is a paired bootstrap over images, and does not cover the luck of a seed."}`),
-      excluded.length > 0 && note(`Not scored on these images and references: ${excluded.map((run) => run.label).join(", ")}.`));
+      leftOutNote(runs, imageSet));
   };
 }
 
@@ -89,10 +89,10 @@ function comparisonTable({ rows, settings }, metrics, runs) {
   const tableRow = (title, cell) => el("tr", {}, el("th", { scope: "row" }, title), ...rows.map((row) => el("td", {}, ...cell(row))));
   /** @type {(title: string, lines: HTMLElement[]) => Child} */
   const section = (title, lines) => lines.length > 0 &&
-    el("tbody", {}, el("tr", {}, el("th", { scope: "rowgroup", colSpan: rows.length + 1 }, title)), ...lines);
+    el("tbody", {}, el("tr", {}, el("th", { scope: "rowgroup", colSpan: rows.length + 1 }, el("span", {}, title))), ...lines);
   const headings = rows.map((row) => {
     const run = runOf(row, runs);
-    return el("th", {}, run && swatch(colourOf(run)), labelOf(row, runs), row.runs && el("small", {}, `${row.runs.length} seeds`));
+    return el("th", {}, run && swatch(colourOf(run)), labelOf(row, runs), row.runs && el("small", {}, `${row.runs.length} seeds`), run?.note && el("small", { className: "remark", title: run.note }, run.note));
   });
   return el("table", { className: "comparison" },
     el("thead", {}, el("tr", {}, el("th", {}), ...headings)),

@@ -1,18 +1,19 @@
 // A chart for each metric, with the runs overlaid.
 
-import { menu, searchBox, seedsToggle, toggle } from "../core/controls.js";
-import { curveInSight } from "../core/curve.js";
+import { palette } from "../core/assets.js";
+import { groupMenu, menu, searchBox, seedsToggle, toggle } from "../core/controls.js";
+import { curveInSight, open } from "../core/curve.js";
 import { dataSource } from "../core/data.js";
 import { box, el, note, setChildren, syncChildren, warning } from "../core/dom.js";
 import { Plot } from "../core/plot.js";
-import { hasSeeds } from "../core/runs.js";
+import { hasSeeds, keysOf } from "../core/runs.js";
 import { colourOf } from "../core/theme.js";
 /** @import { ColouredTrace, CurveOption, Range, Row, Trace } from "../core/curve.js" */
 /** @import { Chart } from "../core/plot.js" */
 /** @import { Host, Run, View } from "../core/types.js" */
 
 /** @typedef {{x: string, log: boolean, smooth: number, charts: Chart<CurveOption>[]}} Drawing */
-/** @typedef {{traces: Trace[], drawings: Drawing[], datasets: Row[][], warnings?: string[]}} Curves */
+/** @typedef {{traces: Trace[], drawings: Drawing[], datasets: Row[][], warnings?: string[], note?: string}} Curves */
 
 /** What a server is asked for. A file offers those that it holds. */
 const smoothings = [0, 0.6, 0.8, 0.9, 0.95, 0.99, 0.999];
@@ -27,12 +28,14 @@ export default function curvesView(root, host) {
   const smoothMenu = menu("Smoothing", (smooth) => host.change({ smooth: Number(smooth) }));
   const log = toggle("Log scale", (log) => host.change({ log }));
   const seeds = seedsToggle(host);
+  const groups = groupMenu(host);
+  const footer = box("");
   const search = searchBox("Find a metric", () => host.change({ metric: search.value }));
   search.hidden = true;
   const zoom = zoomControl(host);
   const [messages, legend, main, system] = [box(""), box("legend"), box("charts"), box("charts")];
   const systemSection = el("details", {}, el("summary", {}, "System"), system);
-  root.append(box("controls", axisMenu.element, smoothMenu.element, log.element, seeds.element, zoom.element, search), messages, legend, main, systemSection);
+  root.append(box("controls", axisMenu.element, smoothMenu.element, log.element, Boolean(host.fetchJSON) && groups.element, seeds.element, zoom.element, search), messages, legend, main, footer, systemSection);
 
   /** @type {(metric: string) => Plot} */
   const plotOf = (metric) => {
@@ -51,7 +54,8 @@ export default function curvesView(root, host) {
     const { options } = host;
     const range = zoom.show();
     const [from, to] = (range ?? [0, 0]).map(String);
-    const curves = await load(runs, held, { x: options.x, log: String(options.log), smooth: String(options.smooth), each: String(options.each), from, to });
+    const group = host.fetchJSON ? groups.choose(runs) : options.group;
+    const curves = await load(runs, held, { x: options.x, log: String(options.log), smooth: String(options.smooth), each: String(options.each), group, from, to });
     if (!curves) {
       return;
     }
@@ -59,10 +63,12 @@ export default function curvesView(root, host) {
     const asked = drawings.filter(({ x, log }) => x === (options.x || drawings[0].x) && log === options.log);
     const drawing = asked.find(({ smooth }) => smooth === options.smooth) ?? asked[0] ?? drawings[0];
     const offered = new Set([...drawings.map(({ smooth }) => smooth), ...(host.fetchJSON ? smoothings : [])]);
-    axisMenu.show([["step", "step"], ["epoch", "epoch"], ["time", "time"]], drawing.x);
+    const metrics = host.fetchJSON ? keysOf(runs.map((run) => run.metrics)).filter((name) => !name.startsWith("system/")) : [drawings[0].x];
+    axisMenu.show(Array.from(new Set(["step", "epoch", "time", ...metrics]), (axis) => [axis, axis]), drawing.x);
     smoothMenu.show([...offered].sort((a, b) => a - b).map((smooth) => [String(smooth), String(smooth || "none")]), String(drawing.smooth));
     log.show(drawing.log);
-    seeds.show(hasSeeds(runs));
+    seeds.show(hasSeeds(runs) && !group);
+    setChildren(footer, curves.note && note(curves.note));
     search.value = host.options.metric;
     search.hidden &&= drawing.charts.length <= 8 && !search.value;
     const charts = drawing.charts.filter(({ title }) => title.toLowerCase().includes(search.value.toLowerCase()));
@@ -71,7 +77,7 @@ export default function curvesView(root, host) {
       charts.length === 0 && note(drawing.charts.length === 0 ? "No points have been logged yet." : "No metric has that in its name."));
 
     const charted = new Set(drawing.charts.flatMap(({ option }) => option.series ?? []).map(({ id }) => Number.parseInt(id, 10)));
-    const traces = new Map([...tracesOf(curves.traces, runs, options.each)].filter(([i]) => charted.has(i)));
+    const traces = new Map([...(group ? groupsOf(curves.traces) : tracesOf(curves.traces, runs, options.each))].filter(([i]) => charted.has(i)));
     const hidden = new Set(options.hide.split(",").filter(Boolean));
     setChildren(legend, ...Array.from(traces.values(), (trace) =>
       legendEntry(trace, hidden.has(trace.runs[0]), () => host.change({ hide: [...hidden.symmetricDifference(new Set([trace.runs[0]]))].join() }))));
@@ -85,8 +91,8 @@ export default function curvesView(root, host) {
     systemSection.open ||= !systemSection.hidden && main.childElementCount === 0 && !runs.some((run) => run.status === "running");
     for (const chart of charts) {
       const plot = plotOf(chart.title);
-      const { option, lines } = curveInSight(chart.option, curves.datasets, inSight, isSystem(chart) ? undefined : range);
-      plot.draw({ ...chart, option }, lines.map(({ trace }) => trace));
+      const { option, lines, values } = curveInSight(chart.option, curves.datasets, inSight, isSystem(chart) ? undefined : range);
+      plot.draw({ ...chart, option }, lines.map(({ trace }) => trace), values);
       plot.area.dataset.points = String(lines.reduce((sum, { data }) => sum + data.length, 0));
       plot.chart?.dispatchAction({ type: "takeGlobalCursor", key: "brush", brushOption: { brushType: !isSystem(chart) && "lineX" } });
     }
@@ -112,6 +118,15 @@ function tracesOf(all, runs, each) {
 }
 
 /**
+ * A group has no one run whose colour it could take.
+ * @param {Trace[]} all
+ * @returns {Map<number, ColouredTrace>}
+ */
+function groupsOf(all) {
+  return new Map(all.map((trace, i) => [i, { ...trace, colour: palette[i % palette.length] }]));
+}
+
+/**
  * The ends of the zoom, which can be typed as well as dragged.
  * @param {Host} host
  * @returns {{element: HTMLElement, show: () => Range | undefined}}
@@ -128,7 +143,8 @@ function zoomControl(host) {
       if (shown !== host.options.zoom) { // a live update leaves what is being typed
         [shown, inputs[0].value, inputs[1].value] = [host.options.zoom, from, to];
       }
-      return to && Number(from) < Number(to) && Number.isFinite(Number(to) - Number(from)) ? [Number(from), Number(to)] : undefined;
+      const [low, high] = [Number(from || -open), Number(to || open)].sort((a, b) => a - b);
+      return (from || to) && low < high && Number.isFinite(high - low) ? [low, high] : undefined;
     },
   };
 }

@@ -1,5 +1,6 @@
 // Images with their references, and each run's caption and score.
 
+import { leftOutNote, unlikeWarning } from "../core/comparable.js";
 import { imageSetMenu, menu, pager, searchBox } from "../core/controls.js";
 import { dataSource } from "../core/data.js";
 import { box, el, note, setChildren, swatch, warning } from "../core/dom.js";
@@ -71,13 +72,15 @@ export default function galleryView(root, host) {
       return;
     }
     const gallery = setMenu.choose(sets, all);
-    setChildren(messages, ...warnings.map(warning), !gallery && note("None of these runs has stored captions."));
     if (!gallery) {
+      dialog.close();
+      setChildren(messages, ...warnings.map(warning), note("None of these runs has stored captions."));
       setChildren(cards);
       setChildren(footer);
       return;
     }
     const runs = all.filter((run) => gallery.runs.includes(run.id));
+    setChildren(messages, ...warnings.map(warning), unlikeWarning(runs, gallery.split, [gallery.metric]), leftOutNote(all, gallery));
     const orders = Object.keys(photoOrders).filter((name) =>
       (name !== "disagreement" || runs.length > 1) && (name !== "attention" || gallery.photos.some((photo) => photo.hasAttention)));
     const order = orders.find((name) => name === host.options.order) ?? "worst";
@@ -97,14 +100,15 @@ export default function galleryView(root, host) {
     const opened = gallery.photos.find(({ id }) => id === host.options.image);
     if (!opened) {
       dialog.close();
-    } else if (!dialog.open) {
+    } else if (!dialog.open || dialog.dataset.image !== opened.id) {
+      dialog.dataset.image = opened.id;
       open(gallery, opened, runs);
     }
     setChildren(footer,
       ranked.length === 0 && note("No image has that in its name, its references or its captions."),
       !gallery.depth && pages.button(ranked.length),
       note(`Each score is the image's ${gallery.metric}, on the ${gallery.split} split. Click an image to see it up close.${
-        gallery.depth ? ` Of the ${formatCount(gallery.images)} images, this holds the first ${gallery.depth} in each order; caplab serve shows them all.` : ""}`));
+        gallery.depth && gallery.depth < gallery.images ? ` Of the ${formatCount(gallery.images)} images, this holds the first ${gallery.depth} in each order; caplab serve shows them all.` : ""}`));
   };
 }
 

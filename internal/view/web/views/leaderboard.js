@@ -1,16 +1,17 @@
 // A table of runs that sorts and filters.
 
-import { pager, runCheckbox, searchBox, seedsToggle } from "../core/controls.js";
+import { alike, unlikeWarning } from "../core/comparable.js";
+import { groupMenu, pager, runCheckbox, searchBox, seedsToggle } from "../core/controls.js";
 import { box, el, note, setChildren, statusBadge, swatch, warning } from "../core/dom.js";
 import { isWords, onlyWords, searchRuns } from "../core/filter.js";
 import { compareText, formatCount, formatDuration, formatInterval, formatScore, formatValue } from "../core/format.js";
-import { bestLogged, differingSettings, getOwn, groupSeeds, hasSeeds, isImported, meanAndDeviation, scoreOf, settingValues } from "../core/runs.js";
-import { imageCount, scoreMenus, signatureWarning } from "../core/scores.js";
+import { bestLogged, differingSettings, getOwn, groupBySetting, groupSeeds, hasSeeds, isImported, meanAndDeviation, scoreOf, settingValues } from "../core/runs.js";
+import { imageCount, scoreMenus } from "../core/scores.js";
 import { colourOf } from "../core/theme.js";
 /** @import { Child } from "../core/dom.js" */
 /** @import { RunGroup } from "../core/runs.js" */
 /** @import { ScoreChoice } from "../core/scores.js" */
-/** @import { Host, View } from "../core/types.js" */
+/** @import { Host, Run, View } from "../core/types.js" */
 
 /**
  * @typedef {object} Column
@@ -29,15 +30,24 @@ export default function leaderboardView(root, host) {
   const pages = pager(100, () => host.change({}));
   const menus = scoreMenus(host);
   const seeds = seedsToggle(host);
+  const grouping = groupMenu(host);
   const search = Object.assign(searchBox("Find runs by name or tag", () => host.change({})), { hidden: Boolean(host.selection) });
   const [messages, sheet, footer] = [box(""), box("card sheet"), box("")];
-  root.append(box("controls", search, menus.data, seeds.element), messages, sheet, footer);
+  root.append(box("controls", search, menus.data, grouping.element, seeds.element), messages, sheet, footer);
 
   return (all) => {
-    const runs = isWords(search.value) ? searchRuns(all, search.value) : [];
+    const runs = searchRuns(all, search.value);
     const sort = { key: host.options.sort.replace(/^-/, ""), reversed: host.options.sort.startsWith("-") };
     const choice = menus.choose(runs);
-    const groups = groupSeeds(runs, host.options.each);
+    const by = grouping.choose(runs);
+    const rankedBy = choice.scores.find((name) => sort.key === `score ${name}`) ?? choice.score;
+    // Runs are joined and ranked only among those whose score was measured alike.
+    const { sets } = alike(runs, choice.data, rankedBy);
+    const setOf = new Map(sets.flatMap((set, i) => set.map((run) => [run, i])));
+    const groups = (by ? groupBySetting(runs, by) : groupSeeds(runs, host.options.each)).flatMap(({ label, runs }) =>
+      Array.from(Map.groupBy(runs, (run) => setOf.get(run) ?? 0).values(), (part) => ({ label: part.length < runs.length && part.length === 1 && !by ? part[0].label : label, runs: part })));
+    /** @type {(group: RunGroup) => number} */
+    const block = ({ runs }) => (sorted.key.startsWith("score ") ? (setOf.get(runs[0]) ?? 0) : 0);
     const scores = [...new Set([choice.score, ...choice.scores])].filter(Boolean).map((name) => scoreColumn(groups, choice, name));
     const settings = differingSettings(runs.filter((run) => !isImported(run))).map(settingColumn);
     // A few settings, as in a sweep, are what the rows are read by. Many would push the other scores out of sight.
@@ -52,7 +62,7 @@ export default function leaderboardView(root, host) {
       if (a === undefined || b === undefined) {
         return Number(a === undefined) - Number(b === undefined);
       }
-      return sign * (typeof a === "number" && typeof b === "number" ? b - a : compareText(String(b), String(a)));
+      return block(first) - block(second) || sign * (typeof a === "number" && typeof b === "number" ? b - a : compareText(String(b), String(a)));
     });
 
     const headings = columns.map((column) => {
@@ -60,16 +70,18 @@ export default function leaderboardView(root, host) {
       const ariaSort = column !== sorted ? "none" : sign > 0 ? "descending" : "ascending";
       return el("th", { className: column.className, ariaSort }, el("button", { onclick }, column.title));
     });
-    const rows = groups.slice(0, pages.limit).map((group) => el("tr", {}, ...columns.map(({ className, cell }) => el("td", { className }, ...cell(group)))));
-    seeds.show(hasSeeds(runs));
-    setChildren(messages, !isWords(search.value) && warning(onlyWords), signatureWarning(runs, choice.data));
+    const rows = groups.slice(0, pages.limit).map((group, i) =>
+      el("tr", { className: i > 0 && values.get(group) !== undefined && block(group) !== block(groups[i - 1]) ? "apart" : "" }, ...columns.map(({ className, cell }) => el("td", { className }, ...cell(group)))));
+    seeds.show(hasSeeds(runs) && !by);
+    setChildren(messages, runs.length === 0 && !isWords(search.value) && warning(onlyWords), unlikeWarning(runs, choice.data, choice.scores));
     setChildren(sheet, el("table", { className: "leaderboard" }, el("thead", {}, el("tr", {}, ...headings)), el("tbody", {}, ...rows)));
     setChildren(footer,
       pages.button(groups.length),
       note([
         runs.length === 0 && "No run matches.",
         runs.some((run) => getOwn(run.intervals, choice.data)) && "Brackets hold 95% intervals.",
-        groups.length < runs.length && "Seeds show as their mean ± standard deviation, and their count.",
+        groups.length < runs.length && `${by ? "Groups" : "Seeds"} show as their mean ± standard deviation, and their count.`,
+        sets.length > 1 && "A heavy line parts runs whose scores were not measured alike.",
       ].filter(Boolean).join(" ")));
   };
 }
@@ -90,7 +102,8 @@ function nameColumn(host) {
       el("label", { title: runs.map((run) => run.id).join(", ") },
         selection ? runCheckbox(runs, selection) : swatch(colourOf(runs[0], host)),
         el("span", {}, label),
-        ...[...new Set(runs.flatMap((run) => run.tags ?? []))].map((tag) => el("span", { className: "tag" }, tag))),
+        ...[...new Set(runs.flatMap((run) => run.tags ?? []))].map((tag) => el("span", { className: "tag" }, tag)).slice(0, 8)),
+      ...[...new Set(runs.flatMap((run) => run.note ?? []))].slice(0, 3).map((text) => el("small", { className: "remark", title: text }, text)),
     ],
   };
 }
@@ -102,12 +115,18 @@ function nameColumn(host) {
  * @returns {Column}
  */
 function scoreColumn(groups, { data, sign }, name) {
+  const { sets } = alike(groups.flatMap(({ runs }) => runs), data, name);
+  const latest = new Set(sets[0]);
+  /** @type {(runs: Run[]) => boolean} */
+  const isMixed = (runs) => sets.length > 1 && alike(runs, data, name).sets.length > 1;
+  /** @type {(group: RunGroup) => boolean} */
+  const isLatest = ({ runs }) => runs.some((run) => latest.has(run));
   /** @type {(group: RunGroup) => number[]} */
-  const values = ({ runs }) => runs.flatMap((run) => scoreOf(run, data, name) ?? []);
+  const values = ({ runs }) => (isMixed(runs) ? [] : runs.flatMap((run) => scoreOf(run, data, name) ?? []));
   /** @type {(group: RunGroup) => number | undefined} */
   const value = (group) => (values(group).length > 0 ? meanAndDeviation(values(group)).mean : undefined);
   const means = groups.flatMap((group) => value(group) ?? []);
-  const best = means.reduce((a, b) => Math.max(a, sign(name) * b), -Infinity);
+  const best = groups.filter(isLatest).flatMap((group) => value(group) ?? []).reduce((a, b) => Math.max(a, sign(name) * b), -Infinity);
   const format = means.some((mean) => Math.abs(mean) >= 0.01) ? formatScore : formatValue;
   /** @type {(group: RunGroup) => string | undefined} */
   const detail = (group) => {
@@ -126,8 +145,9 @@ function scoreColumn(groups, { data, sign }, name) {
     value,
     cell(group) {
       const mean = value(group);
-      const isBest = mean !== undefined && groups.length > 1 && sign(name) * mean === best;
-      return mean === undefined ? [] : [el(isBest ? "strong" : "span", {}, format(mean)), el("small", {}, detail(group))];
+      const isBest = mean !== undefined && groups.length > 1 && isLatest(group) && sign(name) * mean === best;
+      const marks = isLatest(group) ? {} : { className: "unlike", title: "Not measured as the latest run's was" };
+      return mean === undefined ? [isMixed(group.runs) && el("small", {}, "unlike")] : [el(isBest ? "strong" : "span", marks, format(mean)), el("small", {}, detail(group))];
     },
   };
 }
@@ -167,7 +187,7 @@ function runColumns() {
  */
 function settingColumn(key) {
   /** @type {(group: RunGroup) => string} */
-  const text = ({ runs }) => settingValues(runs, key).join(", ");
+  const text = ({ runs }) => settingValues(runs, key).slice(0, 20).join(", ");
   return {
     key: `setting ${key}`,
     title: key,

@@ -1,5 +1,6 @@
 // What runs invent and miss, and where they do worst. Each number opens its images.
 
+import { leftOutNote, unlikeWarning } from "../core/comparable.js";
 import { imageSetMenu, pager } from "../core/controls.js";
 import { dataSource } from "../core/data.js";
 import { box, el, note, setChildren, swatch, warning } from "../core/dom.js";
@@ -29,6 +30,7 @@ export default function mistakesView(root, host) {
     }
     const set = setMenu.choose(sets, all);
     if (!set) {
+      dialog.close();
       setChildren(body, ...warnings.map(warning), note("None of these runs has stored captions."));
       return;
     }
@@ -40,13 +42,13 @@ export default function mistakesView(root, host) {
       el("tbody", {}, ...rows.map(({ name, cells }) => el("tr", {}, el("th", { scope: "row" }, name), ...cells.map(({ value, detail, images }, i) => {
         const mistake = [s, i, name].join();
         if (mistake === host.options.mistake) {
-          opened = { title: `${title}: ${name}`, images };
+          opened = { title: `${runs[i].label}. ${title}: ${name}`, images };
         }
         const button = el("button", { name: mistake, disabled: images.length === 0, title: "Show the images", onclick: () => host.change({ mistake }) }, value);
         return el("td", {}, button, el("small", {}, detail));
       })))))));
     setChildren(body,
-      ...warnings.map(warning),
+      ...warnings.map(warning), unlikeWarning(runs, set.split, [set.metric]), leftOutNote(all, set),
       note(`On the ${formatCount(set.images)} ${set.split} images, by ${set.basis === "objects" ? "their object labels" : "the words on which their references agree"}. Brackets hold 95% intervals. Click a number to see its images.`),
       box("findings", ...tables));
 

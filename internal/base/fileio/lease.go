@@ -1,0 +1,148 @@
+package fileio
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/shirou/gopsutil/v4/process"
+)
+
+// A holder renews its lease so often. One that it has not renewed for leaseLife, by the clock of the machine that looks, may be taken over.
+const (
+	renewEvery = 5 * time.Second
+	leaseLife  = time.Minute
+)
+
+// A lease is a file beside a lock that names its holder. On GPFS, and on Lustre with localflock, flock succeeds
+// on every node at once, but only one of them can create a file.
+type lease struct {
+	path, token string
+	file        *os.File // nil where the folder takes no new file
+}
+
+// held has the tokens of this process's leases.
+var held sync.Map
+
+func leasePath(lock string) string {
+	return filepath.Join(filepath.Dir(lock), "."+strings.TrimPrefix(filepath.Base(lock), ".")+".holder")
+}
+
+// A holder is what a lease says. One that is still being written has only its time.
+type holder struct {
+	host, token string
+	pid         int
+	renewed     time.Time
+}
+
+// readLease opens the file, since on NFS only that fetches its time afresh.
+func readLease(path string) (h holder, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return h, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err == nil {
+		h.renewed = info.ModTime()
+		_, _ = fmt.Fscan(io.LimitReader(file, 1024), &h.token, &h.pid, &h.host)
+	}
+	return h, err
+}
+
+func (h holder) isLive() bool {
+	age := time.Since(h.renewed).Abs()
+	switch host, _ := os.Hostname(); {
+	case h.host == "": // its maker may have been killed before it wrote
+		return age < renewEvery
+	case age > leaseLife || h.host != host:
+		return age <= leaseLife
+	case h.pid == os.Getpid():
+		_, ours := held.Load(h.token)
+		return ours
+	}
+	status, err := (&process.Process{Pid: int32(h.pid)}).Status()
+	return err == nil && !slices.Contains(status, process.Zombie)
+}
+
+// takeLease returns nil if another process has the lease of a lock.
+func takeLease(lock string) *lease {
+	l := &lease{path: leasePath(lock), token: rand.Text()}
+	clearDead(l.path)
+	file, err := os.OpenFile(l.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if errors.Is(err, fs.ErrExist) {
+		if h, err := readLease(l.path); errors.Is(err, fs.ErrNotExist) || h.isLive() || Writable(filepath.Dir(lock)) {
+			return nil
+		}
+	}
+	if err != nil { // as in a folder that is read-only or full, where the system's lock must do
+		return l
+	}
+	held.Store(l.token, true)
+	host, _ := os.Hostname()
+	_ = file.Chmod(0o644) // whatever the umask, others must be able to read it
+	_, _ = fmt.Fprintln(file, l.token, os.Getpid(), host)
+	_ = file.Close() // which sends it to a file server
+	if l.file, err = os.OpenFile(l.path, os.O_WRONLY, 0); err == nil {
+		go l.renew()
+	}
+	return l
+}
+
+// clearDead removes a lease whose holder is gone. Only the one who makes a second file may, so that of two who find it dead, the slower does not remove the quicker's new lease.
+func clearDead(path string) {
+	dead, err := readLease(path)
+	if err != nil || dead.isLive() {
+		return
+	}
+	claim := path + ".claim"
+	file, err := os.OpenFile(claim, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		if abandoned, err := readLease(claim); err == nil && !abandoned.isLive() {
+			_ = os.Remove(claim)
+		}
+		return
+	}
+	defer os.Remove(claim)
+	_ = file.Close()
+	if now, err := readLease(path); err == nil && now.token == dead.token && !now.isLive() {
+		_ = os.Remove(path)
+	}
+}
+
+// renew writes to the file until it is closed, so that it is the file server that dates it.
+func (l *lease) renew() {
+	for time.Sleep(renewEvery); ; time.Sleep(renewEvery) {
+		if _, err := l.file.WriteAt([]byte(l.token), 0); errors.Is(err, os.ErrClosed) {
+			return
+		}
+		_ = l.file.Sync() // if it fails, the lease lapses
+	}
+}
+
+func (l *lease) lost() bool {
+	if l.file == nil {
+		return false
+	}
+	h, err := readLease(l.path)
+	return err == nil && h.token != l.token && h.token != ""
+}
+
+func (l *lease) release() {
+	if _, ours := held.Load(l.token); !ours {
+		return
+	}
+	defer held.Delete(l.token)
+	lost := l.lost()
+	if _ = l.file.Close(); !lost {
+		_ = os.Remove(l.path) // one that stays is seen to be dead
+	}
+}

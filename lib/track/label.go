@@ -1,0 +1,81 @@
+package track
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/caplab/caplab/internal/base/fileio"
+)
+
+const (
+	labelFile = "label.json"
+	maxName   = 200
+	maxNote   = 10_000
+)
+
+// A label is what a person has said of a run since it was made. Like its tags, it lies beside run.json.
+type label struct {
+	// Names are those that it has been given, the latest last.
+	Names []string `json:"names,omitempty"`
+	Note  string   `json:"note,omitempty"`
+}
+
+// Rename gives the run another name. Its settings and its fingerprint stay, so it is still the run of its
+// experiment. Any process may do so at any time, also while the run is live.
+func (r *Run) Rename(name string) error {
+	if name = strings.TrimSpace(name); name == "" || !utf8.ValidString(name) || utf8.RuneCountInString(name) > maxName {
+		return fmt.Errorf("the name %.40q must be text of 1 to %d characters", name, maxName)
+	}
+	return r.changeLabel(func(l *label) { l.Names = slices.Compact(append(l.Names, name)) })
+}
+
+// SetNote replaces the run's note, as freely as [Run.Rename] does its name. The empty one takes it away.
+func (r *Run) SetNote(note string) error {
+	if !utf8.ValidString(note) || utf8.RuneCountInString(note) > maxNote {
+		return fmt.Errorf("a note must be text of at most %d characters", maxNote)
+	}
+	return r.changeLabel(func(l *label) { l.Note = strings.TrimSpace(note) })
+}
+
+func (r *Run) changeLabel(change func(*label)) error {
+	lock, err := fileio.Lock(context.Background(), filepath.Join(r.Dir, tagsLockFile))
+	if err != nil {
+		return fmt.Errorf("cannot change run %s: %w", r.ID, err)
+	}
+	defer lock.Close()
+	l, err := readLabel(r.Dir)
+	if err != nil {
+		return err
+	}
+	change(&l)
+	if err := fileio.WriteJSON(filepath.Join(r.Dir, labelFile), l); err != nil {
+		return err
+	}
+	r.applyLabel(l)
+	return nil
+}
+
+func readLabel(dir string) (label, error) {
+	l, err := fileio.ReadJSON[label](filepath.Join(dir, labelFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return l, nil
+	}
+	return l, err
+}
+
+// firstName is the one in run.json.
+func (r *Run) firstName() string { return cmp.Or(append(slices.Clip(r.Former), r.Name)...) }
+
+func (r *Run) applyLabel(l label) {
+	if r.Note = l.Note; len(l.Names) > 0 {
+		names := append([]string{r.firstName()}, l.Names...)
+		r.Former, r.Name = names[:len(l.Names)], names[len(l.Names)]
+	}
+}
