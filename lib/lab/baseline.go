@@ -49,8 +49,7 @@ func takeTask(e *experiment.Experiment, of experiment.Experiment) {
 		e.Data.MaxWords = limit
 		return
 	}
-	e.Model.Prompt, e.Train = of.Model.Prompt, of.Train // which is not used, and would stand out in a comparison
-	e.Train.Init = ""
+	e.Model.Prompt = of.Model.Prompt
 }
 
 // baselineOf returns the settings and the family of a run that [Lab.Baseline] made. For any other, and for nil, the family is nil.

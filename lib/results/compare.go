@@ -205,7 +205,7 @@ func differences(entries []Entry) []track.Difference {
 			runs, places = append(runs, entry.Run), append(places, i)
 		}
 	}
-	all, edited := track.Differences(runs), codeWasEdited(runs)
+	all, edited := settingsInUse(runs), codeWasEdited(runs)
 	for _, unseen := range []struct {
 		key string
 		of  func(Entry) string
@@ -251,6 +251,20 @@ func (c *Comparison) AddHuman(ctx context.Context, options score.Options) error 
 		}
 	}
 	return nil
+}
+
+// settingsInUse is [track.Differences], less the settings of training in which only a baseline differs, since that was not trained.
+func settingsInUse(runs []*track.Run) []track.Difference {
+	all, trained := track.Differences(runs), slices.DeleteFunc(slices.Clone(runs), IsBaseline)
+	if len(trained) == len(runs) {
+		return all
+	}
+	amongTrained := track.Differences(trained)
+	return slices.DeleteFunc(all, func(d track.Difference) bool {
+		section, _, _ := strings.Cut(d.Key, ".")
+		return slices.Contains([]string{"train", "lora", "seed"}, section) && d.Key != "train.epochs" &&
+			!slices.ContainsFunc(amongTrained, func(other track.Difference) bool { return other.Key == d.Key })
+	})
 }
 
 // codeWasEdited reports whether two of the runs have different decoders, though all that shapes one is the same. Its digest also follows its options and its sizes.

@@ -25,8 +25,10 @@ const aboutImages = "images or references"
 // Terms reads a signature. Another program's is a single term.
 func Terms(signature string) (terms []Term) {
 	fields := signatureFields(signature)
-	if fields["protocol"] == "" {
-		return []Term{{Key: "signature", Value: signature, About: "signature"}}
+	if signature == "" {
+		return nil
+	} else if fields["protocol"] == "" {
+		return []Term{{Key: "protocol", Value: signature, About: "signature"}}
 	}
 	const compare = "caplab compare RUNS --split SPLIT"
 	for field := range strings.SplitSeq(signature, "|") {

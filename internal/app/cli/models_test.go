@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
 	"github.com/caplab/caplab/internal/base/tensorfile"
@@ -228,4 +229,17 @@ func TestAReviewDraftsAtAServerAndNeverRemembersWhere(t *testing.T) {
 	require.Equal(t, 5, strings.Count(contentOf(t, "all.csv"), "Ohwx A thing"))
 	asked, _ := server.Take()
 	require.Len(t, asked, 1)
+}
+
+func TestAMergedPackShowsOtherRuntimesOneTile(t *testing.T) {
+	s := inCase(t, "merged-v5")
+	s.addPhotos(0, 8)
+	s.captionByHand("D/captions.csv", 0, 8)
+	succeeds(t, s.trainArgs("--set", "model.name=model")...)
+	succeeds(t, "pack", "your-own", "--merged", "--out", "merged")
+	before, forTransformers := gjson.Get(contentOf(t, "model/processor_config.json"), "image_processor"), gjson.Parse(contentOf(t, "merged/preprocessor_config.json"))
+	require.Equal(t, gjson.False, forTransformers.Get("do_image_splitting").Type)
+	require.JSONEq(t, before.Get("size").Raw, forTransformers.Get("size").Raw)
+	require.JSONEq(t, before.Get("max_image_size").Raw, gjson.Get(contentOf(t, "merged/processor_config.json"), "size").Raw)
+	require.Equal(t, firstCaption(t, "your-own", "photos"), firstCaption(t, "merged", "photos"))
 }

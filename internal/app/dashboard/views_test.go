@@ -121,7 +121,9 @@ func TestCurvesAreGroupedZoomedAndRead(t *testing.T) {
 	runs := sweepOf(t, store, 28)
 	tab, visit := open(t, store)
 	visit("")
+	tab.Wait(`$(".plot canvas")`)
 	tab.Click(".bulk button")
+	tab.Wait(`$$(".legend button").length === 28`)
 	tab.Set(`[name="Group by"]`, "width")
 	says(tab, ".legend button", "width=32 (7 runs)")
 	require.Len(t, tab.Texts(".legend button"), 4)
@@ -221,7 +223,9 @@ func TestTour(t *testing.T) {
 	require.NoError(t, bench.Run("wide", 1, 0.1).SetNote("The one to beat, with the longer schedule"))
 	tab, visit := open(t, bench.Store)
 	for _, count := range []int{2, 200} {
-		sweepOf(t, bench.Store, count-2)
+		for i := range count - 2 {
+			bench.Run(fmt.Sprint("net,slip=", i/2), uint64(i%2), float64(i/2)/200)
+		}
 		for _, name := range []string{"curves", "leaderboard", "parallel", "tradeoff", "gallery", "comparison", "mistakes", "details"} {
 			for _, width := range []int64{420, 1280} {
 				for _, dark := range []bool{false, true} {

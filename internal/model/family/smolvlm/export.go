@@ -36,9 +36,8 @@ func mergePack(ctx context.Context, e experiment.Experiment, pack, out string, s
 	} else if err := m.write(out); err != nil {
 		return err
 	}
-	generationPath := filepath.Join(out, generationFile)
 	e.Search.Consensus = false // which needs the training captions
-	err = errors.Join(
+	return errors.Join(
 		edit(filepath.Join(out, configFile), func(j *jsonFile) {
 			for _, key := range []string{"dtype", "torch_dtype", "text_config.dtype", "text_config.torch_dtype", "vision_config.dtype", "vision_config.torch_dtype"} {
 				if j.get(key).Exists() || key == "dtype" {
@@ -47,17 +46,36 @@ func mergePack(ctx context.Context, e experiment.Experiment, pack, out string, s
 			}
 			j.remove("_name_or_path", "text_config._name_or_path", "vision_config._name_or_path")
 		}),
-		edit(filepath.Join(out, "preprocessor_config.json"), func(j *jsonFile) { j.setTiles("", e.Model.Tiles) }),
-		edit(filepath.Join(out, "processor_config.json"), func(j *jsonFile) { j.setTiles("image_processor.", e.Model.Tiles) }),
+		edit(filepath.Join(out, generationFile), func(j *jsonFile) {
+			j.remove(append(slices.Collect(maps.Keys(unhonoured)), "do_sample", "num_beams", "_from_model_config")...)
+			j.set("max_new_tokens", strconv.Itoa(cmp.Or(e.Search.MaxWords, e.Data.MaxWords)))
+		}),
+		setTiles(out, e.Model.Tiles),
 		fileio.WriteJSON(filepath.Join(out, tunedFile), tuned{Prompt: e.Model.Prompt, Tiles: e.Model.Tiles, Detail: e.Model.Detail, Search: e.Search}),
 	)
-	if err == nil && !fileio.IsFile(generationPath) {
-		err = fileio.WriteJSON(generationPath, struct{}{})
-	}
-	return errors.Join(err, edit(generationPath, func(j *jsonFile) {
-		j.remove(append(slices.Collect(maps.Keys(unhonoured)), "do_sample", "num_beams", "_from_model_config")...)
-		j.set("max_new_tokens", strconv.Itoa(cmp.Or(e.Search.MaxWords, e.Data.MaxWords)))
-	}))
+}
+
+// setTiles gives a folder's processor the run's tiles. llama.cpp cuts them by the size alone, and prefers one at the top of
+// processor_config.json. transformers passes over that, and so still scales a single tile as the run did.
+func setTiles(dir string, tiles int) error {
+	var nested, size string
+	whole := filepath.Join(dir, "processor_config.json")
+	return errors.Join(
+		edit(whole, func(j *jsonFile) {
+			nested = j.get("image_processor").Raw
+			j.remove("image_processor")
+		}),
+		edit(filepath.Join(dir, "preprocessor_config.json"), func(j *jsonFile) {
+			if nested != "" {
+				j.content = []byte(nested)
+			}
+			size = fmt.Sprintf(`{"longest_edge": %d}`, tiles*int(j.get("max_image_size.longest_edge").Int()))
+			if j.set("do_image_splitting", strconv.FormatBool(tiles > 1)); tiles > 1 {
+				j.set("size", size)
+			}
+		}),
+		edit(whole, func(j *jsonFile) { j.set("size", size) }),
+	)
 }
 
 // A jsonFile is being edited. All that is not touched stays as it was written.
@@ -66,13 +84,12 @@ type jsonFile struct {
 	err     error
 }
 
-// edit changes a file, if it is there.
+// edit changes a file, which starts as an empty object if it is not there.
 func edit(path string, change func(*jsonFile)) error {
-	if !fileio.IsFile(path) {
-		return nil
+	j := jsonFile{content: []byte("{}")}
+	if fileio.IsFile(path) {
+		j.content, j.err = os.ReadFile(path)
 	}
-	var j jsonFile
-	j.content, j.err = os.ReadFile(path)
 	if change(&j); j.err != nil {
 		return fmt.Errorf("%s: %w", path, j.err)
 	}
@@ -92,19 +109,6 @@ func (j *jsonFile) remove(keys ...string) {
 		if j.err == nil {
 			j.content, j.err = sjson.DeleteBytes(j.content, key)
 		}
-	}
-}
-
-// setTiles gives an image processor, whose keys start with section, the run's tiles. llama.cpp cuts
-// them by its size, whatever do_image_splitting says, and cuts just one if there is no size.
-func (j *jsonFile) setTiles(section string, tiles int) {
-	side := j.get(section + "max_image_size.longest_edge")
-	if !side.Exists() {
-		return
-	}
-	j.set(section+"do_image_splitting", strconv.FormatBool(tiles > 1))
-	if j.remove(section + "size"); tiles > 1 {
-		j.set(section+"size", fmt.Sprintf(`{"longest_edge": %d}`, tiles*int(side.Int())))
 	}
 }
 

@@ -74,6 +74,8 @@ export default function galleryView(root, host) {
     const gallery = setMenu.choose(sets, all);
     if (!gallery) {
       dialog.close();
+      orderMenu.show([], "");
+      search.hidden = true;
       setChildren(messages, ...warnings.map(warning), note("None of these runs has stored captions."));
       setChildren(cards);
       setChildren(footer);
