@@ -128,13 +128,12 @@ func (m *Model) resolved(settings experiment.Search) experiment.Search {
 // Searcher returns a search with the model of the run in runDir, which is empty if it has none.
 func (m *Model) Searcher(settings experiment.Search, runDir string) (s *search.Searcher, err error) {
 	s = search.New(m.Device, m.Net, m.resolved(settings))
-	if err := s.Check(); err != nil {
-		return nil, err
-	} else if settings.Consensus && runDir == "" {
+	if err := s.Check(); err != nil || !settings.Consensus {
+		return s, err
+	} else if runDir == "" {
 		return nil, errors.New("search.consensus needs the training captions of a run")
-	} else if settings.Consensus {
-		s.Frequencies, err = score.ReadFrequencies(filepath.Join(runDir, FrequenciesFile))
 	}
+	s.Frequencies, err = score.ReadFrequencies(filepath.Join(runDir, FrequenciesFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		err = fmt.Errorf("search.consensus needs %s, which %s lacks; a pack has it only if its run was trained with consensus", FrequenciesFile, runDir)
 	}

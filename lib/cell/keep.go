@@ -65,11 +65,12 @@ func labelled(label string) (runs []*track.Run, err error) {
 		return runs, nil
 	}
 	runs, others, err := seeds.NewFinder(store).Named(label)
-	if err != nil && fileio.Exists(label) {
+	switch {
+	case err != nil && fileio.Exists(label):
 		return nil, err
-	} else if err != nil {
+	case err != nil:
 		return nil, fmt.Errorf("this notebook has kept nothing as %q; run the cell with cell.Keep(%[1]q, …) first, or give a run's id or name", label)
-	} else if others > 0 {
+	case others > 0:
 		return nil, fmt.Errorf("%d runs have the name %q, and this notebook has kept none; run the cell with cell.Keep(%[2]q, …), or give an id, such as the latest's: %s",
 			len(runs)+others, label, runs[len(runs)-1].ID)
 	}

@@ -75,11 +75,12 @@ func (r *Review) state(p *photo) Photo {
 // describe completes a photo's state. It needs the lock.
 func (r *Review) describe(p *photo) Photo {
 	out := r.state(p)
-	if out.Status == Draft { // a twin may have been reviewed since it was drafted
+	switch out.Status {
+	case Draft: // a twin may have been reviewed since it was drafted
 		twin, _ := r.book.Twin(p.hash, p.look)
 		p.heldOut = r.book.HeldOut(p.hash, p.look)
 		out.Twin, out.HeldOut = twin.Caption, p.heldOut
-	} else if out.Status == Approved {
+	case Approved:
 		out.Broken = r.Broken(out.Caption)
 	}
 	return out

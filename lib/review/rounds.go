@@ -120,11 +120,12 @@ func (r *Review) firstRound() (Round, error) {
 		return Round{Model: name, Source: name}, nil
 	}
 	run, err := r.lab.FindModel(name, lab.Server{})
-	if err != nil {
+	switch {
+	case err != nil:
 		return Round{}, fmt.Errorf("cannot draft with %s: %w", name, err)
-	} else if run != nil {
+	case run != nil:
 		return roundOf(0, run), nil
-	} else if fileio.IsDir(name) {
+	case fileio.IsDir(name):
 		name, err = filepath.Abs(name)
 	}
 	return Round{Model: stored.LastName(name), Source: name}, err

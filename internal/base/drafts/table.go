@@ -90,7 +90,7 @@ func (t *table) read() (*tableState, error) {
 	}
 	s.listed = history.listed
 	for i, image := range t.names.resolve(s.Rows, s.latest) {
-		if !s.isOpen(s.Rows[i]) && !(t.approved[image] && s.isDelivered(s.Rows[i])) {
+		if !s.isOpen(s.Rows[i]) && (!t.approved[image] || !s.isDelivered(s.Rows[i])) {
 			s.taken[image] = true
 		} else if _, earlier := s.open[image]; !earlier {
 			s.open[image] = i

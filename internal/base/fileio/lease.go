@@ -111,7 +111,7 @@ func clearDead(path string) {
 		}
 		return
 	}
-	defer os.Remove(claim)
+	defer os.Remove(claim) //nolint:errcheck // one that stays is seen to be abandoned
 	_ = file.Close()
 	if now, err := readLease(path); err == nil && now.token == dead.token && !now.isLive() {
 		_ = os.Remove(path)

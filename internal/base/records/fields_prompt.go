@@ -128,11 +128,12 @@ func (t *Table) promptOf(r record, f Fields) string {
 func (r record) firstTurn(answers []int32) (_ record, later int) {
 	first, last := int32(-1), int32(-1)
 	r.cells = slices.DeleteFunc(slices.Clone(r.cells), func(c cell) bool {
-		if !slices.Contains(answers, c.field) {
+		switch {
+		case !slices.Contains(answers, c.field):
 			return false
-		} else if first < 0 {
+		case first < 0:
 			first, last = c.item, c.item
-		} else if c.item != last {
+		case c.item != last:
 			last, later = c.item, later+1
 		}
 		return c.item != first

@@ -40,11 +40,12 @@ func (c *client) Ask(ctx context.Context, r model.Request, search experiment.Sea
 		if err == nil {
 			reply, err = c.caption(choice, search)
 		}
-		if errors.As(err, new(model.Declined)) {
+		switch {
+		case errors.As(err, new(model.Declined)):
 			declined = err
-		} else if err != nil {
+		case err != nil:
 			return nil, err
-		} else if !slices.ContainsFunc(replies, func(other model.Reply) bool { return other.Caption == reply.Caption }) {
+		case !slices.ContainsFunc(replies, func(other model.Reply) bool { return other.Caption == reply.Caption }):
 			replies = append(replies, reply)
 		}
 	}

@@ -86,7 +86,7 @@ func (c *client) readWhole(request *http.Request, send option.MiddlewareNext) (*
 	var body []byte
 	if err == nil {
 		body, err = io.ReadAll(io.LimitReader(response.Body, largestReply))
-		response.Body.Close()
+		_ = response.Body.Close()
 	}
 	switch {
 	case err != nil && ctx.Err() != nil:
