@@ -2,8 +2,10 @@ package model
 
 import (
 	"context"
+	"fmt"
 	"time"
 
+	"github.com/caplab/caplab/internal/base/advice"
 	"github.com/caplab/caplab/internal/model/spec"
 	"github.com/caplab/caplab/lib/experiment"
 )
@@ -16,6 +18,11 @@ type Server struct {
 	Requests int
 	// Timeout is how long one may take. Zero means two minutes.
 	Timeout time.Duration
+}
+
+// NoAddress is the error for a model at a server that the user has not named.
+func NoAddress(name string) error {
+	return fmt.Errorf("%s is a model at a server, whose address caplab takes only from you; give it with %s", name, advice.For("--server URL", "Options.Server"))
 }
 
 // A Remote is a model at a [Server]. It is safe for concurrent use.

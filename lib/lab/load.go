@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/caplab/caplab/internal/base/advice"
 	"github.com/caplab/caplab/internal/base/fetch"
 	"github.com/caplab/caplab/internal/base/fileio"
 	"github.com/caplab/caplab/internal/infer"
@@ -150,7 +149,7 @@ func (c *call) start(ctx context.Context, captioner *Captioner, m *model.Model, 
 func (c *call) connect(ctx context.Context, captioner *Captioner, server Server) (*Captioner, error) {
 	name := captioner.settings.Model.Name
 	if server.URL == "" {
-		return nil, fmt.Errorf("%s is a model at a server, whose address is never stored; give it with %s", name, advice.For("--server URL", "Options.Server"))
+		return nil, model.NoAddress(name)
 	}
 	remote, err := captioner.family.Connect(server, name)
 	if err != nil {

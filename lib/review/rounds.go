@@ -13,6 +13,7 @@ import (
 	"github.com/caplab/caplab/internal/base/advice"
 	"github.com/caplab/caplab/internal/base/fileio"
 	"github.com/caplab/caplab/internal/base/progress"
+	"github.com/caplab/caplab/internal/model"
 	"github.com/caplab/caplab/internal/run/stored"
 	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/lab"
@@ -189,7 +190,7 @@ func (r *Review) load(ctx context.Context, round Round) (*lab.Captioner, error) 
 	cleared := slices.DeleteFunc(slices.Clone(r.options.Set), func(override string) bool { return !strings.HasPrefix(keyOf(override), "search.") })
 	if r.served && round.Number == 0 {
 		if r.options.Server.URL == "" {
-			return nil, fmt.Errorf("%s is a model at a server, whose address is never stored; give it with %s", round.Model, advice.For("--server URL", "Options.Server"))
+			return nil, model.NoAddress(round.Model)
 		}
 		asked := []string{"model.prompt=" + r.settings.Model.Prompt}
 		return r.lab.Pretrained(ctx, round.Source, lab.Options{Set: slices.Concat(asked, cleared, r.Rules()), Server: r.options.Server})

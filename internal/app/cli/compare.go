@@ -1,11 +1,11 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -103,22 +103,33 @@ func (a *app) compare() *cobra.Command {
 	return cmd
 }
 
+var predictionsFileName = regexp.MustCompile(`(?i)\.(jsonl?|[ct]sv|txt|parquet|xlsx)$`)
+
 // scoreBaselines returns the arguments, with a run in place of each model that has none.
 func (a *app) scoreBaselines(ctx context.Context, args []string, j *results.Judge, server lab.Server) ([]string, error) {
-	var like *track.Run
 	var models []int
 	for i, arg := range args {
+		// A mistyped file of predictions is no model, and the store is not read for what can only be a run.
+		if fileio.IsFile(arg) || predictionsFileName.MatchString(arg) || server.URL == "" && !strings.Contains(arg, "/") && !fileio.IsDir(arg) {
+			continue
+		}
 		name, _, _ := strings.Cut(arg, "@")
-		if run, err := a.lab.Store().Find(name); err == nil {
-			like = cmp.Or(like, run)
-		} else if run, err := a.lab.FindModel(arg, server); err == nil && run == nil && !fileio.IsFile(arg) {
+		if _, err := a.lab.Store().Find(name); err == nil {
+			continue
+		} else if run, err := a.lab.FindModel(arg, server); err == nil && run == nil {
 			models = append(models, i)
 		}
+	}
+	var like *track.Run
+	for i := 0; i < len(args) && models != nil && like == nil; i++ {
+		name, _, _ := strings.Cut(args[i], "@")
+		like, _ = a.lab.Store().Find(name) // what is no run is refused later
 	}
 	args, split, options := slices.Clone(args), j.Split, lab.Options{Server: server}
 	if models != nil && like == nil && j.Refs == "" {
 		return nil, fmt.Errorf("%s has no images to be scored on; compare it with a run, or give --refs DIR", args[models[0]])
-	} else if like == nil {
+	}
+	if like == nil {
 		options.Data = j.Refs
 	} else if _, scored := like.Scores[dataset.Test]; split == "" && !scored {
 		split = dataset.Val

@@ -102,9 +102,9 @@ func checkRemoteLife(t *testing.T, r remote) {
 	require.Len(t, asked, 4)
 
 	_, err = r.lab.Load(t.Context(), run.ID, lab.Options{})
-	require.ErrorContains(t, err, "address is never stored")
+	require.ErrorContains(t, err, "takes only from you")
 	_, err = r.lab.Evaluate(t.Context(), run, "val", lab.Options{})
-	require.ErrorContains(t, err, "address is never stored")
+	require.ErrorContains(t, err, "takes only from you")
 	_, err = r.lab.Pack(t.Context(), run, filepath.Join(t.TempDir(), "pack"), lab.PackOptions{})
 	require.ErrorContains(t, err, "holds no weights")
 	_, err = r.lab.Evaluate(t.Context(), run, "val", r.options())

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -88,7 +87,8 @@ type jsonFile struct {
 func edit(path string, change func(*jsonFile)) error {
 	j := jsonFile{content: []byte("{}")}
 	if fileio.IsFile(path) {
-		j.content, j.err = os.ReadFile(path)
+		text, err := fileio.ReadText(path)
+		j = jsonFile{[]byte(text), err}
 	}
 	if change(&j); j.err != nil {
 		return fmt.Errorf("%s: %w", path, j.err)
