@@ -18,7 +18,7 @@ import (
 	"github.com/caplab/caplab/lib/score"
 )
 
-// This takes about ten minutes of two cores. The python3 on the PATH needs transformers, PEFT, gguf and sentencepiece.
+// This takes about three minutes of two cores. The python3 on the PATH needs transformers, PEFT, gguf and sentencepiece.
 func TestATunedModelGoesToLlamaCppAndBack(t *testing.T) {
 	llama := os.Getenv("CAPLAB_TEST_LLAMA")
 	if llama == "" {
