@@ -145,7 +145,8 @@ func (p project) afterARestart(path string, fromEnd int) (o outcome) {
 			code = append(code, strings.Join(cell.Source, ""))
 		}
 	}
-	return p.execute(p.write(code[len(code)-fromEnd]), "--allow-errors")[0]
+	require.NoError(p.t, os.Rename(p.write(code[len(code)-fromEnd]), path)) // it is the same notebook, as its labels go
+	return p.execute(path, "--allow-errors")[0]
 }
 
 // passToTheEnd is pass, after which the last cell must work in a new kernel.

@@ -114,7 +114,9 @@ func TestEachFieldOfTheKeyGivesANewResult(t *testing.T) {
 		e, err := New(m, changed, changed.Prompt, "", nil)
 		if changed.Search.Consensus { // which needs a run
 			require.Error(t, err)
-			require.NotEqual(t, first.cache.path, e.cache.path)
+			own, err := openCache(changed)
+			require.NoError(t, err)
+			require.NotEqual(t, first.cache.path, own.path)
 			continue
 		}
 		require.NoError(t, err)

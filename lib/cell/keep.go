@@ -1,7 +1,6 @@
 package cell
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -87,8 +86,8 @@ func readKept() (path string, kept map[string][]string) {
 	if os.Getenv(protocol.GONB_TMP_DIR_ENV) == "" {
 		return "", nil
 	}
-	// Jupyter's server names the notebook. Under any other program, a folder's notebooks share their labels.
-	notebook := cmp.Or(os.Getenv("JPY_SESSION_NAME"), Must(os.Getwd()))
+	// Jupyter names the notebook. Under any other program, a folder's notebooks share their labels.
+	notebook := []string{Must(os.Getwd()), filepath.Base(os.Getenv("JPY_SESSION_NAME"))}
 	path = filepath.Join(track.Open("").Dir(), ".kept", Must(cache.Key(notebook))[:16]+".json")
 	kept, err := fileio.ReadJSON[map[string][]string](path)
 	if errors.Is(err, fs.ErrNotExist) {

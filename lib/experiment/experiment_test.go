@@ -79,7 +79,7 @@ func TestMistakesAreRefusedWithTheirLine(t *testing.T) {
 		"seed: 1\ntrain:\n  learnig_rate: 1":   "e.yaml:3: unknown key train.learnig_rate; did you mean train.learning_rate?",
 		"epochs: 3":                            "e.yaml:1: unknown key epochs; did you mean train.epochs?",
 		"decoder:\n  name: lstm\n  width: 8":   "e.yaml:3: unknown key decoder.width",
-		"decoder:\n  name: transfomer":         `e.yaml:2: this program has no decoder named "transfomer"; the nearest is transformer`,
+		"decoder:\n  name: transfomer":         `e.yaml:2: this program has no decoder named "transfomer", only attention-lstm, lstm, transformer; if it is your own`,
 		"\ntrain:\n  batch: 0":                 "e.yaml:3: train.batch is 0, and must be at least 1",
 		"train:\n  epochs: 2.5":                `e.yaml:2: train.epochs is "2.5", and must be a whole number`,
 		"train:\n  epochs:":                    `e.yaml:2: train.epochs is "", and must be a whole number`,

@@ -2,6 +2,7 @@ package track
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"math/big"
@@ -40,6 +41,9 @@ func Where(runs []*Run, expression string) ([]*Run, error) {
 	}
 	if repaired := query.Repair(expression, records); repaired != "" {
 		return nil, fmt.Errorf("%w (this works: %s)", err, repaired)
+	}
+	if errors.Is(err, query.ErrNoKey) { // which says what to write
+		return nil, err
 	}
 	return nil, fmt.Errorf("%w (a condition looks like this: %s)", err, `status == "finished" and "paper" not in tags`)
 }

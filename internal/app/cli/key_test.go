@@ -65,8 +65,7 @@ func TestWhatACommandCannotHonourIsRefused(t *testing.T) {
 		why  string
 		args []string
 	}{
-		{"train.init=adapter would have no effect", s.captionArgs("D", "--set", "train.init=adapter")},
-		{"train.init=nowhere would have no effect", s.captionArgs("D", "--set", "train.init=nowhere")},
+		{"nowhere/adapter_config.json", s.captionArgs("D", "--set", "train.init=nowhere")},
 		{"has no checkpoint 7", s.captionArgs("D", "--checkpoint", "7")},
 		{"lora.rank=4 would have no effect", s.captionArgs("D", "--set", "lora.rank=4")},
 		{"needs the training captions of a run", s.captionArgs("D", "--set", "search.consensus=true")},

@@ -47,7 +47,7 @@ func TestPack(t *testing.T) {
 		pack := asJSON[track.Run](t, "pack", id, "--with-encoder", "--out", filepath.Join(theirs, "runs", name))
 		require.NotEmpty(t, pack.Scores["test"])
 		files := filesOf(t, pack.Dir)
-		require.Len(t, files, 7, "the record, the words, the images' digests, the weights, and the encoder's three")
+		require.Len(t, files, 8, "the card, the record, the words, the images' digests, the weights, and the encoder's three")
 		for file, content := range files {
 			require.NotContains(t, content, mine, file)
 			require.NotContains(t, content, "optimizer.", file)

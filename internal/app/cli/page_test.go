@@ -181,7 +181,8 @@ func (p page) checkCurves(chosen []*track.Run, logged map[string][]float64, smoo
 				values = append(values, seed[int(*point[0])-1])
 			}
 			if mean, deviation := stat.MeanStdDev(values, nil); role == "band" {
-				require.InDelta(p.t, deviation, math.Abs(*point[1]-mean), 1e-4)
+				high, low := min(mean+deviation, slices.Max(values)), max(mean-deviation, slices.Min(values))
+				require.Less(p.t, min(math.Abs(*point[1]-high), math.Abs(*point[1]-low)), 1e-4)
 			} else {
 				require.InEpsilon(p.t, mean, *point[1], 1e-5)
 			}

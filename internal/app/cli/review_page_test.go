@@ -193,6 +193,7 @@ func TestThePageByKeyboard(t *testing.T) {
 	p.write("A soft pattern.")
 	p.leave(p.Type, kb.Enter)
 	open("b.jpg")
+	p.shows("button", "Yours, for a near-equal photo")
 	p.alt(kb.ArrowDown)
 	p.Wait(`$("textarea").value === "A soft pattern."`)
 	s.decide(s.review(), map[string]string{"b.jpg": "From elsewhere."})

@@ -78,6 +78,9 @@ func (q *Query) Run(record Values) (any, error) {
 	return outcome, nil
 }
 
+// ErrNoKey is matched by the error for a key that none of the records had.
+var ErrNoKey = errors.New("no run has")
+
 // CheckKeys names a key that none of the records had, which is likely mistyped.
 func (q *Query) CheckKeys() error {
 	for _, key := range q.keys {
@@ -98,7 +101,7 @@ func (q *Query) CheckKeys() error {
 		if !strings.Contains(key, ".") {
 			hint = fmt.Sprintf(", or the text %q in quotes", key)
 		}
-		return fmt.Errorf("no run has %s; did you mean %s%s?", key, typed(suggest.Nearest(key, known)), hint)
+		return fmt.Errorf("%w %s; did you mean %s%s?", ErrNoKey, key, typed(suggest.Nearest(key, known)), hint)
 	}
 	return nil
 }
