@@ -219,7 +219,7 @@ func TestYourOwnModel(t *testing.T) {
 	require.Contains(t, outcomes[0].html, "has already finished")
 	require.False(t, outcomes[1].failed(), outcomes[1].text)
 	require.Len(t, gru(), 2)
-	require.Regexp(t, `^cannot build or run the model in gru.Step .*Cell \[3\] Line \d+.*\nexit status 1\s*$`, outcomes[2].text)
+	require.Regexp(t, `^cannot build or run the model in gru.Step \(at .*g\.fresh\.Forward.*\nexit status 1\s*$`, outcomes[2].text)
 	require.True(t, outcomes[3].failed(), "these tests would not notice a panic")
 }
 

@@ -122,7 +122,7 @@ func TestTryNamesTheCodeAtFault(t *testing.T) {
 	_, err := nn.NewProgram(xlatest.CPU(t), func(_ *nn.Pass, in []*nn.Node) []*nn.Node {
 		return []*nn.Node{graph.Reshape(in[0], 7)}
 	}).Floats(nn.NewTensor([]float32{1, 2}, 2))
-	require.Regexp(t, `^cannot build or run the model in nn_test.TestTryNames\S+ \(\S+/product_test.go:\d+\): [^\n]+$`, err.Error())
+	require.Regexp(t, `^cannot build or run the model in nn_test.TestTryNames\S+ \(product_test.go:\d+\): [^\n]+$`, err.Error())
 }
 
 // New values soon get an address that old ones had, which a kernel must not take for them.

@@ -3,6 +3,7 @@ package nn
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -46,9 +47,19 @@ func culprit() string {
 	for frame, more := frames.Next(); more && !strings.HasSuffix(frame.Function, "/nn.Try"); frame, more = frames.Next() {
 		ours := strings.HasPrefix(frame.Function, "github.com/caplab/caplab/") && !strings.HasSuffix(frame.File, "_test.go")
 		if !ours && !strings.HasPrefix(frame.Function, "github.com/gomlx/") && !strings.HasPrefix(frame.Function, "runtime.") {
-			// A notebook's kernel knows its own file by the whole path, and puts the cell and its line before it.
-			return fmt.Sprintf(" in %s (%s:%d)", strings.TrimPrefix(filepath.Base(frame.Function), "main."), frame.File, frame.Line)
+			return fmt.Sprintf(" in %s (%s)", strings.TrimPrefix(filepath.Base(frame.Function), "main."), placeOf(frame))
 		}
 	}
 	return ""
+}
+
+// placeOf gives a frame's file and line. A notebook's cells are joined into a file that its user never sees, so there it quotes the line.
+func placeOf(frame runtime.Frame) string {
+	if filepath.Dir(frame.File) == os.Getenv("GONB_TMP_DIR") {
+		source, _ := os.ReadFile(frame.File)
+		if lines := strings.Split(string(source), "\n"); frame.Line <= len(lines) {
+			return "at `" + strings.TrimSpace(lines[frame.Line-1]) + "`"
+		}
+	}
+	return fmt.Sprint(filepath.Base(frame.File), ":", frame.Line)
 }
