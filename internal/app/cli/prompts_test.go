@@ -25,6 +25,7 @@ func TestEachLayoutOfQuestionsGivesThePromptAndTheAnswer(t *testing.T) {
 		"ms-swift":  `{"messages": [{"role": "system", "content": "You are a helpful one."}, {"role": "user", "content": "Why so?<image>"}, {"role": "assistant", "content": "Red"}], "images": ["p000.png"]}`,
 		"its query": `{"query": "Why so?", "response": "Red", "history": [], "images": ["p000.png"]}`,
 		"typed":     `{"messages": [{"role": "user", "content": [{"type": "image", "image": "p000.png"}, {"type": "text", "text": "Why so?"}]}, {"role": "assistant", "content": [{"type": "text", "text": "Red"}]}]}`,
+		"as typed":  `{"image": "p000.png", "conversations": [{"from": " Human: ", "value": "Why so?"}, {"from": "GPT", "value": "Red"}]}`,
 		"maestro":   `{"image": "p000.png", "prefix": "Why so?", "suffix": "Red"}`,
 		"Cauldron":  `{"images": ["p000.png"], "texts": [{"user": "Why so?", "assistant": "Red", "source": "Made up here"}, {"user": "And?", "assistant": "No more."}]}`,
 		"Alpaca":    `{"instruction": "Why so?", "input": "", "output": "Red", "images": ["p000.png"]}`,

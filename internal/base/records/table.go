@@ -1,6 +1,8 @@
 package records
 
 import (
+	"golang.org/x/text/unicode/norm"
+
 	"context"
 	"io"
 	"slices"
@@ -114,7 +116,7 @@ func (t *Table) separateSpeakers() {
 			speakers := map[int32]string{}
 			for _, c := range r.cells {
 				if c.field == int32(speaker) && c.item > 0 {
-					speakers[c.item] = strings.ToLower(c.text)
+					speakers[c.item] = plainName(norm.NFKC.String(strings.ToLower(c.text)))
 				}
 			}
 			for i, c := range r.cells {
