@@ -36,7 +36,7 @@ func leasePath(lock string) string {
 	return filepath.Join(filepath.Dir(lock), "."+strings.TrimPrefix(filepath.Base(lock), ".")+".holder")
 }
 
-// A holder is what a lease says. One that is still being written has only its time.
+// A holder is what a lease says.
 type holder struct {
 	host, token string
 	pid         int
@@ -61,8 +61,8 @@ func readLease(path string) (h holder, err error) {
 func (h holder) isLive() bool {
 	age := time.Since(h.renewed).Abs()
 	switch host, _ := os.Hostname(); {
-	case h.host == "": // its maker may have been killed before it wrote
-		return age < renewEvery
+	case h.pid == 0: // a power cut has emptied it
+		return false
 	case age > leaseLife || h.host != host:
 		return age <= leaseLife
 	case h.pid == os.Getpid():
@@ -75,44 +75,56 @@ func (h holder) isLive() bool {
 
 // takeLease returns nil if another process has the lease of a lock.
 func takeLease(lock string) *lease {
-	l := &lease{path: leasePath(lock), token: rand.Text()}
-	clearDead(l.path)
-	file, err := os.OpenFile(l.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	path := leasePath(lock)
+	clearDead(path)
+	l, err := createLease(path)
 	if errors.Is(err, fs.ErrExist) {
-		if h, err := readLease(l.path); errors.Is(err, fs.ErrNotExist) || h.isLive() || Writable(filepath.Dir(lock)) {
+		return nil
+	} else if err != nil { // as in a folder that is read-only or full, where the system's lock must do
+		if h, err := readLease(path); err == nil && h.isLive() {
 			return nil
 		}
+		return &lease{path: path}
 	}
-	if err != nil { // as in a folder that is read-only or full, where the system's lock must do
-		return l
-	}
-	held.Store(l.token, true)
-	host, _ := os.Hostname()
-	_ = file.Chmod(0o644) // whatever the umask, others must be able to read it
-	_, _ = fmt.Fprintln(file, l.token, os.Getpid(), host)
-	_ = file.Close() // which sends it to a file server
-	if l.file, err = os.OpenFile(l.path, os.O_WRONLY, 0); err == nil {
-		go l.renew()
-	}
+	go l.renew()
 	return l
 }
 
-// clearDead removes a lease whose holder is gone. Only the one who makes a second file may, so that of two who find it dead, the slower does not remove the quicker's new lease.
+// createLease links a finished file to path, unless one is there. So a lease always names its
+// holder, and one that was killed at any moment is known at once to be dead on its own machine.
+func createLease(path string) (*lease, error) {
+	l := &lease{path: path, token: rand.Text()}
+	draft := path + "." + l.token
+	defer os.Remove(draft) //nolint:errcheck // one that stays is never read
+	host, _ := os.Hostname()
+	if err := os.WriteFile(draft, fmt.Appendln(nil, l.token, os.Getpid(), host), 0o644); err != nil {
+		return nil, err
+	}
+	_ = os.Chmod(draft, 0o644) // whatever the umask, others must be able to read it
+	held.Store(l.token, true)
+	if err := os.Link(draft, path); err != nil {
+		held.Delete(l.token)
+		return nil, err
+	}
+	l.file, _ = os.OpenFile(path, os.O_WRONLY, 0) // if it fails, the lease lapses
+	return l, nil
+}
+
+// clearDead removes a lease whose holder is gone. Only the one who has a second lease may, so that of two who find it dead, the slower does not remove the quicker's new one.
 func clearDead(path string) {
 	dead, err := readLease(path)
 	if err != nil || dead.isLive() {
 		return
 	}
-	claim := path + ".claim"
-	file, err := os.OpenFile(claim, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	claimPath := path + ".claim"
+	if abandoned, err := readLease(claimPath); err == nil && !abandoned.isLive() {
+		_ = os.Remove(claimPath)
+	}
+	claim, err := createLease(claimPath)
 	if err != nil {
-		if abandoned, err := readLease(claim); err == nil && !abandoned.isLive() {
-			_ = os.Remove(claim)
-		}
 		return
 	}
-	defer os.Remove(claim) //nolint:errcheck // one that stays is seen to be abandoned
-	_ = file.Close()
+	defer claim.release()
 	if now, err := readLease(path); err == nil && now.token == dead.token && !now.isLive() {
 		_ = os.Remove(path)
 	}
@@ -121,7 +133,7 @@ func clearDead(path string) {
 // renew writes to the file until it is closed, so that it is the file server that dates it.
 func (l *lease) renew() {
 	for time.Sleep(renewEvery); ; time.Sleep(renewEvery) {
-		if _, err := l.file.WriteAt([]byte(l.token), 0); errors.Is(err, os.ErrClosed) {
+		if _, err := l.file.WriteAt([]byte(l.token), 0); errors.Is(err, os.ErrClosed) || errors.Is(err, os.ErrInvalid) {
 			return
 		}
 		_ = l.file.Sync() // if it fails, the lease lapses

@@ -1,7 +1,9 @@
 package fileio
 
 import (
+	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -35,5 +37,25 @@ func TestOfManyWhoFindALeaseDeadOneTakesIt(t *testing.T) {
 		require.EqualValues(t, 1, winners.Load())
 		winner.Load().release()
 		require.NoFileExists(t, leasePath(lock))
+	}
+}
+
+func TestWhatAKilledHolderLeavesDelaysNobody(t *testing.T) {
+	gone := exec.CommandContext(t.Context(), "true")
+	require.NoError(t, gone.Run())
+	host, err := os.Hostname()
+	require.NoError(t, err)
+	for _, left := range []string{fmt.Sprintln("token", gone.Process.Pid, host), ""} {
+		lock := filepath.Join(t.TempDir(), ".lock")
+		for _, path := range []string{leasePath(lock), leasePath(lock) + ".claim"} {
+			require.NoError(t, os.WriteFile(path, []byte(left), 0o644))
+		}
+		require.False(t, Locked(lock))
+		l := takeLease(lock)
+		require.NotNil(t, l)
+		l.release()
+		rest, err := os.ReadDir(filepath.Dir(lock))
+		require.NoError(t, err)
+		require.Empty(t, rest)
 	}
 }
