@@ -13,6 +13,7 @@ require (
 	github.com/chromedp/chromedp v0.24.0
 	github.com/corona10/goimagehash v1.1.0
 	github.com/dustin/go-humanize v1.0.1
+	github.com/eliben/go-sentencepiece v0.6.0
 	github.com/expr-lang/expr v1.18.1
 	github.com/gen2brain/avif v0.4.4
 	github.com/gen2brain/heic v0.4.9

@@ -15,6 +15,7 @@ import (
 	"github.com/caplab/caplab/internal/base/progress"
 	"github.com/caplab/caplab/internal/base/records"
 	"github.com/caplab/caplab/internal/model"
+	"github.com/caplab/caplab/internal/model/rerank"
 	"github.com/caplab/caplab/internal/model/search"
 	"github.com/caplab/caplab/internal/model/spec"
 	"github.com/caplab/caplab/lib/experiment"
@@ -27,8 +28,9 @@ type Candidate struct {
 	// Confidence is the mean log-probability of the tokens that the model chose. It is a weak sign of a right caption.
 	Confidence float64 `json:"confidence"`
 	// Score ranks it: LogProb under the length penalty or, with consensus, its
-	// CIDEr-D against the others.
-	Score float64 `json:"score"`
+	// CIDEr-D against the others. With reranking it is the sum of its Parts, which are otherwise zero.
+	Score float64      `json:"score"`
+	Parts rerank.Parts `json:"parts,omitzero"`
 }
 
 // A Result answers a request.
@@ -68,12 +70,11 @@ func newEngine(w writer, key spec.Key, status io.Writer) (*Engine, error) {
 // Key is all that its captions depend on.
 func (e *Engine) Key() spec.Key { return e.key }
 
-// Under returns an engine with the same model, under another search.
+// Under returns an engine with the same model and search, but for the number of beams and of samples, which are those of settings.
 func (e *Engine) Under(settings experiment.Search) (*Engine, error) {
 	key := e.key
-	settings.MaxWords = cmp.Or(settings.MaxWords, key.Search.MaxWords)
-	key.Search = settings
-	w, err := e.writer.under(settings)
+	key.Search.Beam, key.Search.Samples = settings.Beam, settings.Samples
+	w, err := e.writer.under(key.Search)
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +87,7 @@ func (e *Engine) Has(r model.Request) bool {
 	return e.cache.get([]model.Request{r})[0] != nil
 }
 
-// Close frees the compiled code. The model stays open.
+// Close frees the compiled code. The model and the reranker stay open.
 func (e *Engine) Close() { e.writer.close() }
 
 // Stream calls done with the results of the requests from first on, in their order, as the work goes on.

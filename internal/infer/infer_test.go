@@ -46,7 +46,7 @@ func tiny(t *testing.T, photos int) (m *model.Model, key spec.Key, requests []mo
 }
 
 func start(t *testing.T, m *model.Model, key spec.Key) *Engine {
-	e, err := New(m, key, key.Prompt, "", nil)
+	e, err := New(m, nil, key, key.Prompt, "", nil)
 	require.NoError(t, err)
 	t.Cleanup(e.Close)
 	return e
@@ -109,9 +109,9 @@ func TestEachFieldOfTheKeyGivesANewResult(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, planted, same[0].Caption)
 	all := changes(key)
-	require.Len(t, all, 21)
+	require.Len(t, all, 27)
 	for field, changed := range all {
-		e, err := New(m, changed, changed.Prompt, "", nil)
+		e, err := New(m, nil, changed, changed.Prompt, "", nil)
 		if changed.Search.Consensus { // which needs a run
 			require.Error(t, err)
 			own, err := openCache(changed)

@@ -1,6 +1,7 @@
 package infer
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"github.com/caplab/caplab/internal/base/progress"
 	"github.com/caplab/caplab/internal/model"
 	"github.com/caplab/caplab/internal/model/captioner"
+	"github.com/caplab/caplab/internal/model/rerank"
 	"github.com/caplab/caplab/internal/model/search"
 	"github.com/caplab/caplab/internal/model/spec"
 	"github.com/caplab/caplab/lib/experiment"
@@ -22,11 +24,17 @@ type network struct {
 	mu       *sync.Mutex // of the model
 	model    *model.Model
 	searcher *search.Searcher
+	reranker *rerank.Reranker // nil if the search's own score chooses
 }
 
-// New returns an engine for the model of the run in runDir, which is empty if it has none. usual is the model's own prompt. status may be nil.
-func New(m *model.Model, key spec.Key, usual, runDir string, status io.Writer) (*Engine, error) {
-	w, err := network{usual: usual, runDir: runDir, mu: new(sync.Mutex), model: m}.under(key.Search)
+// New returns an engine for the model of the run in runDir, which is empty if it has none. usual is the model's own prompt. reranker and status may be nil.
+func New(m *model.Model, reranker *rerank.Reranker, key spec.Key, usual, runDir string, status io.Writer) (*Engine, error) {
+	if reranker != nil {
+		if err := reranker.Sign(&key); err != nil {
+			return nil, err
+		}
+	}
+	w, err := network{usual: usual, runDir: runDir, mu: new(sync.Mutex), model: m, reranker: reranker}.under(key.Search)
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +46,13 @@ func (n network) under(settings experiment.Search) (_ writer, err error) {
 	return n, err
 }
 
-func (n network) chunkSize() int { return n.searcher.ChunkSize() }
+// chunkSize is what takes some seconds. On a CPU, the text tower takes ten times as long over an image's beams as a small decoder does.
+func (n network) chunkSize() int {
+	if n.reranker != nil && n.model.Device.IsCPU() {
+		return n.searcher.ChunkSize(32)
+	}
+	return n.searcher.ChunkSize(480)
+}
 
 func (n network) close() {
 	n.mu.Lock()
@@ -59,24 +73,61 @@ func (n network) write(ctx context.Context, requests []model.Request, bar *progr
 	if slices.ContainsFunc(requests, func(r model.Request) bool { return r.Prompt != n.usual }) {
 		inputs = inputs.Padded()
 	}
-	found, err := Search(ctx, n.searcher, inputs)
+	found, ended, err := find(ctx, n.searcher, inputs)
 	if err != nil {
 		return err
+	} else if n.reranker != nil {
+		if err := n.rerank(ctx, requests, found, ended); err != nil {
+			return err
+		}
 	}
 	return keep(0, found)
 }
 
+// rerank puts each image's candidates in their new order. Those that were cut stay after the ones that ended.
+func (n network) rerank(ctx context.Context, requests []model.Request, found [][]Candidate, ended []int) error {
+	captions := make([][]string, len(found))
+	for i := range found {
+		for _, c := range found[i] {
+			captions[i] = append(captions[i], c.Caption)
+		}
+	}
+	parts, err := n.reranker.Parts(ctx, requests, captions)
+	if err != nil {
+		return err
+	}
+	for i, candidates := range found {
+		for j, own := range parts[i] {
+			own.Search = candidates[j].Score
+			candidates[j].Parts, candidates[j].Score = own, own.Sum()
+		}
+		for _, alike := range [][]Candidate{candidates[:ended[i]], candidates[ended[i]:]} {
+			slices.SortStableFunc(alike, func(a, b Candidate) int { return cmp.Compare(b.Score, a.Score) })
+		}
+	}
+	return nil
+}
+
 // Search returns the different captions of each image, the best first. It keeps none, so it serves weights that are still changing.
 func Search(ctx context.Context, searcher *search.Searcher, inputs captioner.Inputs) ([][]Candidate, error) {
+	all, _, err := find(ctx, searcher, inputs)
+	return all, err
+}
+
+// find is [Search], and also counts each image's captions that ended, which come before any that were cut.
+func find(ctx context.Context, searcher *search.Searcher, inputs captioner.Inputs) (all [][]Candidate, ended []int, err error) {
 	found, err := searcher.Candidates(ctx, inputs)
-	all := make([][]Candidate, len(found))
+	all, ended = make([][]Candidate, len(found)), make([]int, len(found))
 	for i, ranked := range found {
 		seen := map[string]bool{}
 		for _, c := range ranked {
 			if caption := searcher.Caption(c); !seen[caption] {
 				all[i], seen[caption] = append(all[i], Candidate{Caption: caption, LogProb: c.LogProb, Confidence: c.Confidence, Score: c.Score}), true
+				if c.Ended {
+					ended[i]++
+				}
 			}
 		}
 	}
-	return all, err
+	return all, ended, err
 }

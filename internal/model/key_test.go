@@ -27,10 +27,11 @@ var inKey = map[string][]string{
 		"decoder.dropout=0", "decoder.feature_dropout=0", "decoder.norm=post", "decoder.activation=relu", "decoder.positions=sinusoidal", "decoder.tied=false",
 		"decoder.init_range=1", "search.beam=2", "search.length_penalty=1", "search.max_words=5", "search.ban_trigrams=true", "search.samples=2",
 		"search.temperature=2", "search.top_k=3", "search.top_p=0.5", "search.seed=1", "search.consensus=true",
-		"search.prefix=A", "search.ban_words=dog", "search.sentences=1", "search.max_chars=40",
+		"search.prefix=A", "search.ban_words=dog", "search.sentences=1", "search.max_chars=40", "search.rerank=fit",
 	},
-	"resnet":  {"encoder.name=vision/testdata/folders/siglip-vision", "encoder.grid=1", "encoder.resize=squash", "encoder.tune=1", "encoder.precision=float32", "encoder.standardize=false"},
-	"smolvlm": {"model.name=OTHER", "model.prompt=Why?", "model.tiles=2", "lora.rank=3", "lora.alpha=1", "model.detail=fast", "lora.from=answer"},
+	"reranked": {"search.fit_model=OTHER", "search.fit_weight=1", "search.neighbours=2", "search.neighbours_weight=1"},
+	"resnet":   {"encoder.name=vision/testdata/folders/siglip-vision", "encoder.grid=1", "encoder.resize=squash", "encoder.tune=1", "encoder.precision=float32", "encoder.standardize=false"},
+	"smolvlm":  {"model.name=OTHER", "model.prompt=Why?", "model.tiles=2", "lora.rank=3", "lora.alpha=1", "model.detail=fast", "lora.from=answer"},
 }
 
 // These reach a caption only through the files that the key has digests of: the checkpoint, or the pretrained weights.
@@ -53,6 +54,8 @@ func TestEverySettingIsInTheKeyOrListedAsNotChangingCaptions(t *testing.T) {
 	e.Model.Name, e.LoRA.Rank = "any", 1 // so that every section is there
 	e.Data.PromptField, e.Model.Adapter = "a", "a"
 	e.Search.Prefix, e.Search.BanWords, e.Search.Sentences, e.Search.MaxChars = "A", []string{"a"}, 1, 1 // which are stored only if they are set
+	e.Search.Rerank = "both"
+	e.Search = e.Search.Resolved()
 	stored, err := json.Marshal(e)
 	require.NoError(t, err)
 	var sections map[string]json.RawMessage
@@ -76,7 +79,8 @@ func TestEachSettingOfTheKeyChangesIt(t *testing.T) {
 	require.NoError(t, err)
 	testenv.Write(t, other, "config.json", strings.Replace(string(config), `"rope_theta": 100`, `"rope_theta": 10`, 1))
 	bases := map[string][]string{
-		"conv": {"encoder.name=conv"}, "resnet": {"encoder.name=vision/testdata/folders/resnet-gelu", "encoder.grid=0"}, "smolvlm": {"model.name=" + vlmtest.Folder(t)},
+		"conv": {"encoder.name=conv"}, "reranked": {"encoder.name=conv", "search.rerank=both"},
+		"resnet": {"encoder.name=vision/testdata/folders/resnet-gelu", "encoder.grid=0"}, "smolvlm": {"model.name=" + vlmtest.Folder(t)},
 	}
 	keyOf := func(set ...string) spec.Key {
 		e := experiment.Default()

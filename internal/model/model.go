@@ -20,7 +20,7 @@ import (
 	"github.com/caplab/caplab/lib/score"
 )
 
-// FrequenciesFile is where a run keeps the counts that consensus weighs phrases by.
+// FrequenciesFile is where a run keeps the counts by which consensus and neighbours weigh phrases.
 const FrequenciesFile = "ngrams.parquet"
 
 // A Model is a network, or an ensemble of them, on a device.
@@ -122,7 +122,7 @@ func (m *Model) resolved(settings experiment.Search) experiment.Search {
 		longest = max(longest, network.Settings.Data.MaxWords)
 	}
 	settings.MaxWords = cmp.Or(settings.MaxWords, longest)
-	return settings
+	return settings.Resolved()
 }
 
 // Searcher returns a search with the model of the run in runDir, which is empty if it has none.

@@ -96,14 +96,15 @@ func (s *Source) Pin(network int) *spec.Pin {
 
 // Inputs encodes whatever images are not in the cache, and joins them to their prompts. status may be nil.
 func (s *Source) Inputs(ctx context.Context, requests []Request, status io.Writer) (captioner.Inputs, error) {
-	rows, err := s.rows(ctx, requests, status)
+	rows, err := s.Rows(ctx, requests, status)
 	if err != nil {
 		return captioner.Inputs{}, err
 	}
 	return s.parts[0].Inputs(rows, each(requests, func(r Request) string { return r.Prompt }))
 }
 
-func (s *Source) rows(ctx context.Context, requests []Request, status io.Writer) (_ *vision.Rows, err error) {
+// Rows is [Source.Inputs] without the prompts.
+func (s *Source) Rows(ctx context.Context, requests []Request, status io.Writer) (_ *vision.Rows, err error) {
 	if s.features != nil {
 		return s.features.Rows(each(requests, func(r Request) string { return r.ID }))
 	}
@@ -137,6 +138,14 @@ func (s *Source) join(encode func(*vision.Encoder) (*vision.Rows, error)) (_ *vi
 		}
 	}
 	return vision.Join(parts...), nil
+}
+
+// Precomputed returns the features that stand in for the encoders, or nil.
+func (s *Source) Precomputed() *vision.Precomputed { return s.features }
+
+// Through returns a source for rows alone, which another encoder makes, or else features if that is not nil.
+func (s *Source) Through(encoder *vision.Encoder, features *vision.Precomputed) *Source {
+	return &Source{device: s.device, encoders: []*vision.Encoder{encoder}, features: features}
 }
 
 // Flipped returns a source that sees each image with left and right swapped.

@@ -4,8 +4,6 @@ import (
 	"cmp"
 
 	"github.com/caplab/caplab/internal/base/records"
-
-	"github.com/caplab/caplab/internal/model/house"
 )
 
 // An Experiment is everything that decides a run. Each field's json tag is its
@@ -189,53 +187,6 @@ type SelfCritical struct {
 // Resolved returns the settings with each zero replaced by what it stands for.
 func (s SelfCritical) Resolved() SelfCritical {
 	return SelfCritical{s.Epochs, cmp.Or(s.LearningRate, 5e-5), cmp.Or(s.Samples, 5), cmp.Or(s.Temperature, 1)}
-}
-
-// Search says how a trained model writes captions.
-type Search struct {
-	// Beam is how many captions are kept at each word; 1 is greedy search.
-	Beam int `json:"beam" validate:"gte=1,lte=256"`
-	// LengthPenalty is the power of its length by which a finished caption's
-	// log-probability is divided. Higher favours longer captions.
-	LengthPenalty float64 `json:"length_penalty" validate:"gte=0,lte=10"`
-	// MaxWords ends a caption. 0 means Data.MaxWords, which only a pretrained captioner can exceed.
-	MaxWords int `json:"max_words" validate:"gte=0,lte=1024"`
-	// BanTrigrams stops a caption from using three words in a row twice.
-	BanTrigrams bool `json:"ban_trigrams"`
-	// Samples is how many captions are drawn at random, in place of beam search.
-	// Each word is drawn at Temperature, from the TopK likeliest, and of those
-	// from the fewest that hold the share TopP of the probability. Each of the
-	// three does nothing at 0, and any of them implies one sample at least.
-	Samples     int     `json:"samples" validate:"gte=0,lte=1024"`
-	Temperature float64 `json:"temperature" validate:"omitempty,gte=0.01,lte=10"`
-	TopK        int     `json:"top_k" validate:"gte=0,lte=1000000"`
-	TopP        float64 `json:"top_p" validate:"gte=0,lte=1"`
-	Seed        uint64  `json:"seed"`
-	// Consensus picks, of the samples or the beams, the caption that agrees most
-	// with the others by CIDEr-D, and not the likeliest.
-	Consensus bool `json:"consensus"`
-	// These are house rules. Every caption starts with Prefix, has none of BanWords, which may
-	// be phrases, and has at most so many Sentences and MaxChars. Each does nothing at its zero value.
-	Prefix    string   `json:"prefix,omitempty" validate:"max=1000"`
-	BanWords  []string `json:"ban_words,omitempty" validate:"max=1000"`
-	Sentences int      `json:"sentences,omitempty" validate:"gte=0"`
-	MaxChars  int      `json:"max_chars,omitempty" validate:"gte=0"`
-}
-
-// Rules returns the house rules, as search applies them.
-func (s Search) Rules() house.Rules { return house.New(s.Prefix, s.BanWords, s.Sentences, s.MaxChars) }
-
-// Sampling reports whether captions are drawn at random.
-func (s Search) Sampling() bool {
-	return s.Samples > 0 || s.Temperature > 0 || s.TopK > 0 || s.TopP > 0
-}
-
-// Width is how many captions are written side by side for an image.
-func (s Search) Width() int {
-	if s.Sampling() {
-		return max(s.Samples, 1)
-	}
-	return max(s.Beam, 1)
 }
 
 // Score says how a trained model is scored.

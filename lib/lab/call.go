@@ -7,6 +7,7 @@ import (
 
 	"github.com/caplab/caplab/internal/base/device"
 	"github.com/caplab/caplab/internal/base/progress"
+	"github.com/caplab/caplab/internal/infer"
 	"github.com/caplab/caplab/internal/model"
 	"github.com/caplab/caplab/internal/model/spec"
 	"github.com/caplab/caplab/internal/model/train"
@@ -76,4 +77,19 @@ func (c *call) openSource(ctx context.Context, networks []spec.Network, features
 		return nil, err
 	}
 	return model.Open(ctx, on, networks, features, c.status())
+}
+
+// newEngine returns what captions with a model under e. usual is the model's own prompt, and checkpoint the file of its weights, if any.
+func (c *call) newEngine(ctx context.Context, m *model.Model, e experiment.Experiment, usual, checkpoint string, from training) (*infer.Engine, error) {
+	key, err := m.Key(ctx, e, checkpoint)
+	if err != nil {
+		return nil, err
+	}
+	reranker, err := c.openReranker(ctx, m, e.Search, from)
+	if err != nil {
+		return nil, err
+	} else if reranker != nil {
+		m.Net.Params.OnRelease(reranker.Close)
+	}
+	return infer.New(m, reranker, key, usual, from.runDir, c.status())
 }

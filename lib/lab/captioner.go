@@ -16,6 +16,7 @@ import (
 	"github.com/caplab/caplab/internal/base/imagefile"
 	"github.com/caplab/caplab/internal/infer"
 	"github.com/caplab/caplab/internal/model"
+	"github.com/caplab/caplab/internal/model/rerank"
 	"github.com/caplab/caplab/internal/run/corpus"
 	"github.com/caplab/caplab/internal/run/stored"
 	"github.com/caplab/caplab/lib/experiment"
@@ -48,6 +49,8 @@ type (
 	// A Candidate is a Caption that the search found, with its LogProb, its Confidence and the Score that ranks it.
 	// [Options.Best] makes it look for more.
 	Candidate = infer.Candidate
+	// Parts add up to a reranked candidate's Score: the Search's own, its Fit to the image, and its likeness to the captions of its Neighbours.
+	Parts = rerank.Parts
 	// A Gaze has the Weights over the image's grid, row by row, with which the decoder chose a Word.
 	Gaze = infer.Gaze
 )

@@ -165,7 +165,7 @@ func (c *call) storeEnsemble(ctx context.Context, p plan, members []stored.Run, 
 		return nil, err
 	}
 	frequencies, err := score.ReadFrequencies(filepath.Join(members[0].Dir, model.FrequenciesFile))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) { // only consensus needs them, and it says so
+	if err != nil && !errors.Is(err, fs.ErrNotExist) { // only consensus and neighbours need them, and say so
 		return nil, err
 	}
 	return c.record(ctx, p, again, frequencies, func(writer *track.Writer) error { return train.Store(p.model.Net, writer.Dir()) })

@@ -71,7 +71,7 @@ func (l Lab) Evaluate(ctx context.Context, tracked *track.Run, split string, opt
 	}
 
 	// Caption, score and store.
-	t, err := c.newTask(ctx, tracked, m, checkpoint, e, data)
+	t, err := c.newTask(ctx, tracked, m, checkpoint, e, data, c.trainingOf(r, &data))
 	if err != nil {
 		return nil, err
 	}

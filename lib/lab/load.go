@@ -65,7 +65,7 @@ func (l Lab) Captioner(ctx context.Context, run *track.Run, options Options) (*C
 	}
 	captioner := c.newCaptioner(fmt.Sprintf("%s (%s)", run.Name, run.ID), r.Family, e, r.Record.Settings.Model.Prompt)
 	captioner.run = &r
-	return c.start(ctx, captioner, m, checkpoint.Path, run.Dir)
+	return c.start(ctx, captioner, m, checkpoint.Path, c.trainingOf(r, nil))
 }
 
 // Pretrained loads a model as it is: by its name on the Hugging Face hub, its folder or its adapter's, or its
@@ -124,20 +124,16 @@ func (c *call) loadAsItIs(ctx context.Context, own experiment.Experiment, family
 	if err != nil {
 		return nil, err
 	}
-	return c.start(ctx, captioner, m, "", "")
+	return c.start(ctx, captioner, m, "", training{})
 }
 
 func (c *call) newCaptioner(name string, family *model.Family, e experiment.Experiment, usualPrompt string) *Captioner {
 	return &Captioner{name: name, log: c.log, family: family, settings: e, usual: usualPrompt, wider: map[int]*infer.Engine{}}
 }
 
-// start gives a captioner its model. checkpoint and runDir are empty for one with no run.
-func (c *call) start(ctx context.Context, captioner *Captioner, m *model.Model, checkpoint, runDir string) (*Captioner, error) {
-	key, err := m.Key(ctx, captioner.settings, checkpoint)
-	if err == nil {
-		captioner.engine, err = infer.New(m, key, captioner.usual, runDir, c.status())
-	}
-	if err != nil {
+// start gives a captioner its model. checkpoint and from are zero for one with no run.
+func (c *call) start(ctx context.Context, captioner *Captioner, m *model.Model, checkpoint string, from training) (_ *Captioner, err error) {
+	if captioner.engine, err = c.newEngine(ctx, m, captioner.settings, captioner.usual, checkpoint, from); err != nil {
 		m.Close()
 		return nil, err
 	}

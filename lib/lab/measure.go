@@ -31,15 +31,14 @@ type task struct {
 }
 
 // newTask returns one that lacks only its split. Close its engine.
-func (c *call) newTask(ctx context.Context, run *track.Run, m *model.Model, checkpoint train.Checkpoint, e experiment.Experiment, data corpus.Corpus) (task, error) {
-	key, err := m.Key(ctx, e, checkpoint.Path)
+func (c *call) newTask(ctx context.Context, run *track.Run, m *model.Model, checkpoint train.Checkpoint, e experiment.Experiment, data corpus.Corpus, from training) (task, error) {
+	engine, err := c.newEngine(ctx, m, e, e.Model.Prompt, checkpoint.Path, from)
 	if err != nil {
 		return task{}, err
 	}
-	engine, err := infer.New(m, key, key.Prompt, run.Dir, c.status())
-	t := task{Source: sourceOf(e, key), runDir: run.Dir, data: data, model: m, engine: engine}
+	t := task{Source: sourceOf(e, engine.Key()), runDir: run.Dir, data: data, model: m, engine: engine}
 	t.Run, t.Epoch, t.Step = run.ID, checkpoint.Epoch, checkpoint.Step
-	return t, err
+	return t, nil
 }
 
 func sourceOf(e experiment.Experiment, key spec.Key) results.Source {

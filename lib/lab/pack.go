@@ -26,7 +26,7 @@ type PackOptions struct {
 
 // Pack writes a run's model to a new folder, for someone else to caption with or
 // to start from. A pack is itself a run, with the settings, the scores and digests of its images. It has no
-// optimiser state, logs, points, captions, commands, source diff or data paths.
+// optimiser state, logs, points, commands, source diff or data paths, and no captions unless it reranks by neighbours.
 // That of a pretrained captioner is also an adapter in PEFT's layout. Each has a model card.
 func (l Lab) Pack(ctx context.Context, run *track.Run, dir string, options PackOptions) (*track.Run, error) {
 	log := l.begin().log
@@ -47,6 +47,9 @@ func (l Lab) Pack(ctx context.Context, run *track.Run, dir string, options PackO
 	})
 	if err != nil {
 		return nil, err
+	}
+	if r.Record.Settings.Search.ByNeighbours() {
+		log.Warn("the pack holds the run's training captions, since its search.rerank needs them; whoever gets the pack can read them")
 	}
 	if r.Record.Settings.LoRA.From == experiment.FromAnswer {
 		log.Info("its adapter is an activated LoRA, which acts from the answer on, so it cannot be merged into the pretrained weights")

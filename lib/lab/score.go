@@ -55,7 +55,7 @@ func (c *call) scoreFinished(ctx context.Context, p plan, run *track.Run) (*trac
 // scoreSplits judges the plan's model, which holds a checkpoint, on each split that it names.
 // It returns a copy of the run with those scores, and the record behind them.
 func (c *call) scoreSplits(ctx context.Context, p plan, checkpoint train.Checkpoint, run track.Run, judge func(context.Context, task) (*results.Evaluation, error)) (*track.Run, error) {
-	t, err := c.newTask(ctx, &run, p.model, checkpoint, p.Settings, p.data)
+	t, err := c.newTask(ctx, &run, p.model, checkpoint, p.Settings, p.data, p.training(run.Dir))
 	if err != nil {
 		return nil, err
 	}
@@ -90,6 +90,9 @@ func (c *call) logScores(evaluation *results.Evaluation) {
 	if source.Search.Consensus {
 		line += " with consensus"
 	}
+	if source.Search.Reranks() {
+		line += " reranked by " + source.Search.Rerank
+	}
 	if line += ":"; source.Epoch > 0 { // an ensemble has none
 		line = fmt.Sprintf("epoch %d, %s", source.Epoch, line)
 	}
@@ -99,7 +102,7 @@ func (c *call) logScores(evaluation *results.Evaluation) {
 		}
 	}
 	c.log.Info(fmt.Sprintf("%s, %s  on %d images", source.Split, line, len(evaluation.Items)))
-	for _, warning := range evaluation.Warnings {
+	for _, warning := range slices.Concat(evaluation.Warnings, evaluation.Caveats()) {
 		c.log.Warn(source.Split + ": " + warning)
 	}
 }

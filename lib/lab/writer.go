@@ -12,6 +12,7 @@ import (
 	"github.com/caplab/caplab/internal/base/advice"
 	"github.com/caplab/caplab/internal/base/fileio"
 	"github.com/caplab/caplab/internal/model"
+	"github.com/caplab/caplab/internal/model/rerank"
 	"github.com/caplab/caplab/internal/model/train"
 	"github.com/caplab/caplab/internal/run/stored"
 	"github.com/caplab/caplab/lib/chart"
@@ -44,6 +45,10 @@ func (l Lab) findEarlier(p plan, again bool) (*track.Run, error) {
 // record starts the plan's run or resumes it, has learn write its checkpoints, and scores the best,
 // unless another process has finished it meanwhile. frequencies, of the training captions, may be nil.
 func (c *call) record(ctx context.Context, p plan, again bool, frequencies *score.Frequencies, learn func(*track.Writer) error) (*track.Run, error) {
+	examples, err := c.prepareReranking(ctx, p)
+	if err != nil {
+		return nil, err
+	}
 	writer, finished, err := c.openWriter(ctx, p, again)
 	if err != nil {
 		return nil, err
@@ -54,6 +59,9 @@ func (c *call) record(ctx context.Context, p plan, again bool, frequencies *scor
 	err = cmp.Or(stored.WriteManifest(writer.Dir(), p.manifest()), p.model.Family.Keep(p.model.Net, writer.Dir()))
 	if err == nil && frequencies != nil {
 		err = frequencies.Save(filepath.Join(writer.Dir(), model.FrequenciesFile))
+	}
+	if err == nil && examples != nil {
+		err = fileio.WriteParquet(filepath.Join(writer.Dir(), rerank.ExamplesFile), examples)
 	}
 	if err == nil {
 		err = learn(writer)

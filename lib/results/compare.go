@@ -129,6 +129,9 @@ func Compare(entries []Entry) Comparison {
 	tests := testAgainstFirst(entries, comparable)
 	for i, entry := range entries {
 		row := entry.Row()
+		for _, caveat := range entry.Evaluation.Caveats() {
+			c.Warnings = append(c.Warnings, entry.Name+": "+caveat)
+		}
 		c.Minimize = slices.Compact(slices.Sorted(slices.Values(append(c.Minimize, entry.Evaluation.Minimize...))))
 		if i == 0 {
 			c.Split, c.first = row.Split, entry.Evaluation

@@ -6,7 +6,9 @@ import (
 	"time"
 
 	"github.com/caplab/caplab/internal/run"
+	"github.com/caplab/caplab/lib/experiment"
 	"github.com/caplab/caplab/lib/score"
+	"github.com/caplab/caplab/lib/track"
 )
 
 // An Evaluation is a set of captions and their scores. A run keeps each of its
@@ -31,6 +33,30 @@ type Evaluation struct {
 // A Source is the model, search and data behind an evaluation: its Run, Split, Epoch and Search, the
 // key of its Model, and the Overrides that keep it from being the run's own.
 type Source = run.Source
+
+// Caveats are what a reader must know beside its scores, because of how its captions were made.
+func (e *Evaluation) Caveats() []string {
+	_, judged := e.Scores[score.SigLIPScore]
+	return caveats(e.Source.Search, judged)
+}
+
+// CaveatsOf is [Evaluation.Caveats] for a run's own scores.
+func CaveatsOf(tracked *track.Run) []string {
+	settings, _ := Settings(tracked) // a run that makes no captions has none
+	judged := false
+	for _, scores := range tracked.Scores {
+		_, has := scores[string(score.SigLIPScore)]
+		judged = judged || has
+	}
+	return caveats(settings.Search, judged)
+}
+
+func caveats(search experiment.Search, bySigLIP bool) []string {
+	if bySigLIP && search.Reranks() {
+		return []string{"reranking chose the captions by their fit to the images, so siglip_score is no fair judge of them"}
+	}
+	return nil
+}
 
 // Evaluate scores items, and gives each score its interval.
 func Evaluate(ctx context.Context, items []score.Item, options score.Options) (*Evaluation, error) {

@@ -53,7 +53,7 @@ func (j *Judge) Judge(ctx context.Context, system System) (Scored, error) {
 		return Scored{}, err
 	}
 	s := all[0]
-	if s.Warnings = slices.Concat(j.references.warnings(), s.Warnings); !j.Human {
+	if s.Warnings = slices.Concat(j.references.warnings(), s.Warnings, s.Caveats()); !j.Human {
 		return s, nil
 	}
 	options, err := j.options(ctx, system.Run)

@@ -195,7 +195,14 @@ func (r *Review) load(ctx context.Context, round Round) (*lab.Captioner, error) 
 		asked := []string{"model.prompt=" + r.settings.Model.Prompt}
 		return r.lab.Pretrained(ctx, round.Source, lab.Options{Set: slices.Concat(asked, cleared, r.Rules()), Server: r.options.Server})
 	}
-	return r.lab.Load(ctx, round.Source, lab.Options{Set: append(cleared, r.settings.Overrides(plain)...)})
+	set := append(cleared, r.settings.Overrides(plain)...)
+	switch search := r.settings.Search; { // a model that has not been trained has no neighbours
+	case asItIs && search.ByFit():
+		set = append(set, "search.rerank=fit")
+	case asItIs && search.ByNeighbours():
+		set = append(set, "search.rerank=none")
+	}
+	return r.lab.Load(ctx, round.Source, lab.Options{Set: set})
 }
 
 // leastToTrain leaves one photo to learn from, and one to choose the best epoch.

@@ -174,10 +174,19 @@ func captionRows(all []captioned) (rows [][]string) {
 			rows = append(rows, append(asked, c.Caption))
 		}
 		for _, candidate := range c.Best {
-			rows = append(rows, append(asked, fmt.Sprintf("%.3f", candidate.Score), candidate.Caption))
+			rows = append(rows, slices.Concat(asked, scoreCells(candidate), []string{candidate.Caption}))
 		}
 	}
 	return rows
+}
+
+// scoreCells has a candidate's score and, if it was reranked, the parts of that.
+func scoreCells(c lab.Candidate) []string {
+	cells := []string{fmt.Sprintf("%.3f", c.Score)}
+	if p := c.Parts; p != (lab.Parts{}) {
+		cells = append(cells, fmt.Sprintf("search %.3f", p.Search), fmt.Sprintf("fit %.3f", p.Fit), fmt.Sprintf("neighbours %.3f", p.Neighbours))
+	}
+	return cells
 }
 
 // withReadable calls use with the readable images among paths, and names the others in its error.

@@ -152,6 +152,7 @@ func (a *app) printRun(run *track.Run) error {
 		}
 		rows = append(rows, row)
 	}
+	a.warn(results.CaveatsOf(run)...)
 	return a.table(rows)
 }
 

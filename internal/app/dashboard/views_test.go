@@ -11,6 +11,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/sjson"
 
 	"github.com/caplab/caplab/internal/testenv/browser"
 	"github.com/caplab/caplab/internal/testenv/runtest"
@@ -91,6 +92,22 @@ func TestOnlyScoresThatWereMeasuredAlikeStandTogether(t *testing.T) {
 		visit("tab=" + name + "&images=val+" + plain.ID + "&runs=" + plain.ID + "," + old.ID)
 		says(tab, ".note", "Not scored on these val images and references: old.")
 	}
+}
+
+func TestSigLIPIsSaidToBeNoFairJudgeOfARerankedRun(t *testing.T) {
+	bench := runtest.New(t)
+	plain, reranked := bench.Run("plain", 1, 0.1), bench.Run("chosen", 1, 0.2)
+	for _, run := range []*track.Run{plain, reranked} {
+		require.NoError(t, run.Amend(func(stored *track.Run) (err error) {
+			if stored.Scores["val"]["siglip_score"] = 0.1; stored.ID == reranked.ID {
+				stored.Config, err = sjson.SetBytes(stored.Config, "search.rerank", "both")
+			}
+			return err
+		}))
+	}
+	tab, visit := open(t, bench.Store)
+	visit("tab=leaderboard&sort=score+siglip_score")
+	says(tab, ".warning", "Reranking chose the captions of chosen by their fit to the images, so siglip_score is no fair judge of them.")
 }
 
 func TestADialogSaysWhoseItIsAndNeverHides(t *testing.T) {

@@ -47,7 +47,10 @@ type workload struct {
 }
 
 // siglip has the same programs as flickr8k's SigLIP 2, and siglip_score needs it anyway.
-const siglip = "encoder.name=google/siglip-base-patch16-224"
+const (
+	siglipName = "google/siglip-base-patch16-224"
+	siglip     = "encoder.name=" + siglipName
+)
 
 // A program that an earlier case has compiled is not compiled again.
 var workloads = []workload{
@@ -56,7 +59,7 @@ var workloads = []workload{
 	{"attention-lstm", trains("voc-lstm", "decoder.name=attention-lstm", "encoder.name=facebook/dinov2-small", "encoder.grid=4")},
 	{"conv", trains("demo-small")},
 	{"tuned", trains("voc-lstm", "encoder.tune=1", "train.encoder_learning_rate=1e-4", "train.average=0.99")},
-	{"self-critical", trains("flickr8k-best", siglip, "self_critical.epochs=1")},
+	{"self-critical", trains("flickr8k-best", siglip, "search.fit_model="+siglipName, "self_critical.epochs=1")},
 	{"clip", trains("flickr8k-clip")},
 	{"smolvlm", trains("smolvlm", "data.train_limit=4", "data.val_limit=4", "train.captions=5")},
 	{"quick", trains("quick", "data.train_limit=4", "data.val_limit=4", "train.captions=5")},

@@ -35,6 +35,9 @@ func (t Tensor) Len() int { return len(t.Data()) / int(t.DType().Size()) }
 // precision. In a file with no checksum, NaN and infinity are taken for damage.
 func (t Tensor) Read(values []float32) error { return t.readFrom(0, values) }
 
+// ReadRow is [Tensor.Read] for one row of a matrix.
+func (t Tensor) ReadRow(row int, values []float32) error { return t.readFrom(row*len(values), values) }
+
 // ReadTransposed is [Tensor.Read] for a matrix of [rows, columns], into values of [columns, rows].
 func (t Tensor) ReadTransposed(values []float32) error {
 	const most = 16 // rows that are read side by side, so that each write fills a line of the cache

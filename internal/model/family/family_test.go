@@ -86,6 +86,7 @@ func TestConformance(t *testing.T) {
 			"its steps agree with its whole pass":         checkPasses,
 			"it learns, and its run and its pack caption": checkLife,
 			"its search keeps to house rules":             checkRules,
+			"its beams are reranked":                      checkReranking,
 		} {
 			t.Run(family.Name+": "+name, func(t *testing.T) { check(t, family, specimens[family.Name](t)) })
 		}

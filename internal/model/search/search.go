@@ -84,9 +84,9 @@ const (
 	patience = 16
 )
 
-// ChunkSize is a number of images that fills whole batches, and takes some seconds.
-func (s *Searcher) ChunkSize() int {
-	images := cmp.Or(s.model.Policy.Search, 480)
+// ChunkSize rounds a number of images up to whole batches. A model whose policy bounds its search has that bound in its place.
+func (s *Searcher) ChunkSize(images int) int {
+	images = cmp.Or(s.model.Policy.Search, images)
 	size := s.batchSize(images)
 	return (images + size - 1) / size * size
 }

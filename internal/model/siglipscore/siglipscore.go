@@ -5,10 +5,8 @@ package siglipscore
 import (
 	"context"
 	"io"
-	"math"
 
-	"github.com/caplab/caplab/internal/model/vision"
-	"github.com/caplab/caplab/lib/experiment"
+	"github.com/caplab/caplab/internal/model/siglip"
 	"github.com/caplab/caplab/lib/nn"
 )
 
@@ -36,39 +34,18 @@ func (s Scorer) Cosines(ctx context.Context, paths, captions []string) ([]float6
 		return nil, err
 	}
 	device = device.In(nn.Float32)
-	// These are the default encoder's settings, so a run's cached features serve.
-	tower, err := vision.Open(ctx, experiment.Encoder{Name: model, Revision: revision, Precision: "float16"}, s.Status)
+	towers, err := siglip.Open(ctx, model, revision, s.Status)
 	if err != nil {
 		return nil, err
 	}
-	images, err := tower.Cached(ctx, device, paths, s.Status)
-	if tower.Close(); err != nil {
+	defer towers.Close()
+	images, err := towers.Images.Cached(ctx, device, paths, s.Status)
+	if towers.Images.Close(); err != nil {
 		return nil, err
 	}
-	texts, err := cacheTexts(ctx, device, captions, s.Status)
+	texts, err := towers.Texts(ctx, device, captions, s.Status)
 	if err != nil {
 		return nil, err
 	}
-	cosines := make([]float64, len(paths))
-	for i := range cosines {
-		image, err := images.Floats(i)
-		if err != nil {
-			return nil, err
-		}
-		text, err := readVector(texts[i])
-		if err != nil {
-			return nil, err
-		}
-		cosines[i] = cosine(image, text)
-	}
-	return cosines, ctx.Err()
-}
-
-func cosine(a, b []float32) float64 { return dot(a, b) / math.Sqrt(dot(a, a)*dot(b, b)) }
-
-func dot(a, b []float32) (sum float64) {
-	for i := range a {
-		sum += float64(a[i]) * float64(b[i])
-	}
-	return sum
+	return siglip.Cosines(images, texts)
 }

@@ -46,6 +46,8 @@ type Key struct {
 	Precision     string            `json:"precision"`
 	Prompt        string            `json:"prompt,omitempty"`
 	Search        experiment.Search `json:"search"`
+	// Reranker is a digest of the weights and the training captions that choose among the beams, if any do.
+	Reranker string `json:"reranker,omitempty"`
 }
 
 // ResultsVersion is part of every key and every run's fingerprint. Raise it when

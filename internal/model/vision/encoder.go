@@ -106,6 +106,18 @@ func (e *Encoder) Flipped() *Encoder {
 	return &flipped
 }
 
+// Pooled returns an encoder of the pretrained network's pooled vector alone, or nil if there is none. Where this one is frozen, its cached rows serve that too.
+func (e *Encoder) Pooled() *Encoder {
+	if e.network == nil || e.network.pooled == 0 || e.tiles > 0 {
+		return nil
+	}
+	pooled, network := *e, *e.network
+	pooled.settings.Grid, pooled.settings.Tune = 0, 0
+	network.settings, network.program = pooled.settings, nil
+	pooled.network, pooled.format = &network, network.format()
+	return &pooled
+}
+
 // Tail adds the encoder's own share of a model to scope.
 func (e *Encoder) Tail(scope nn.Scope) Tail {
 	switch {
@@ -123,10 +135,7 @@ func (e *Encoder) Encode(ctx context.Context, device *nn.Device, images []image.
 	err := e.run(ctx, device, len(images),
 		func(i int) (image.Image, error) { return images[i], nil },
 		func(i int, row []byte) error { encoded[i] = row; return nil })
-	return &Rows{format: e.format, indices: every(len(images)), read: func(i int, row []byte) error {
-		copy(row, encoded[i])
-		return nil
-	}}, err
+	return inMemory(e.format, encoded), err
 }
 
 // Blank returns one row of zeros, with which a model's graph can be built

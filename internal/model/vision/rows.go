@@ -34,6 +34,13 @@ func blank(f format) *Rows {
 	return &Rows{format: f, indices: every(1), read: func(int, []byte) error { return nil }}
 }
 
+func inMemory(f format, rows [][]byte) *Rows {
+	return &Rows{format: f, indices: every(len(rows)), read: func(i int, row []byte) error {
+		copy(row, rows[i])
+		return nil
+	}}
+}
+
 // Len is the number of images.
 func (r *Rows) Len() int { return len(r.indices) }
 

@@ -121,6 +121,23 @@ func (m Manifest) Pair(c Corpus) []*Row {
 	return rows
 }
 
+// TrainingOf returns the part of a corpus that the manifest has in its train split, and counts what the corpus lacks of that.
+func (m Manifest) TrainingOf(c Corpus) (training Corpus, lost int) {
+	training = Corpus{Dataset: new(dataset.Dataset), Features: c.Features}
+	for i, row := range m.Pair(c) {
+		if image := c.Images[i]; row != nil && row.Split == dataset.Train && len(image.Captions) > 0 {
+			image.Split = dataset.Train
+			training.Images = append(training.Images, image)
+		}
+	}
+	for _, row := range m {
+		if row.Split == dataset.Train {
+			lost++
+		}
+	}
+	return training, lost - len(training.Images)
+}
+
 // HeldOutOf reports whether the corpus has every val and test image of the manifest.
 func (m Manifest) HeldOutOf(c Corpus) bool {
 	present := map[string]bool{}

@@ -35,6 +35,7 @@ type card struct {
 	// OnHub says that Base is a hub name, and Needed that it is a folder which the pack does not hold.
 	OnHub, Needed           bool
 	Merged, Fast, Captioner bool
+	Search                  experiment.Search
 	Learned                 int
 	Images                  map[string]int // by split
 	Scores                  []cardScores
@@ -51,7 +52,7 @@ func (r Run) writeCard(ctx context.Context, dir string, packed track.Run, manife
 	e := pathless(network.Settings)
 	c := card{
 		Name: r.Name, Prompt: e.Model.Prompt, Drafts: dataset.DescribeDrafts(r.Record.Drafts), Images: map[string]int{},
-		Merged: merged, Fast: e.Model.Detail == experiment.FastDetail, Captioner: r.Family.Snippet != nil,
+		Merged: merged, Fast: e.Model.Detail == experiment.FastDetail, Captioner: r.Family.Snippet != nil, Search: pathless(r.Record.Settings).Search.Resolved(),
 	}
 	if pin := network.Encoder; pin != nil && pin.SHA256 != "" {
 		c.Base, c.OnHub = LastName(pin.Name), fetch.IsHubName(pin.Name)

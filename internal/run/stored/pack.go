@@ -3,13 +3,13 @@ package stored
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 
 	"github.com/caplab/caplab/internal/base/fileio"
 	"github.com/caplab/caplab/internal/model"
+	"github.com/caplab/caplab/internal/model/rerank"
 	"github.com/caplab/caplab/internal/model/spec"
 	"github.com/caplab/caplab/internal/model/train"
 	"github.com/caplab/caplab/lib/experiment"
@@ -38,10 +38,8 @@ func (r Run) Pack(ctx context.Context, dir, which string, status io.Writer) erro
 	if err := r.Family.Pack(pathless(r.Record.Settings), r.Dir, checkpoint.Path, dir); err != nil {
 		return err
 	}
-	if r.Record.Settings.Search.Consensus { // they are made of the training captions, so they go only if needed
-		if err := fileio.CopyInto(dir, filepath.Join(r.Dir, model.FrequenciesFile)); err != nil {
-			return err
-		}
+	if err := fileio.CopyInto(dir, r.madeOfCaptions()...); err != nil {
+		return err
 	}
 	packed, err := r.packed(checkpoint)
 	if err != nil {
@@ -51,6 +49,18 @@ func (r Run) Pack(ctx context.Context, dir, which string, status io.Writer) erro
 		return err
 	}
 	return track.WriteRun(dir, packed)
+}
+
+// madeOfCaptions returns the files that tell of the training captions, and that the run's own search needs. No others go into its pack.
+func (r Run) madeOfCaptions() (paths []string) {
+	search := r.Record.Settings.Search
+	if search.Consensus || search.ByNeighbours() {
+		paths = append(paths, filepath.Join(r.Dir, model.FrequenciesFile))
+	}
+	if search.ByNeighbours() {
+		paths = append(paths, filepath.Join(r.Dir, rerank.ExamplesFile))
+	}
+	return paths
 }
 
 // PackMerged fills a folder with a whole model that has a checkpoint added in, and with the manifest that keeps
@@ -106,7 +116,7 @@ func (r Run) packed(checkpoint train.Checkpoint) (pack track.Run, err error) {
 func pathless(e experiment.Experiment) experiment.Experiment {
 	e.Data = WithoutFiles(e.Data)
 	e.Data.Dir, e.Encoder.Name, e.Model.Name, e.Train.Init = "", LastName(e.Encoder.Name), LastName(e.Model.Name), LastName(e.Train.Init)
-	e.Model.Adapter = LastName(e.Model.Adapter)
+	e.Model.Adapter, e.Search.FitModel = LastName(e.Model.Adapter), LastName(e.Search.FitModel)
 	return e
 }
 
@@ -125,36 +135,4 @@ func LastName(name string) string {
 		return filepath.Base(name)
 	}
 	return name
-}
-
-// packedEncoder returns where a pack would keep an encoder, or "" for one that has no files.
-func packedEncoder(pack string, pin *spec.Pin) string {
-	if pin == nil || len(pin.SHA256) < 12 {
-		return ""
-	}
-	return filepath.Join(pack, "encoders", filepath.Base(pin.SHA256[:12]))
-}
-
-// PackEncoders adds the files of the run's pretrained weights to its pack.
-func (r Run) PackEncoders(ctx context.Context, pack string, status io.Writer) error {
-	for _, network := range r.Record.Networks(r.ID) {
-		if network.Encoder == nil {
-			return fmt.Errorf("run %s was trained on precomputed features, so it has no encoder to pack", network.Run)
-		}
-		dir := packedEncoder(pack, network.Encoder)
-		if dir == "" || fileio.IsDir(dir) {
-			continue
-		}
-		source, err := model.Open(ctx, nil, []spec.Network{network}, nil, status)
-		if err != nil {
-			return err
-		}
-		if err := source.CheckPin(0, network); err != nil {
-			return err
-		}
-		if err := fileio.CopyInto(dir, source.Encoder(0).Files()...); err != nil {
-			return err
-		}
-	}
-	return nil
 }

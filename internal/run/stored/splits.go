@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/caplab/caplab/internal/base/cache"
 	"github.com/caplab/caplab/internal/base/fileio"
@@ -80,6 +82,31 @@ func TrainedOn(ctx context.Context, manifest corpus.Manifest, paths []string) ([
 		all[i] = trainedOn(corpus.Row{Content: hashes[i], Look: looks[path]})
 	}
 	return all, err
+}
+
+// Training returns a corpus of the images in the run's train split. They come from atHand, which may be nil, if that has them all, and otherwise from the run's own data.
+func (r Run) Training(ctx context.Context, atHand *corpus.Corpus, status io.Writer) (corpus.Corpus, error) {
+	remembered, err := r.manifest(ctx, atHand)
+	if err != nil {
+		return corpus.Corpus{}, err
+	}
+	if atHand != nil {
+		if training, lost := remembered.TrainingOf(*atHand); lost == 0 {
+			return training, nil
+		}
+	}
+	if strings.HasPrefix(r.Fingerprint, packPrefix) {
+		return corpus.Corpus{}, errors.New("a pack has them only if its run was trained with that search")
+	}
+	data, err := corpus.Read(ctx, r.Record.Settings.Reading(), status)
+	if err != nil {
+		return data, err
+	}
+	training, lost := remembered.TrainingOf(data)
+	if lost > 0 {
+		r.log.Warn(fmt.Sprintf("%d of the training images of run %s are gone or have changed, and so are no neighbours", lost, r.ID))
+	}
+	return training, nil
 }
 
 // RestoreSplits gives data, which was read with settings, the run's remembered

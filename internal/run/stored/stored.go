@@ -47,6 +47,7 @@ func Open(tracked *track.Run, log *slog.Logger) (r Run, err error) {
 		return r, fmt.Errorf("run %s: %w", r.ID, err)
 	}
 	r.locate(&r.Record.Settings, r.Record.Encoder)
+	r.Record.Settings.Search.FitModel = cmp.Or(packedJudge(r.Dir), r.Record.Settings.Search.FitModel)
 	for i, member := range r.Record.Members {
 		r.locate(&r.Record.Members[i].Settings, member.Encoder)
 	}

@@ -1,4 +1,4 @@
-// Package vlmtest makes a tiny SmolVLM with random weights, in the hub's file layout.
+// Package vlmtest makes a tiny SmolVLM and a tiny SigLIP with random weights, in the hub's file layout.
 package vlmtest
 
 import (
@@ -50,18 +50,7 @@ func Folder(t testing.TB) string {
 			layer.Param(name+"_proj.weight", random, dims...)
 		}
 	}
-	tower.Param("embeddings.patch_embedding.weight", random, towerWidth, 3, 4, 4)
-	tower.Param("embeddings.patch_embedding.bias", random, towerWidth)
-	tower.Param("embeddings.position_embedding.weight", random, 16, towerWidth)
-	for _, name := range []string{"post_layernorm", "encoder.layers.0.layer_norm1", "encoder.layers.0.layer_norm2"} {
-		nn.NewLayerNorm(tower.In(name), towerWidth, 0)
-	}
-	layer := tower.At("encoder.layers", 0)
-	for _, name := range []string{"q", "k", "v", "out"} {
-		nn.NewLinear(layer.In("self_attn."+name+"_proj"), towerWidth, towerWidth)
-	}
-	nn.NewLinear(layer.In("mlp.fc1"), towerWidth, 12)
-	nn.NewLinear(layer.In("mlp.fc2"), 12, towerWidth)
+	addTower(tower)
 	require.NoError(t, s.Save(filepath.Join(dir, "model.safetensors"), nil))
 	return dir
 }

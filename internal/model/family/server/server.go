@@ -37,7 +37,7 @@ func check(e experiment.Experiment) error {
 		set bool
 	}{
 		{"search.beam", s.Beam > 1}, {"search.length_penalty", s.LengthPenalty != experiment.Default().Search.LengthPenalty}, {"search.ban_trigrams", s.BanTrigrams},
-		{"search.top_k", s.TopK > 0}, {"search.consensus", s.Consensus}, {"model.tiles", e.Model.Tiles > 1}, {"model.detail", e.Model.Detail == experiment.FastDetail},
+		{"search.top_k", s.TopK > 0}, {"search.consensus", s.Consensus}, {"search.rerank", s.Reranks()}, {"model.tiles", e.Model.Tiles > 1}, {"model.detail", e.Model.Detail == experiment.FastDetail},
 		{"model.revision", e.Model.Revision != ""}, {"an adapter", e.Model.Adapter+e.Train.Init != ""}, {"data.features", e.Data.Features != ""},
 	} {
 		if setting.set {

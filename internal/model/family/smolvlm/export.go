@@ -35,7 +35,8 @@ func mergePack(ctx context.Context, e experiment.Experiment, pack, out string, s
 	} else if err := m.write(out); err != nil {
 		return err
 	}
-	e.Search.Consensus = false // which needs the training captions
+	e.Search = e.Search.WithoutReranking() // the folder holds nothing that this or consensus needs
+	e.Search.Consensus = false
 	return errors.Join(
 		edit(filepath.Join(out, configFile), func(j *jsonFile) {
 			for _, key := range []string{"dtype", "torch_dtype", "text_config.dtype", "text_config.torch_dtype", "vision_config.dtype", "vision_config.torch_dtype"} {

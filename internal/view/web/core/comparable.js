@@ -1,6 +1,6 @@
 // Which scores may stand side by side. The terms are package score's.
 
-import { el, note } from "./dom.js";
+import { el, note, warning } from "./dom.js";
 import { getOwn, scoreOf } from "./runs.js";
 /** @import { Child } from "./dom.js" */
 /** @import { Run, Term } from "./types.js" */
@@ -26,13 +26,27 @@ export function alike(runs, data, score) {
 const valuesOf = (run, data, terms) => terms.map(({ key }) => `${key} ${getOwn(run.terms, data)?.find((term) => term.key === key)?.value ?? "unknown"}`).join(", ");
 
 /**
+ * Says all that keeps the scores in sight from standing side by side.
+ * @type {(runs: Run[], data: string, scores: string[]) => Child[]}
+ */
+export const scoreWarnings = (runs, data, scores) => [unlikeWarning(runs, data, scores), rerankedWarning(runs, data, scores)];
+
+/** @type {(runs: Run[], data: string, scores: string[]) => Child} */
+function rerankedWarning(runs, data, scores) {
+  const judge = "siglip_score";
+  const reranked = runs.filter((run) => scoreOf(run, data, judge) !== undefined && (getOwn(run.settings, "search.rerank") ?? "none") !== "none");
+  return scores.includes(judge) && reranked.length > 0 &&
+    warning(`Reranking chose the captions of ${reranked.slice(0, 20).map((run) => run.label).join(", ")} by their fit to the images, so ${judge} is no fair judge of them.`);
+}
+
+/**
  * Says how the runs' scores differ in the way that they were measured, and what makes them alike.
  * @param {Run[]} runs
  * @param {string} data
  * @param {string[]} scores those in sight
  * @returns {Child}
  */
-export function unlikeWarning(runs, data, scores) {
+function unlikeWarning(runs, data, scores) {
   const unlike = scores.map((score) => ({ score, ...alike(runs, data, score) })).filter(({ sets }) => sets.length > 1);
   if (unlike.length === 0) {
     return false;

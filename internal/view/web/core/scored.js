@@ -1,6 +1,6 @@
 // A chart of one score of each run, under the menus that choose the score.
 
-import { unlikeWarning } from "./comparable.js";
+import { scoreWarnings } from "./comparable.js";
 import { dataSource } from "./data.js";
 import { box, el, note, setChildren, swatch } from "./dom.js";
 import { formatDuration, formatValue } from "./format.js";
@@ -39,7 +39,7 @@ export function scoredView(root, host, kind, plot, finish) {
     const runs = all.filter(({ id }) => drawn.has(id));
     const groups = groupSeeds(runs.filter((run) => host.selection?.has(run) ?? true), false);
     const entries = groups.map(({ runs: [run] }) => ({ label: run.groupLabel, colour: colourOf(run) }));
-    setChildren(messages, unlikeWarning(runs, data, [score]));
+    setChildren(messages, ...scoreWarnings(runs, data, [score]));
     setChildren(legend, ...entries.map(({ label, colour }) => el("span", {}, swatch(colour), label)));
     const counts = [...new Set(runs.flatMap((run) => imageCount(run, data) ?? []))].sort((a, b) => a - b);
     const rest = counts.length > 0 ? ` The scores are of ${counts.length > 1 ? `${counts[0]} to ` : ""}${counts.at(-1)} images.` : "";

@@ -1,6 +1,6 @@
 // Images with their references, and each run's caption and score.
 
-import { leftOutNote, unlikeWarning } from "../core/comparable.js";
+import { leftOutNote, scoreWarnings } from "../core/comparable.js";
 import { imageSetMenu, menu, pager, searchBox } from "../core/controls.js";
 import { dataSource } from "../core/data.js";
 import { box, el, note, setChildren, swatch, warning } from "../core/dom.js";
@@ -82,7 +82,7 @@ export default function galleryView(root, host) {
       return;
     }
     const runs = all.filter((run) => gallery.runs.includes(run.id));
-    setChildren(messages, ...warnings.map(warning), unlikeWarning(runs, gallery.split, [gallery.metric]), leftOutNote(all, gallery));
+    setChildren(messages, ...warnings.map(warning), ...scoreWarnings(runs, gallery.split, [gallery.metric]), leftOutNote(all, gallery));
     const orders = Object.keys(photoOrders).filter((name) =>
       (name !== "disagreement" || runs.length > 1) && (name !== "attention" || gallery.photos.some((photo) => photo.hasAttention)));
     const order = orders.find((name) => name === host.options.order) ?? "worst";

@@ -1,6 +1,6 @@
 // A table of runs that sorts and filters.
 
-import { alike, unlikeWarning } from "../core/comparable.js";
+import { alike, scoreWarnings } from "../core/comparable.js";
 import { groupMenu, pager, runCheckbox, searchBox, seedsToggle } from "../core/controls.js";
 import { box, el, note, setChildren, statusBadge, swatch, warning } from "../core/dom.js";
 import { isWords, onlyWords, searchRuns } from "../core/filter.js";
@@ -73,7 +73,7 @@ export default function leaderboardView(root, host) {
     const rows = groups.slice(0, pages.limit).map((group, i) =>
       el("tr", { className: i > 0 && values.get(group) !== undefined && block(group) !== block(groups[i - 1]) ? "apart" : "" }, ...columns.map(({ className, cell }) => el("td", { className }, ...cell(group)))));
     seeds.show(hasSeeds(runs) && !by);
-    setChildren(messages, runs.length === 0 && !isWords(search.value) && warning(onlyWords), unlikeWarning(runs, choice.data, choice.scores));
+    setChildren(messages, runs.length === 0 && !isWords(search.value) && warning(onlyWords), ...scoreWarnings(runs, choice.data, choice.scores));
     setChildren(sheet, el("table", { className: "leaderboard" }, el("thead", {}, el("tr", {}, ...headings)), el("tbody", {}, ...rows)));
     setChildren(footer,
       pages.button(groups.length),

@@ -1,6 +1,6 @@
 // What runs invent and miss, and where they do worst. Each number opens its images.
 
-import { leftOutNote, unlikeWarning } from "../core/comparable.js";
+import { leftOutNote, scoreWarnings } from "../core/comparable.js";
 import { imageSetMenu, pager } from "../core/controls.js";
 import { dataSource } from "../core/data.js";
 import { box, el, note, setChildren, swatch, warning } from "../core/dom.js";
@@ -48,7 +48,7 @@ export default function mistakesView(root, host) {
         return el("td", {}, button, el("small", {}, detail));
       })))))));
     setChildren(body,
-      ...warnings.map(warning), unlikeWarning(runs, set.split, [set.metric]), leftOutNote(all, set),
+      ...warnings.map(warning), ...scoreWarnings(runs, set.split, [set.metric]), leftOutNote(all, set),
       note(`On the ${formatCount(set.images)} ${set.split} images, by ${set.basis === "objects" ? "their object labels" : "the words on which their references agree"}. Brackets hold 95% intervals. Click a number to see its images.`),
       box("findings", ...tables));
 
