@@ -93,13 +93,13 @@ pretrained() {
   done
 }
 
-# The CPU's model captions 100 scenes on each device. With --best, no caption comes from the cache.
+# same_captions FLAG... has the CPU's model caption 100 scenes on each device. With --best, no caption comes from the cache.
 same_captions() {
   local scenes device files=()
   scenes=$(scenes)
   for device in cpu "$gpu"; do
     files+=("$work/captions.${#files[@]}")
-    run "$device" cpu caption demo-small "$scenes"/images/scene-000??.png --precision float32 --best 1 --json |
+    run "$device" cpu caption demo-small "$scenes"/images/scene-000??.png --precision float32 --best 1 --json "$@" |
       grep '^    "caption"' >"${files[-1]}" || return
   done
   paste "${files[@]}" |
@@ -114,6 +114,7 @@ repeats() {
 
 step loss 200 same_loss
 step captions 60 same_captions
+step reranked 60 same_captions --set search.rerank=both --set "search.fit_model=$(dirname "$0")/tiny-siglip"
 step demo 120 run "$gpu" demo demo
 step repeats 60 repeats
 step pretrained 150 pretrained
