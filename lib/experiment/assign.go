@@ -151,6 +151,8 @@ func (f field) set(a assignment) error {
 	}
 	if err := f.parse(text); err != nil {
 		return fmt.Errorf("%s is %q, and must be %w", f.key, text, err)
+	} else if instead := f.tag.Get("zero"); instead != "" && f.value.IsZero() { // its zero stands for the default, and not for none
+		return fmt.Errorf("%s must be above 0; to do without it, set %s", f.key, instead)
 	}
 	return nil
 }

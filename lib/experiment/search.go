@@ -2,6 +2,7 @@ package experiment
 
 import (
 	"cmp"
+	"errors"
 
 	"github.com/caplab/caplab/internal/model/house"
 )
@@ -33,11 +34,11 @@ type Search struct {
 	Rerank string `json:"rerank,omitempty" validate:"omitempty,oneof=fit neighbours both none"`
 	// A caption's fit is its cosine with the image in FitModel, a SigLIP's hub name or folder. It counts FitWeight times.
 	FitModel  string  `json:"fit_model,omitempty" path:"maybe"`
-	FitWeight float64 `json:"fit_weight,omitempty" validate:"gte=0,lte=1000"`
+	FitWeight float64 `json:"fit_weight,omitempty" zero:"search.rerank=neighbours" validate:"gte=0,lte=1000"`
 	// Its CIDEr-D against the captions of so many Neighbours, the nearest training images, counts NeighboursWeight times.
 	// [Search.Resolved] says what a zero stands for in these four.
-	Neighbours       int     `json:"neighbours,omitempty" validate:"gte=0,lte=1000"`
-	NeighboursWeight float64 `json:"neighbours_weight,omitempty" validate:"gte=0,lte=1000"`
+	Neighbours       int     `json:"neighbours,omitempty" zero:"search.rerank=fit" validate:"gte=0,lte=1000"`
+	NeighboursWeight float64 `json:"neighbours_weight,omitempty" zero:"search.rerank=fit" validate:"gte=0,lte=1000"`
 	// These are house rules. Every caption starts with Prefix, has none of BanWords, which may
 	// be phrases, and has at most so many Sentences and MaxChars. Each does nothing at its zero value.
 	Prefix    string   `json:"prefix,omitempty" validate:"max=1000"`
@@ -48,6 +49,13 @@ type Search struct {
 
 // Rules returns the house rules, as search applies them.
 func (s Search) Rules() house.Rules { return house.New(s.Prefix, s.BanWords, s.Sentences, s.MaxChars) }
+
+func (s Search) check() error {
+	if s.Rerank == "" && (s.FitModel != "" || s.FitWeight+s.NeighboursWeight > 0 || s.Neighbours > 0) {
+		return errors.New("search.fit_model, search.neighbours and their weights need a search.rerank: fit, neighbours or both, or none to turn it off")
+	}
+	return s.Rules().Check()
+}
 
 // Sampling reports whether captions are drawn at random.
 func (s Search) Sampling() bool {
@@ -92,5 +100,11 @@ func (s Search) Resolved() Search {
 // WithoutReranking returns the settings under which the search's own score alone chooses.
 func (s Search) WithoutReranking() Search {
 	s.Rerank, s.FitModel, s.FitWeight, s.Neighbours, s.NeighboursWeight = "", "", 0, 0, 0
+	return s
+}
+
+// WithRulesOf returns the settings with another's house rules in place of their own.
+func (s Search) WithRulesOf(other Search) Search {
+	s.Prefix, s.BanWords, s.Sentences, s.MaxChars = other.Prefix, other.BanWords, other.Sentences, other.MaxChars
 	return s
 }

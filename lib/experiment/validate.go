@@ -65,7 +65,7 @@ func (e Experiment) validateValues() error {
 	if _, err := e.Score.Selected(); err != nil {
 		return fmt.Errorf("score.metrics cannot be used: %w", err)
 	}
-	if err := e.Search.Rules().Check(); err != nil {
+	if err := e.Search.check(); err != nil {
 		return err
 	}
 	switch {

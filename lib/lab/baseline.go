@@ -44,7 +44,7 @@ func (l Lab) Baseline(ctx context.Context, name string, like *track.Run, split s
 func takeTask(e *experiment.Experiment, of experiment.Experiment) {
 	limit := e.Data.MaxWords
 	e.Data, e.Score, e.Data.Features = of.Data, of.Score, ""
-	e.Search.Prefix, e.Search.BanWords, e.Search.Sentences, e.Search.MaxChars = of.Search.Prefix, of.Search.BanWords, of.Search.Sentences, of.Search.MaxChars
+	e.Search = e.Search.WithRulesOf(of.Search)
 	if of.Model.Name == "" { // its limit is in words, and it has no prompt
 		e.Data.MaxWords = limit
 		return
@@ -109,7 +109,7 @@ func (c *call) baseline(ctx context.Context, own experiment.Experiment, family *
 // readAs reads data, and gives it the splits of a trained run and of the images that this may be scored on.
 func (c *call) readAs(ctx context.Context, e experiment.Experiment, like *track.Run, named bool) (corpus.Corpus, error) {
 	data, err := c.readCorpus(ctx, e.Reading())
-	if _, family := baselineOf(like); err != nil || like == nil || family != nil || run.IsImported(like) {
+	if err != nil || like == nil || results.IsBaseline(like) || run.IsImported(like) {
 		return data, err
 	}
 	r, err := stored.Open(like, c.log)

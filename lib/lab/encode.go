@@ -7,6 +7,7 @@ import (
 	"github.com/caplab/caplab/internal/base/cache"
 	"github.com/caplab/caplab/internal/model"
 	"github.com/caplab/caplab/internal/model/captioner"
+	"github.com/caplab/caplab/internal/model/rerank"
 	"github.com/caplab/caplab/internal/model/spec"
 	"github.com/caplab/caplab/internal/run/corpus"
 	"github.com/caplab/caplab/lib/dataset"
@@ -22,9 +23,10 @@ func (l Lab) Encode(ctx context.Context, experiments ...experiment.Experiment) e
 		if err != nil {
 			return err
 		}
-		// These are all that decide which images are encoded, and how.
+		// These are all that decide which images are encoded, how, and what is downloaded.
 		key, err := cache.Key(experiment.Experiment{
 			Data: e.Data, Encoder: e.Encoder, Model: e.Model, Train: experiment.Train{Flip: e.Train.Flip}, Score: experiment.Score{Splits: e.Score.Splits},
+			Search: experiment.Search{Rerank: e.Search.Rerank, FitModel: e.Search.FitModel},
 		})
 		if err != nil {
 			return err
@@ -42,6 +44,11 @@ func (l Lab) Encode(ctx context.Context, experiments ...experiment.Experiment) e
 		}
 		if _, _, err := c.encode(ctx, source, data, e); err != nil {
 			return err
+		}
+		if rerank.NeedsJudge(source, e.Search) { // a cluster's nodes may be unable to download it
+			if _, err := rerank.OpenJudge(ctx, e.Search, l.status()); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

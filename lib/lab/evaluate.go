@@ -114,6 +114,9 @@ func (c *call) evaluate(ctx context.Context, r stored.Run, t task) (*results.Eva
 		}
 	}
 
+	if t.Search.FitModel == r.Record.Settings.Search.FitModel { // which may be a pack's own copy
+		t.Search.FitModel = record.Settings.Search.FitModel
+	}
 	t.Overrides = record.Overrides(t.Source, tracked.Status)
 	if pin := t.model.Pin(0); record.Encoder == nil && pin != nil {
 		t.Overrides = append(t.Overrides, "encoder.name="+pin.Name)

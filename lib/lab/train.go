@@ -83,10 +83,13 @@ func isAdapter(dir string, family *model.Family) bool {
 }
 
 // stageOf returns e as a step toward itself. It is scored on validation only,
-// and by plain beam search.
+// and by plain beam search, which gains nothing from the width that reranking needs.
 func stageOf(e experiment.Experiment, role string) experiment.Experiment {
 	name := []rune(e.Name)
 	e.Name = string(name[:min(len(name), 180)]) + "-" + role // a name has a limit
+	if e.Search.Reranks() {
+		e.Search.Beam = min(e.Search.Beam, experiment.Default().Search.Beam)
+	}
 	e.Search = experiment.Search{Beam: e.Search.Beam, LengthPenalty: e.Search.LengthPenalty, MaxWords: e.Search.MaxWords}
 	e.Score.Splits = slices.DeleteFunc(slices.Clone(e.Score.Splits), func(split string) bool { return split != dataset.Val })
 	return e

@@ -102,7 +102,7 @@ func (r *Review) CheckWritable() error { return output.CheckFolder(filepath.Join
 // Rules returns the house rules in force, as settings such as "search.sentences=1".
 func (r *Review) Rules() []string {
 	plain := r.settings
-	plain.Search.Prefix, plain.Search.BanWords, plain.Search.Sentences, plain.Search.MaxChars = "", nil, 0, 0
+	plain.Search = plain.Search.WithRulesOf(experiment.Search{})
 	return r.settings.Overrides(plain)
 }
 

@@ -2,21 +2,14 @@ package track
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
-	"io/fs"
-	"path/filepath"
 	"slices"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/caplab/caplab/internal/base/fileio"
 )
 
 const (
 	labelFile = "label.json"
-	maxName   = 200
 	maxNote   = 10_000
 )
 
@@ -30,8 +23,9 @@ type label struct {
 // Rename gives the run another name. Its settings and its fingerprint stay, so it is still the run of its
 // experiment. Any process may do so at any time, also while the run is live.
 func (r *Run) Rename(name string) error {
-	if name = strings.TrimSpace(name); name == "" || !utf8.ValidString(name) || utf8.RuneCountInString(name) > maxName {
-		return fmt.Errorf("the name %.40q must be text of 1 to %d characters", name, maxName)
+	name = strings.TrimSpace(name)
+	if err := checkWord("the name", name); err != nil {
+		return err
 	}
 	return r.changeLabel(func(l *label) { l.Names = slices.Compact(append(l.Names, name)) })
 }
@@ -45,30 +39,14 @@ func (r *Run) SetNote(note string) error {
 }
 
 func (r *Run) changeLabel(change func(*label)) error {
-	lock, err := fileio.Lock(context.Background(), filepath.Join(r.Dir, tagsLockFile))
-	if err != nil {
-		return fmt.Errorf("cannot change run %s: %w", r.ID, err)
+	l, err := changeBeside(r, labelFile, func(l label) (label, error) { change(&l); return l, nil })
+	if err == nil {
+		r.applyLabel(l)
 	}
-	defer lock.Close()
-	l, err := readLabel(r.Dir)
-	if err != nil {
-		return err
-	}
-	change(&l)
-	if err := fileio.WriteJSON(filepath.Join(r.Dir, labelFile), l); err != nil {
-		return err
-	}
-	r.applyLabel(l)
-	return nil
+	return err
 }
 
-func readLabel(dir string) (label, error) {
-	l, err := fileio.ReadJSON[label](filepath.Join(dir, labelFile))
-	if errors.Is(err, fs.ErrNotExist) {
-		return l, nil
-	}
-	return l, err
-}
+func readLabel(dir string) (label, error) { return readBeside[label](dir, labelFile) }
 
 // firstName is the one in run.json.
 func (r *Run) firstName() string { return cmp.Or(append(slices.Clip(r.Former), r.Name)...) }

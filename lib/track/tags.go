@@ -1,30 +1,21 @@
 package track
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"path/filepath"
 	"slices"
-	"strings"
-	"unicode/utf8"
 
 	"github.com/caplab/caplab/internal/base/fileio"
 )
 
-const (
-	tagsFile     = "tags.json"
-	tagsLockFile = ".tags.lock"
-	maxTag       = 200
-)
+const tagsFile = "tags.json"
 
 // Tag adds the tags that the run lacks. Any process may do so at any time,
 // also while the run is live.
 func (r *Run) Tag(tags ...string) error {
 	for _, tag := range tags {
-		if strings.TrimSpace(tag) == "" || !utf8.ValidString(tag) || utf8.RuneCountInString(tag) > maxTag {
-			return fmt.Errorf("tag %.40q must be text of 1 to %d characters", tag, maxTag)
+		if err := checkWord("tag", tag); err != nil {
+			return err
 		}
 	}
 	return r.changeTags(func(stored []string) ([]string, error) {
@@ -50,32 +41,14 @@ func (r *Run) Untag(tags ...string) error {
 }
 
 func (r *Run) changeTags(change func([]string) ([]string, error)) error {
-	lock, err := fileio.Lock(context.Background(), filepath.Join(r.Dir, tagsLockFile))
-	if err != nil {
-		return fmt.Errorf("cannot tag run %s: %w", r.ID, err)
+	tags, err := changeBeside(r, tagsFile, change)
+	if err == nil {
+		r.Tags = tags
 	}
-	defer lock.Close()
-	tags, err := readTags(r.Dir)
-	if err != nil {
-		return err
-	}
-	if tags, err = change(tags); err != nil {
-		return err
-	}
-	if err := writeTags(r.Dir, tags); err != nil {
-		return err
-	}
-	r.Tags = tags
-	return nil
+	return err
 }
 
-func readTags(dir string) ([]string, error) {
-	tags, err := fileio.ReadJSON[[]string](filepath.Join(dir, tagsFile))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	return tags, err
-}
+func readTags(dir string) ([]string, error) { return readBeside[[]string](dir, tagsFile) }
 
 func writeTags(dir string, tags []string) error {
 	return fileio.WriteJSON(filepath.Join(dir, tagsFile), append([]string{}, tags...))

@@ -20,6 +20,8 @@ func TestBestShowsEachPartOfARerankedScore(t *testing.T) {
 	require.NotContains(t, succeeds(t, append(args, "search.rerank=none", "--json")...).stdout, "parts")
 	require.Contains(t, fails(t, append(args, "search.rerank=both")...), "needs the training captions of a run")
 	require.Contains(t, fails(t, append(args, "search.rerank=neighbors")...), "did you mean neighbours?")
+	require.Contains(t, fails(t, append(args, "search.fit_weight=5")...), "need a search.rerank")
+	require.Contains(t, fails(t, append(args, "search.rerank=fit", "--set", "search.fit_weight=0")...), "search.fit_weight must be above 0")
 }
 
 func TestAReviewGoesByNeighboursOnceItHasTrained(t *testing.T) {

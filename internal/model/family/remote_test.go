@@ -61,7 +61,7 @@ var remoteChecks = map[string]func(*testing.T, remote){
 }
 
 func checkRemoteSettings(t *testing.T, r remote) {
-	for _, assignment := range []string{"search.beam=2", "search.top_k=3", "search.ban_trigrams=true", "model.tiles=2", "model.detail=fast", "train.init=x"} {
+	for _, assignment := range []string{"search.beam=2", "search.top_k=3", "search.rerank=fit", "search.ban_trigrams=true", "model.tiles=2", "model.detail=fast", "train.init=x"} {
 		_, err := r.ask(t, r.options(assignment))
 		require.ErrorContains(t, err, "does not apply", assignment)
 	}
