@@ -1,5 +1,5 @@
 # Two seeds of flickr8k on a longer schedule, each trained on to raise its own CIDEr, as an ensemble whose beams are reranked.
-# Test CIDEr @@, in @@ minutes of two cores once the images are encoded (docs/results.md).
+# Test CIDEr 1.03, in 46 minutes of two cores once the images are encoded (docs/results.md).
 #
 #   caplab train flickr8k-best
 extends: flickr8k

@@ -1,5 +1,5 @@
 # Frozen SigLIP 2 features, pooled and on a 7×7 grid, and a two-layer Transformer.
-# Test CIDEr 0.88, in 18 minutes of two cores once the images are encoded (docs/results.md).
+# Test CIDEr 0.88, in 7 minutes of two cores once the images are encoded (docs/results.md).
 #
 #   caplab train flickr8k
 data:

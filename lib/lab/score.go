@@ -91,7 +91,7 @@ func (c *call) logScores(evaluation *results.Evaluation) {
 		line += " with consensus"
 	}
 	if source.Search.Reranks() {
-		line += " reranked by " + source.Search.Rerank
+		line += ", reranked (" + source.Search.Rerank + ")"
 	}
 	if line += ":"; source.Epoch > 0 { // an ensemble has none
 		line = fmt.Sprintf("epoch %d, %s", source.Epoch, line)

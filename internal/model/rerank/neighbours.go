@@ -58,8 +58,8 @@ func newNeighbours(device *nn.Device, examples []Example, width int, t tokenizer
 	n.digest = fmt.Sprintf("%x", digest.Sum(nil))
 	all := n.scope.Resident("examples", nn.NewTensor(vectors, len(examples), width))
 	n.cosines = nn.NewProgram(device.In(nn.Float32), func(p *nn.Pass, images []*nn.Node) []*nn.Node {
-		// With the examples on the left, a CPU does not transpose them in each call.
-		return []*nn.Node{graph.Reshape(graph.Transpose(p.Project(p.Value(all), images[0]), 0, 1), -1)}
+		// With the examples on the left, and without the padding that Project gives them, a CPU makes no copy of them.
+		return []*nn.Node{graph.Reshape(graph.Transpose(graph.Einsum("ew,iw->ei", p.Value(all), images[0]), 0, 1), -1)}
 	}).Named("neighbours")
 	return n, nil
 }

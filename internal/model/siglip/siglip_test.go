@@ -18,7 +18,7 @@ import (
 	"github.com/caplab/caplab/lib/experiment"
 )
 
-func open(t *testing.T, name, revision string) *Model {
+func open(t testing.TB, name, revision string) *Model {
 	m, err := Open(t.Context(), name, revision, nil)
 	require.NoError(t, err)
 	t.Cleanup(m.Close)
@@ -115,4 +115,18 @@ func TestTextsAreEncodedOnceAndAgainIfDamaged(t *testing.T) {
 func TestAModelWithNoTextTowerIsNamed(t *testing.T) {
 	_, err := Open(t.Context(), "../vision/testdata/folders/siglip-vision", "", nil)
 	require.ErrorContains(t, err, "siglip-vision has no text tower")
+}
+
+// BenchmarkTextTower encodes 128 captions with SigLIP 2 base.
+func BenchmarkTextTower(b *testing.B) {
+	m, captions := open(b, experiment.DefaultFitModel, ""), slices.Repeat([]string{"a dog runs through the snow"}, 128)
+	encode := func(captions []string) {
+		_, err := m.PrivateTexts(b.Context(), xlatest.CPU(b), captions)
+		require.NoError(b, err)
+	}
+	encode(captions[:1])
+	for b.Loop() {
+		encode(captions)
+	}
+	b.ReportMetric(b.Elapsed().Seconds()*1000/float64(b.N*len(captions)), "ms/caption")
 }

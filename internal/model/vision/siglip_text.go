@@ -143,17 +143,18 @@ func (t *TextTower) load(device *nn.Device) error {
 func (t *TextTower) build(s nn.Scope) layer {
 	c := t.config
 	positions := s.Param("embeddings.position_embedding.weight", loaded, t.Length, c.Width)
-	blocks := make([]layer, c.Layers)
+	blocks := make([]vitBlock, c.Layers)
 	for i := range blocks {
-		blocks[i] = c.block(s.At("encoder.layers", i), clipNames).layer
+		blocks[i] = c.block(s.At("encoder.layers", i), clipNames)
 	}
 	norm, head := c.norm(s.In("final_layer_norm")), nn.NewLinear(s.In("head"), c.Width, t.image.pooled)
 	return func(p *nn.Pass, x *nn.Node) *nn.Node {
 		x = graph.Add(x, nn.Along(x, p.Value(positions)))
-		for _, block := range blocks {
-			x = block(p, x)
+		for _, block := range blocks[:c.Layers-1] {
+			x = block.layer(p, x)
 		}
-		return head.Forward(p, norm.Forward(p, graph.Squeeze(graph.SliceAxis(x, 1, graph.AxisElem(t.Length-1)), 1)))
+		x = blocks[c.Layers-1].forwardOnly(p, x, nil, func(all *nn.Node) *nn.Node { return graph.SliceAxis(all, 1, graph.AxisElem(t.Length-1)) })
+		return head.Forward(p, norm.Forward(p, graph.Squeeze(x, 1)))
 	}
 }
 

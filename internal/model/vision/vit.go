@@ -172,9 +172,14 @@ func (b vitBlock) layer(p *nn.Pass, x *nn.Node) *nn.Node { return b.forward(p, x
 
 // forward takes sizes, unless it is nil, as the number of patches that each token stands for, [images, tokens].
 func (b vitBlock) forward(p *nn.Pass, x, sizes *nn.Node) *nn.Node {
+	return b.forwardOnly(p, x, sizes, func(all *nn.Node) *nn.Node { return all })
+}
+
+// forwardOnly is forward for the tokens that wanted takes of all. The others serve only as keys and values.
+func (b vitBlock) forwardOnly(p *nn.Pass, x, sizes *nn.Node, wanted func(all *nn.Node) *nn.Node) *nn.Node {
 	normed := b.norm1.Forward(p, x)
-	heads := func(l nn.Linear) *nn.Node { return nn.SplitHeads(l.Forward(p, normed), b.heads) }
-	x = graph.Add(x, b.scale1(p, b.out.Forward(p, attend(p, heads(b.query), heads(b.key), heads(b.value), sizes))))
+	heads := func(l nn.Linear, of *nn.Node) *nn.Node { return nn.SplitHeads(l.Forward(p, of), b.heads) }
+	x = graph.Add(wanted(x), b.scale1(p, b.out.Forward(p, attend(p, heads(b.query, wanted(normed)), heads(b.key, normed), heads(b.value, normed), sizes))))
 	return graph.Add(x, b.scale2(p, b.mlp(p, b.norm2.Forward(p, x))))
 }
 
