@@ -184,15 +184,15 @@ func TestThePageByKeyboard(t *testing.T) {
 	require.Equal(t, []string{"A picture " + markup}, s.references("D"))
 
 	t.Log("the grid, a twin's caption, and a second writer")
-	open := func(name string) {
-		p.alt("2")
-		p.Click(fmt.Sprintf("button[name=%q]", name))
-		p.shows(".form h2", name)
-	}
-	open("a.jpg")
+	p.alt("2")
+	p.Wait(`Boolean(globalThis.earlierTile = $("button[name='b.jpg']"))`) // which a quick click hits, before the grid is drawn again
+	p.Click(`button[name="a.jpg"]`)
+	p.shows(".form h2", "a.jpg")
 	p.write("A soft pattern.")
 	p.leave(p.Type, kb.Enter)
-	open("b.jpg")
+	p.alt("2")
+	p.Wait(`earlierTile.click() ?? true`)
+	p.shows(".form h2", "b.jpg")
 	p.shows("button", "Yours, for a near-equal photo")
 	p.alt(kb.ArrowDown)
 	p.Wait(`$("textarea").value === "A soft pattern."`)

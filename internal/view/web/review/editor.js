@@ -222,6 +222,17 @@ export function editorView(desk) {
     }
   }
 
+  /** @type {(shown: Photo, now: Photo) => void} */
+  function catchUp(shown, now) {
+    if (now.revision !== shown.revision) {
+      show(now);
+    } else if (now.twin && now.twin !== shown.twin) {
+      shown.twin = now.twin;
+      offers.unshift(now.twin);
+      drawOffers();
+    }
+  }
+
   function update() {
     const { counts, queue, rules: settings } = desk.state;
     rules.textContent = settings ? `House rules: ${settings.map((rule) => rule.replace("search.", "")).join("; ")}` : "";
@@ -250,8 +261,8 @@ export function editorView(desk) {
     update,
     enter() {
       const shown = photo;
-      if (shown) { // another view may have changed it
-        call("photo", shown.name).then((now) => shown === photo && now.revision !== shown.revision && show(now), () => {});
+      if (shown) { // another view may have changed it, or have had it as it was before a twin was reviewed
+        call("photo", shown.name).then((now) => shown === photo && catchUp(shown, now), () => {});
       }
       update();
       text.focus({ preventScroll: true });

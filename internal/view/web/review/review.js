@@ -67,8 +67,8 @@ export async function openPage(element) {
       }
     },
     edit(photo) {
-      select("Review");
       editor.show(photo);
+      select("Review"); // which fetches it as it is now
     },
     say(text) {
       said.textContent = text;
