@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"hash/fnv"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -143,4 +144,11 @@ func (m *memo) save() error {
 func digest(data []byte) string {
 	sum := sha256.Sum256(data)
 	return hex.EncodeToString(sum[:])
+}
+
+// ShortKey returns the 64-bit FNV-1a of a text. Runs store it, so it must never change.
+func ShortKey(text string) int64 {
+	hash := fnv.New64a()
+	hash.Write([]byte(text))
+	return int64(hash.Sum64())
 }

@@ -3,13 +3,12 @@ package rerank
 import (
 	"context"
 	"encoding/binary"
-	"hash/fnv"
 	"io"
 	"math"
-	"slices"
 
 	"github.com/x448/float16"
 
+	"github.com/caplab/caplab/internal/base/cache"
 	"github.com/caplab/caplab/internal/model"
 	"github.com/caplab/caplab/internal/model/vision"
 	"github.com/caplab/caplab/lib/dataset"
@@ -46,7 +45,7 @@ func (r *Reranker) Examples(ctx context.Context, images []dataset.Image, feature
 		if err != nil {
 			return nil, err
 		}
-		examples[i] = Example{Content: image.Hash, Look: image.Look, Prompt: promptDigest(image.Prompt), Captions: image.Captions, Vector: toHalves(vector), Finder: finder}
+		examples[i] = Example{Content: image.Hash, Look: image.Look, Prompt: cache.ShortKey(image.Prompt), Captions: image.Captions, Vector: toHalves(vector), Finder: finder}
 	}
 	return examples, ctx.Err()
 }
@@ -95,17 +94,4 @@ func toHalves(vector []float32) []byte {
 		halves = binary.LittleEndian.AppendUint16(halves, float16.Fromfloat32(value).Bits())
 	}
 	return halves
-}
-
-func appendFloats(floats []float32, halves []byte) []float32 {
-	for half := range slices.Chunk(halves, 2) {
-		floats = append(floats, float16.Frombits(binary.LittleEndian.Uint16(half)).Float32())
-	}
-	return floats
-}
-
-func promptDigest(prompt string) int64 {
-	hash := fnv.New64a()
-	hash.Write([]byte(prompt))
-	return int64(hash.Sum64())
 }

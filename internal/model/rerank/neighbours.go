@@ -9,10 +9,12 @@ import (
 
 	"github.com/gomlx/gomlx/pkg/core/graph"
 
+	"github.com/caplab/caplab/internal/base/cache"
 	"github.com/caplab/caplab/internal/base/imagefile"
 	"github.com/caplab/caplab/internal/base/twins"
 	"github.com/caplab/caplab/internal/model"
 	"github.com/caplab/caplab/internal/model/tokenizer"
+	"github.com/caplab/caplab/internal/model/vision"
 	"github.com/caplab/caplab/lib/nn"
 	"github.com/caplab/caplab/lib/score"
 )
@@ -50,7 +52,7 @@ func newNeighbours(device *nn.Device, examples []Example, width int, t tokenizer
 		if len(e.Vector) != 2*width {
 			return nil, fmt.Errorf("the training images have vectors of %d values, and these images of %d", len(e.Vector)/2, width)
 		}
-		vectors = appendFloats(vectors, e.Vector)
+		vectors = append(vectors, vision.FromHalves(e.Vector)...)
 		fmt.Fprintf(digest, "%s %s %d %q ", e.Content, e.Look, e.Prompt, e.Captions)
 		digest.Write(e.Vector)
 		n.prompts[e.Prompt], n.looks[e.Content], examples[i].Vector = true, e.Look, nil
@@ -87,7 +89,7 @@ func (n *neighbours) nearest(ctx context.Context, requests []model.Request, vect
 			return nil, ctx.Err()
 		}
 		for i, request := range batch {
-			prompt := promptDigest(request.Prompt)
+			prompt := cache.ShortKey(request.Prompt)
 			anyPrompt, look := !n.prompts[prompt], cmp.Or(looks[first+i], n.looks[request.Hash])
 			all = append(all, n.top(cosines[i*len(n.examples):][:len(n.examples)], count, func(e Example) bool {
 				return (anyPrompt || e.Prompt == prompt) && e.Content != request.Hash && (e.Look == "" || !twins.Alike(e.Look, look))

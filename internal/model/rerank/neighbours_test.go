@@ -9,8 +9,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/caplab/caplab/internal/base/cache"
 	"github.com/caplab/caplab/internal/base/imagefile"
 	"github.com/caplab/caplab/internal/model"
+	"github.com/caplab/caplab/internal/model/vision"
 	"github.com/caplab/caplab/internal/testenv"
 	"github.com/caplab/caplab/internal/testenv/xlatest"
 )
@@ -52,7 +54,7 @@ func TestNeighboursAreThoseThatSortingFinds(t *testing.T) {
 		count := 1 + rand.New(rand.NewPCG(uint64(seed), 0)).IntN(12)
 		for i, found := range contents(t, among(t, examples, width), make([]model.Request, images), vectors[size:], count) {
 			cosine := func(e Example) (sum float32) {
-				for j, value := range appendFloats(nil, e.Vector) {
+				for j, value := range vision.FromHalves(e.Vector) {
 					sum += value * vectors[size+i][j]
 				}
 				return sum
@@ -86,7 +88,7 @@ func TestAnImageAndItsTwinsAreNeverItsNeighbours(t *testing.T) {
 func TestNeighboursWereAskedTheSameQuestionIfAnyWas(t *testing.T) {
 	examples, vectors := scattered(1, 3, 2, 6)
 	for i, prompt := range []string{"Who?", "Where?", "Who?"} {
-		examples[i].Prompt = promptDigest(prompt)
+		examples[i].Prompt = cache.ShortKey(prompt)
 	}
 	found := contents(t, among(t, examples, 6), []model.Request{{Prompt: "Who?"}, {Prompt: "Why?"}}, vectors[3:], 9)
 	require.ElementsMatch(t, []string{"0", "2"}, found[0])

@@ -126,6 +126,9 @@ func (r *Rows) Data(position int) ([]byte, error) {
 	return data, r.read(r.indices[position], data)
 }
 
+// FromHalves reads values that are stored as float16.
+func FromHalves(data []byte) []float32 { return toFloats(dtypes.Float16, data) }
+
 func toFloats(dtype dtypes.DType, data []byte) []float32 {
 	values := make([]float32, len(data)/dtype.Size())
 	for i := range values {

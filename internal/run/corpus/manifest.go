@@ -2,10 +2,10 @@ package corpus
 
 import (
 	"fmt"
-	"hash/fnv"
 	"maps"
 	"slices"
 
+	"github.com/caplab/caplab/internal/base/cache"
 	"github.com/caplab/caplab/internal/base/twins"
 	"github.com/caplab/caplab/lib/dataset"
 )
@@ -32,15 +32,10 @@ type Row struct {
 }
 
 func (c Corpus) row(image dataset.Image) Row {
-	digest := func(text string) int64 {
-		hash := fnv.New64a()
-		hash.Write([]byte(text))
-		return int64(hash.Sum64())
-	}
 	item := dataset.Items([]dataset.Image{image})[0]
 	return Row{
 		Content: image.Hash, Look: image.Look, Features: c.Features != nil, Split: image.Split,
-		Name: digest(image.ID), References: digest(fmt.Sprintf("%q %q", item.References, item.Objects) + item.Prompt),
+		Name: cache.ShortKey(image.ID), References: cache.ShortKey(fmt.Sprintf("%q %q", item.References, item.Objects) + item.Prompt),
 	}
 }
 

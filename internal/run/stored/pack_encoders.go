@@ -31,26 +31,28 @@ const judgeMark = "fit_model"
 
 // PackEncoders adds the files of the run's pretrained weights to its pack, and those of the model that reranks its captions.
 func (r Run) PackEncoders(ctx context.Context, pack string, status io.Writer) error {
-	search := r.Record.Settings.Search
-	for i, network := range r.Record.Networks(r.ID) {
+	networks := r.Record.Networks(r.ID)
+	for _, network := range networks {
 		if network.Encoder == nil {
 			return fmt.Errorf("run %s was trained on precomputed features, so it has no encoder to pack", network.Run)
 		}
-		source, err := model.Open(ctx, nil, []spec.Network{network}, nil, status)
-		if err != nil {
-			return err
-		} else if err := source.CheckPin(0, network); err != nil {
+	}
+	source, err := model.Open(ctx, nil, networks, nil, status)
+	if err != nil {
+		return err
+	}
+	for i, network := range networks {
+		if err := source.CheckPin(i, network); err != nil {
 			return err
 		}
 		if dir := packedEncoder(pack, network.Encoder); dir != "" {
-			err = copyMissing(dir, source.Encoder(0).Files())
+			if err := copyMissing(dir, source.Encoder(i).Files()); err != nil {
+				return err
+			}
 		}
-		if i == 0 && err == nil && rerank.NeedsJudge(source, search) {
-			err = packJudge(ctx, pack, search, status)
-		}
-		if err != nil {
-			return err
-		}
+	}
+	if search := r.Record.Settings.Search; rerank.NeedsJudge(source, search) {
+		return packJudge(ctx, pack, search, status)
 	}
 	return nil
 }
